@@ -1,0 +1,1 @@
+"""Stepglass: an assistant whose every step a person can see, stop and rewind."""

@@ -1,0 +1,170 @@
+"""What passes between the loop and a model, in no provider's dialect."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+from msgspec import Struct
+
+from ..errors import StepglassError
+from ..settings import Profile
+
+Json = dict[str, Any]
+Api = Literal["chat", "responses", "function"]
+Channel = Literal["text", "reasoning"]
+FaultKind = Literal[
+    "key",
+    "billing",
+    "model",  # no such model
+    "address",  # something answers there, but not this API
+    "unreachable",
+    "timeout",
+    "dropped",  # the connection or the stream broke off
+    "rate",
+    "server",
+    "context",  # the prompt is too long
+    "parameter",  # a part of the request is refused, and can be adapted
+    "too_large",  # the reply passed our size limit
+    "refused",  # any other refusal
+]
+# Why a reply is neither an answer nor calls: nothing in it, broken JSON, or a call written as text.
+Problem = Literal["", "empty", "unreadable", "markup"]
+
+
+class Record(Struct, frozen=True, omit_defaults=True):
+    """Stored in the log, so fields are only ever added, each with a default."""
+
+
+class ToolSpec(Record, frozen=True):
+    name: str
+    description: str
+    parameters: Json
+
+
+class Image(Record, frozen=True):
+    media_type: str
+    data: bytes
+
+
+class Opaque(Record, frozen=True):
+    """Fields that only the model that made them may get back, unchanged."""
+
+    origin: str
+    fields: Json
+
+
+class Usage(Record, frozen=True):
+    """The provider's counts. `cached` is part of `input`, and `reasoning` of `output`."""
+
+    input: int | None = None
+    output: int | None = None
+    cached: int | None = None
+    reasoning: int | None = None
+
+
+class AskedCall(Record, frozen=True):
+    name: str  # the tool's real name, mapped back from the wire's
+    raw: str  # the arguments as the model wrote them
+    cut_off: bool = False
+    opaque: Opaque | None = None
+
+
+class Reply(Record, frozen=True):
+    text: str = ""
+    reasoning: str = ""
+    calls: tuple[AskedCall, ...] = ()
+    usage: Usage = Usage()
+    cut_off: bool = False  # the model ran out of tokens
+    problem: Problem = ""
+    opaque: Opaque | None = None
+
+
+class Fault(Record, frozen=True):
+    kind: FaultKind
+    message: str  # our reading, the provider's words and the remedy, in the person's language
+    status: int | None = None
+    context_limit: int | None = None  # if the provider named it
+    prompt_tokens: int | None = None  # likewise: its count of the prompt that it refused
+
+
+class ModelError(StepglassError):
+    """A model gave no reply, after every retry and adaptation that could help."""
+
+    def __init__(self, fault: Fault) -> None:
+        super().__init__(fault.message)
+        self.fault = fault
+
+
+@dataclass(frozen=True)
+class PastCall:
+    id: str  # ours: nine letters and digits, which every provider accepts
+    name: str
+    arguments: Json  # {} where the model's were unreadable
+    opaque: Opaque | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Message:
+    """Compared by identity: the same object comes back at each step, so its bytes can be cached."""
+
+    role: Literal["system", "user", "assistant", "tool"]
+    text: str = ""
+    images: tuple[Image, ...] = ()  # user and tool
+    calls: tuple[PastCall, ...] = ()  # assistant; a tool message for each follows at once
+    opaque: Opaque | None = None  # assistant
+    call: PastCall | None = None  # tool: the call that this answers
+    ok: bool = True  # tool
+    correction: bool = False  # user: our words about a reply that went wrong, not the person's
+
+
+@dataclass(frozen=True)
+class Prompt:
+    messages: tuple[Message, ...]  # a system message first
+    tools: tuple[ToolSpec, ...] = ()
+    plain: bool = False  # plain text is wanted, as for a summary: no tools and no action protocol
+    first: bool = True  # the first request for the person's message: a named tool_choice applies
+    must_answer: bool = False  # the model repeats itself, so leave it only the answer if possible
+    max_reply_tokens: int | None = None  # a tighter limit than the profile's
+
+
+@dataclass(frozen=True)
+class Request:
+    url: str
+    api: Api
+    protocol: Literal["native", "json"]
+    # Joined, these are the body. One for all that precedes the messages, one for each message and
+    # one to close, so that requests which begin alike are stored once.
+    slices: tuple[bytes, ...]
+
+
+class Watcher(Protocol):
+    """Told of each attempt as it happens. The loop's watcher writes the log."""
+
+    def requested(self, request: Request) -> None:
+        """The request is about to leave, its turn in the queue having come."""
+
+    def received(self, chunk: bytes) -> None:
+        """Bytes of the reply's body, as they came."""
+
+    def streamed(self, channel: Channel, text: str) -> None:
+        """More of what a person should read."""
+
+    def failed(self, fault: Fault, retry_in: float | None, change: str) -> None:
+        """The attempt failed. Another follows after `retry_in` seconds, unless that is None.
+
+        `change` says what the next attempt does differently, in the person's language.
+        """
+
+
+class Model(Protocol):
+    @property
+    def profile(self) -> Profile: ...
+
+    @property
+    def context_tokens(self) -> int:
+        """The profile's context size, or a smaller one that the endpoint has named."""
+
+    def overhead(self, tools: tuple[ToolSpec, ...]) -> str:
+        """The text that offering these tools adds to every request, for the token budget."""
+
+    async def ask(self, prompt: Prompt, watcher: Watcher) -> Reply:
+        """Get one reply, or raise ModelError. It can be cancelled at any moment."""

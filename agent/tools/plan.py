@@ -1,0 +1,38 @@
+"""What a person approves, and what comes of it."""
+
+from typing import Literal
+
+from ..models.exchange import Image, Json, Record
+from ..text import reveal
+
+
+class Plan(Record, frozen=True):
+    """Exactly what an effect will do. Its words are in the person's language."""
+
+    title: str  # "Send this email?"
+    button: str  # "Send email"
+    view: Literal["table", "text", "mail", "diff"] = "table"
+    fields: tuple[tuple[str, str], ...] = ()  # label and value: a mail's headers, a file's path
+    body: str = ""  # a mail's or a note's text, or a unified diff
+    warnings: tuple[str, ...] = ()
+    undoable: bool = False
+    recipients: tuple[str, ...] = ()  # bare addresses, to warn of a first mail to one
+    host: str = ""  # set if the person may allow this host for the rest of the chat
+    data: Json = {}  # noqa: RUF012 - all that `commit` needs; msgspec copies the default
+
+    def text(self) -> str:
+        """The whole plan as plain text, with nothing hidden."""
+        fields = [f"{label}: {value}".replace("\n", "\n    ") for label, value in self.fields]
+        head = "\n".join([self.title, *self.warnings, *fields])
+        return reveal(f"{head}\n\n{self.body}" if self.body else head)
+
+
+class Outcome(Record, frozen=True):
+    """What really happened, for the model and the person alike."""
+
+    text: str
+    ok: bool = True
+    undo: Json | None = None  # what the tool needs to take the effect back
+    file: str = ""  # a file that was made, which the person can open with a click
+    urls: tuple[str, ...] = ()  # a search's hits, which may then be fetched unasked
+    images: tuple[Image, ...] = ()

@@ -1,0 +1,63 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+
+from stepglass.home import Home
+from stepglass.keys import Keys
+from stepglass.language import set_language
+from stepglass.settings_file import load_settings
+from stepglass.tools.tool import Workspace
+from support.endpoint import Endpoint
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+hypothesis_settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
+)
+hypothesis_settings.load_profile("seeded")
+
+# Nothing listens on the discard port, so a test that forgets its own server reaches no real one.
+NOWHERE = "http://127.0.0.1:9"
+OFFLINE_SETTINGS = f"""\
+[weather]
+geocoding_url = "{NOWHERE}/search"
+forecast_url = "{NOWHERE}/forecast"
+
+[web]
+search_url = "{NOWHERE}/search"
+"""
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Every test has an empty home, English, no keyring, no key and no service but its own."""
+    root = tmp_path / "home"
+    root.mkdir()
+    (root / "settings.toml").write_text(OFFLINE_SETTINGS)
+    monkeypatch.setenv("STEPGLASS_HOME", str(root))
+    monkeypatch.setenv("STEPGLASS_MODELS", str(tmp_path / "models"))
+    monkeypatch.setenv("HF_ENDPOINT", NOWHERE)
+    monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
+    monkeypatch.setenv("LANGUAGE", "en")
+    for name in ("LLM_API_URL", "LLM_MODEL_NAME", "LLM_API_KEY", "STEPGLASS_TOKEN"):
+        monkeypatch.delenv(name, raising=False)
+    set_language("en")
+    return Home.find()
+
+
+@pytest.fixture
+def endpoint(monkeypatch):
+    """A scripted model, selected through the environment. It must never have had to object."""
+    served = Endpoint()
+    monkeypatch.setenv("LLM_API_URL", served.url)
+    monkeypatch.setenv("LLM_MODEL_NAME", "scripted")
+    yield served
+    served.close()
+    assert served.objections == []
+
+
+@pytest.fixture
+def workspace(home):
+    """Change it with `dataclasses.replace`."""
+    return Workspace(home, load_settings(home, {}), Keys())

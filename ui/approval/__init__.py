@@ -1,0 +1,1 @@
+"""The dialog that stands before every effect."""

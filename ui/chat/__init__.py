@@ -1,0 +1,1 @@
+"""The chat list, the transcript and the composer."""

@@ -1,0 +1,1 @@
+"""The timeline, and what lies behind each step."""

@@ -1,0 +1,1 @@
+"""The Notes, Actions, Tools and Checks views."""
