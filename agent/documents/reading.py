@@ -1,0 +1,135 @@
+"""Tell a file's format, by its content first and its name second, and read it."""
+
+import io
+import re
+import stat
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+
+from ..errors import StepglassError
+from ..language import tr
+from ..models.exchange import Image
+from ..text import decode, one_line, storable
+from . import limits
+from .limits import Unreadable
+from .tables import read_csv
+
+_OFFICE = "application/vnd.openxmlformats-officedocument"
+_IMAGE = re.compile(rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP", re.DOTALL)
+_PDF = re.compile(rb"(\xef\xbb\xbf)?\s*%PDF-")
+_CONTROL = re.compile("[\x00-\x06\x0e-\x19]")  # those that no log or old text file has
+NEVER_TEXT = (".pdf", ".docx", ".xlsx", ".xlsm", ".png", ".jpg", ".jpeg", ".gif", ".webp")
+
+
+@dataclass(frozen=True)
+class Document:
+    name: str
+    media_type: str
+    text: str = ""  # "" for an image, and for an empty file
+    image: Image | None = None
+
+
+def read_document(path: Path) -> Document:
+    """Blocks, so call it off the event loop. Raises StepglassError with the cause."""
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):  # reading a pipe or a device might never end
+            raise Unreadable(tr("It is a folder or a device. Choose an ordinary file."))
+        limits.check_size(status.st_size)
+        data = path.read_bytes()
+    except Unreadable as error:
+        raise _refusal(path.name, error) from None
+    except OSError as error:
+        cause = tr("{cause}. Check its path and permissions.", cause=error.strerror)
+        raise _refusal(str(path), cause) from error
+    return parse_document(path.name, data)
+
+
+def parse_document(name: str, data: bytes) -> Document:
+    """Like `read_document`, for bytes that were pasted or fetched."""
+    name = storable(name)
+    try:
+        limits.check_size(len(data))
+        media_type, found = _parse(PurePath(name).suffix.lower(), data)
+    except Unreadable as error:
+        raise _refusal(name, error) from None
+    except Exception as error:  # each library meets a damaged file with errors of every kind
+        raise _refusal(name, _damaged(one_line(str(error), 200) or type(error).__name__)) from error
+    if isinstance(found, Image):
+        return Document(name, media_type, image=found)
+    return Document(name, media_type, storable(found))
+
+
+def _parse(suffix: str, data: bytes) -> tuple[str, str | Image]:
+    """Each format's module is imported here, on first use, and its library with it."""
+    if _IMAGE.match(data):
+        from .images import read_image
+
+        image = read_image(data)
+        return image.media_type, image
+    if _PDF.match(data) or (suffix == ".pdf" and b"%PDF-" in data[:1024]):
+        from .pdf import read_pdf
+
+        return "application/pdf", read_pdf(data)
+    if data.startswith(b"PK\x03\x04"):
+        return _parse_office(data)
+    if data.startswith(b"\xd0\xcf\x11\xe0"):  # Office's old container, and its encrypted one
+        if "EncryptedPackage".encode("utf-16-le") in data:
+            raise limits.encrypted()
+        raise Unreadable(tr("It is in an old Office format. Save it as .docx, .xlsx or PDF."))
+    if suffix in NEVER_TEXT:
+        raise _damaged(tr("its content is not {suffix}", suffix=suffix))
+    # The start alone gives most binary files away, before the costly decoding of the whole.
+    if b"\0\0\0\0" in data[:8192] or _CONTROL.search(text := decode(data)):
+        raise _unknown()
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if suffix in (".csv", ".tsv"):
+        return "text/csv", read_csv(text)
+    return "text/markdown" if suffix in (".md", ".markdown") else "text/plain", text
+
+
+def _parse_office(data: bytes) -> tuple[str, str]:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        parts = archive.infolist()
+    if any(part.flag_bits & 1 for part in parts):
+        raise limits.encrypted()
+    names = [part.filename for part in parts]
+    size = sum(part.file_size for part in parts)  # zipfile unpacks no more than is declared
+    if "xl/workbook.xml" in names:
+        _check_unpacked(size, limits.MAX_EXCEL_MEGABYTES)
+        from .excel import read_workbook
+
+        return f"{_OFFICE}.spreadsheetml.sheet", read_workbook(data)
+    if any(name.startswith("word/document") for name in names):
+        _check_unpacked(size, limits.MAX_WORD_MEGABYTES)
+        from .word import read_word
+
+        return f"{_OFFICE}.wordprocessingml.document", read_word(data)
+    raise _unknown()
+
+
+def _check_unpacked(size: int, most: int) -> None:
+    if size > most * 2**20:
+        raise Unreadable(
+            tr("Unpacked, it is over the limit of {most} MB. Split it into parts.", most=most)
+        )
+
+
+def _unknown() -> Unreadable:
+    return Unreadable(
+        tr(
+            "It is a binary file in an unknown format. Save it as text (UTF-8), CSV, .xlsx, "
+            ".docx, PDF, PNG, JPEG, GIF or WebP."
+        )
+    )
+
+
+def _damaged(cause: str) -> Unreadable:
+    return Unreadable(
+        tr("It is damaged ({cause}). Save or download it again.", cause=cause.rstrip("."))
+    )
+
+
+def _refusal(name: str, reason: object) -> StepglassError:
+    return StepglassError(tr("Cannot read {name}. {reason}", name=name, reason=reason))

@@ -1,0 +1,52 @@
+"""Tables in one form, comma-separated, however they were saved. No value is interpreted."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+_SEPARATORS = "\t;|,，"  # in a tie the earlier wins: commas are also found inside numbers
+_DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)  # Excel's own first line
+_SAMPLE = 100_000
+
+
+def read_csv(text: str) -> str:
+    if declared := _DECLARED.match(text):
+        text, separator = text[declared.end() :], declared[1]
+    else:
+        separator = max(_SEPARATORS, key=lambda each: _evenness(text[:_SAMPLE], each))
+    try:
+        return as_csv(_rows(text, separator, strict=True))
+    except csv.Error:  # with a stray quote, parsing would swallow rows, so show it as it is
+        return text
+
+
+def as_csv(rows: Iterable[Sequence[str]]) -> str:
+    """Without empty rows, and without the empty cells that end a row."""
+    written = io.StringIO()
+    writer = csv.writer(written, lineterminator="\n")
+    for row in rows:
+        width = len(row)
+        while width and not row[width - 1].strip():
+            width -= 1
+        if width:
+            writer.writerow(row[:width])
+    return written.getvalue()
+
+
+def _rows(text: str, separator: str, strict: bool) -> Iterator[list[str]]:
+    lines = (line[0] for line in re.finditer(r".*\n|.+", text))
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _evenness(sample: str, separator: str) -> tuple[int, bool]:
+    """How many rows this separator cuts to one width, if it cuts most of them at all.
+
+    csv.Sniffer is misled by a title line and by decimal commas, and can take quadratic time.
+    """
+    widths = Counter(len(row) for row in _rows(sample, separator, strict=False) if any(row))
+    uncut = widths.pop(1, 0)
+    if widths.total() < max(uncut, 1):
+        return 0, separator == ","
+    return max(widths.values()), False
