@@ -19,7 +19,7 @@ def get_current_time(timezone: str = "") -> str:
     Leave timezone empty for local time."""
     now = datetime.now(UTC).astimezone(_zone(timezone))
     offset = f"UTC{now.isoformat()[-6:]}"
-    zone = offset if str(now.tzinfo) == offset else f"{now.tzinfo}, {offset}"
+    zone = offset if offset.startswith(str(now.tzinfo)) else f"{now.tzinfo}, {offset}"
     return f"{now:%Y-%m-%d %H:%M:%S} {weekday(now)} ({zone})"
 
 

@@ -173,14 +173,19 @@ def _message(letter: Letter, body: str, workspace: Workspace) -> bytes:
     from email.message import EmailMessage
 
     def named(people: tuple[Mailbox, ...]) -> str:
-        return ",\r\n ".join(f"{_words(each.name)} <{each.address}>".strip() for each in people)
+        return ",\r\n ".join(
+            utils.formataddr(each)
+            if _is_plain(each.name)
+            else f"{_encoded(each.name)} <{each.address}>"
+            for each in people
+        )
 
     message = EmailMessage(policy.SMTP.clone(cte_type="7bit", refold_source="none"))
     headers = {
         "From": named((letter.sender,) if letter.sender else ()),
         "To": named(letter.to),
         "Cc": named(letter.cc),
-        "Subject": _words(letter.subject),
+        "Subject": letter.subject if _is_plain(letter.subject) else _encoded(letter.subject),
         "Date": utils.formatdate(localtime=True),
     }
     if letter.account and letter.sender:
@@ -204,13 +209,12 @@ def _message(letter: Letter, body: str, workspace: Workspace) -> bytes:
     return message.as_bytes()
 
 
-def _words(text: str) -> str:
-    """Header text that arrives as it was shown.
+def _is_plain(text: str) -> bool:
+    return len(text) < 200 and text.isascii() and text.isprintable() and "=?" not in text
 
-    The email package would decode any =?...?= in it, line breaks included, so we encode it first.
-    """
+
+def _encoded(text: str) -> str:
+    """Left to itself, the email package would decode any =?...?= here, line breaks included."""
     from email.header import Header
 
-    if len(text) < 70 and text.isascii() and text.replace(" ", "").isalnum():
-        return text
     return Header(text, "utf-8", maxlinelen=66).encode(linesep="\r\n")

@@ -56,10 +56,10 @@ class Places(Struct, frozen=True):
 
 
 class Forecast(Struct, frozen=True):
-    current: dict[str, Any] = {}  # noqa: RUF012 - msgspec copies these defaults
-    current_units: dict[str, str] = {}  # noqa: RUF012
-    daily: dict[str, list[Any]] = {}  # noqa: RUF012
-    daily_units: dict[str, str] = {}  # noqa: RUF012
+    current: dict[str, Any] = {}
+    current_units: dict[str, str] = {}
+    daily: dict[str, list[Any]] = {}
+    daily_units: dict[str, str] = {}
 
 
 @unasked("network")
