@@ -1,0 +1,193 @@
+"""mcp.json, and the JSON that a server's README tells people to paste."""
+
+import json
+import re
+from pathlib import Path, PureWindowsPath
+from urllib.parse import urlsplit
+
+import msgspec
+
+from ...addresses import clean_value
+from ...atomic import write_atomically
+from ...errors import StepglassError, UsageError
+from ...language import tr
+from ...models.exchange import Json, Record
+from ...settings_file import read_text
+
+MAX_CHARACTERS = 1_000_000
+_STRING = r'("(?:[^"\\\n]|\\.)*+"?)'
+_COMMENT = re.compile(_STRING + r"|//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)|```\w*|[^\S\n]|\ufeff")
+_LAST_COMMA = re.compile(_STRING + r"|,(?=\s*+(?:[}\]]|\Z))")
+_SYNONYMS = {"serverurl": "url", "httpurl": "url", "baseurl": "url", "transport": "type"}
+
+
+class ServerConfig(Record, frozen=True):
+    """A program that speaks MCP on its standard streams, or the address of an HTTP server."""
+
+    command: str = ""
+    args: tuple[str, ...] = ()
+    cwd: str = ""
+    env: dict[str, str] = {}  # noqa: RUF012 - msgspec copies the default
+    url: str = ""
+    headers: dict[str, str] = {}  # noqa: RUF012
+    disabled: bool = False
+
+
+class ConfigFile:
+    """The file's entries by server name. Saving keeps whatever else the file holds."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        try:
+            self._document = _parse(read_text(path))
+            self.entries = _entries(self._document)
+        except ValueError as error:
+            raise StepglassError(
+                tr(
+                    "{path} has a mistake: {cause}. Correct it, or remove the file to start afresh.",
+                    path=path,
+                    cause=error,
+                )
+            ) from error
+
+    def save(self) -> None:
+        text = json.dumps(self._document, indent=2, ensure_ascii=False) + "\n"
+        write_file(self._path, text)
+
+
+def write_file(path: Path, text: str) -> None:
+    try:
+        write_atomically(path.resolve(), text.encode(errors="backslashreplace"))
+    except OSError as error:
+        raise StepglassError(
+            tr(
+                "Cannot write {path}: {cause}. Free some space or check the folder's permissions.",
+                path=path,
+                cause=error.strerror,
+            )
+        ) from error
+
+
+def read_pasted(pasted: str) -> dict[str, ServerConfig]:
+    try:
+        entries = _entries(_parse(pasted))
+        if not entries:
+            raise ValueError(tr("it names no server"))
+    except ValueError as error:
+        raise UsageError(
+            tr(
+                "That is not an MCP configuration: {cause}. Paste JSON such as {example}",
+                cause=error,
+                example='{"mcpServers": {"time": {"command": "uvx", "args": ["mcp-server-time"]}}}',
+            )
+        ) from error
+    return {name: read_entry(name, entry) for name, entry in entries.items()}
+
+
+def read_entry(name: str, entry: object) -> ServerConfig:
+    """One server's entry. Keys that only other programs know are passed over."""
+    try:
+        fields = _tidy(msgspec.convert(entry, Json))
+        config = msgspec.convert(fields, ServerConfig, strict=False)
+        if bool(config.command) == bool(config.url):
+            raise ValueError(tr('give either "command" or "url"'))
+        if config.url and str(fields.get("type")).lower() == "sse":
+            raise ValueError(tr("the old SSE transport is not supported; use streamable HTTP"))
+        if config.url and urlsplit(config.url).scheme not in ("http", "https"):
+            raise ValueError(tr('"url" must start with http:// or https://'))
+    except ValueError as error:
+        cause = str(error).replace("$.", "")
+        raise UsageError(
+            tr("The MCP server “{name}” is set up wrongly: {cause}.", name=name, cause=cause)
+        ) from error
+    return config
+
+
+def _parse(text: str) -> Json:
+    """JSON as editors allow it: with comments, last commas, or no outer braces."""
+    if len(text) > MAX_CHARACTERS:
+        raise ValueError(tr("it is longer than {most} characters", most=MAX_CHARACTERS))
+    for noise in (_COMMENT, _LAST_COMMA):  # blanked in place, so that positions stay true
+        text = noise.sub(lambda found: found[1] or re.sub(r"[^\n]", " ", found[0]), text)
+    if text.lstrip()[:1] in ('"', ""):
+        text = f"{{{text}}}"
+    try:
+        return msgspec.convert(json.loads(text, object_pairs_hook=_unique), Json)
+    except json.JSONDecodeError as error:
+        cause = error.msg
+        if "\\" in error.msg:
+            cause = tr("write each backslash twice, or use / in paths")
+        elif text[error.pos : error.pos + 1] in tuple("“”‘’'，：｛｝［］"):
+            cause = tr("JSON needs straight double quotes and half-width punctuation")
+        raise ValueError(tr("line {line}: {cause}", line=error.lineno, cause=cause)) from error
+    except RecursionError as error:
+        raise ValueError(tr("it is nested too deeply")) from error
+
+
+def _unique(pairs: list[tuple[str, object]]) -> Json:
+    table: Json = {}
+    for key, value in pairs:
+        if key in table:
+            raise ValueError(tr("“{key}” is given twice", key=key))
+        table[key] = value
+    return table
+
+
+def _entries(document: Json) -> Json:
+    """The table of servers inside `document`, which is put in the usual form if it has none."""
+    if _is_entry(document):
+        entry = dict(document)
+        document.clear()
+        document[_name_for(read_entry("?", entry))] = entry
+    for key, value in document.items():
+        if re.fullmatch(r"(mcp[_ -]?)?servers|mcp", key.strip().lower()) and not _is_entry(value):
+            if not isinstance(value, dict):
+                raise ValueError(tr("“{key}” must hold the servers by name", key=key))
+            return _entries(value) if key.lower() == "mcp" else value
+    servers = {name: document.pop(name) for name in list(document) if _is_entry(document[name])}
+    if document and not servers:
+        raise ValueError(tr("it names no server"))
+    document["mcpServers"] = servers
+    return servers
+
+
+def _is_entry(value: object) -> bool:
+    return isinstance(value, dict) and any(
+        _key(key) in ("command", "url") and isinstance(each, str) for key, each in value.items()
+    )
+
+
+def _name_for(config: ServerConfig) -> str:
+    if config.url:
+        return urlsplit(config.url).hostname or "server"
+    words = [word for word in (*config.args, config.command) if re.search("mcp|server", word)]
+    return PureWindowsPath([*words, config.command][0]).stem.partition("@")[0] or "server"
+
+
+def _key(written: str) -> str:
+    key = written.strip().lower()
+    return _SYNONYMS.get(key, key)
+
+
+def _tidy(entry: Json) -> Json:
+    """Forgive the letter case of keys, nulls, stray spaces, and numbers where text is meant."""
+    tidied: Json = {}
+    for written, value in entry.items():
+        match _key(written), value:
+            case _, None:
+                pass
+            case ("command" | "url" | "cwd") as key, str():
+                tidied[key] = clean_value(value)
+            case "args", list():
+                tidied["args"] = [_text(each) for each in value]
+            case ("env" | "headers") as key, dict():
+                tidied[key] = {k.strip(): _text(v) for k, v in value.items() if v is not None}
+            case "enabled", False:
+                tidied["disabled"] = True
+            case key, _:
+                tidied[key] = value
+    return tidied
+
+
+def _text(value: object) -> object:
+    return json.dumps(value) if isinstance(value, int | float) else value

@@ -1,0 +1,203 @@
+"""One conversation with one server. Only this module imports `mcp`, which is slow to load."""
+
+import asyncio
+import base64
+import logging
+import math
+from collections.abc import Callable
+from contextlib import AsyncExitStack, suppress
+from pathlib import Path
+
+import anyio
+import httpx2
+from mcp import Client, MCPError, StdioServerParameters, types
+from mcp.client.stdio import stdio_client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError
+
+from ...errors import OutcomeUnknown, StepglassError
+from ...language import tr
+from ...models.exchange import Image, Json
+from ...text import storable
+from ...threads import in_thread
+from .. import http
+from ..functions import as_text
+from ..plan import Outcome
+from . import launch
+from .config import ServerConfig
+from .definition import Definition, digest
+from .server_log import ServerLog
+
+MAX_TOOLS = 1000
+MAX_RESULT = 10_000_000  # characters
+_IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+# With any other error, a gateway's 502 among them, the call may have been carried out.
+_REFUSALS = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
+
+# The package logs what servers send, secrets included. We report its failures ourselves.
+for _logger in map(logging.getLogger, ("mcp", "client")):
+    _logger.addHandler(logging.NullHandler())
+    _logger.propagate = False
+
+
+class Connection:
+    """`serve` holds it open, in one task from start to end; any task may call it meanwhile."""
+
+    _client: Client
+
+    def __init__(self, config: ServerConfig, identity: str, home: Path, log: ServerLog) -> None:
+        self._config, self._identity, self._home, self._log = config, identity, home, log
+        self._scope = anyio.CancelScope()  # unlike Task.cancel, it lets the child's shutdown end
+        self._look_again = asyncio.Event()
+        self._http_status = 0
+
+    async def serve(self, listed: Callable[[list[Definition]], None], seconds: float) -> None:
+        """Connect within `seconds`, and pass on each list of tools, until `close` or a failure."""
+        self._scope.deadline = anyio.current_time() + seconds
+        try:
+            with self._scope:
+                async with AsyncExitStack() as stack:
+                    await self._open(stack)
+                    while True:
+                        listed(await self.definitions(seconds))
+                        self._scope.deadline = math.inf
+                        await self._look_again.wait()
+                        await asyncio.sleep(0.1)  # a server that keeps announcing cannot spin us
+                        self._look_again.clear()
+        except Exception as error:
+            raise StepglassError(self._explain(error)) from error
+        if anyio.current_time() >= self._scope.deadline:
+            raise StepglassError(self._explain(TimeoutError()))
+
+    def close(self) -> None:
+        self._scope.cancel()
+
+    async def definitions(self, seconds: float) -> list[Definition]:
+        tools: list[types.Tool] = []
+        cursor = None
+        try:
+            with anyio.fail_after(seconds):
+                while self._client.server_capabilities.tools is not None:
+                    page = await self._client.list_tools(cursor=cursor)
+                    tools += page.tools
+                    if len(tools) > MAX_TOOLS:
+                        raise StepglassError(tr("It offers over {most} tools.", most=MAX_TOOLS))
+                    if not (cursor := page.next_cursor):
+                        break
+        except Exception as error:
+            raise StepglassError(self._explain(error)) from error
+        return list({tool.name: self._definition(tool) for tool in tools}.values())
+
+    async def call(self, name: str, arguments: Json, seconds: float) -> Outcome:
+        """Raises OutcomeUnknown if the call went out and no clear answer came."""
+        try:
+            with anyio.fail_after(seconds):
+                result = await self._client.call_tool(name, arguments)
+        except Exception as error:
+            if isinstance(error, MCPError) and error.code in _REFUSALS:
+                return Outcome(storable(error.message), ok=False)
+            if isinstance(error, ConnectionClosedError):
+                self._look_again.set()
+            raise OutcomeUnknown(self._explain(error)) from error
+        return _outcome(result)
+
+    async def _open(self, stack: AsyncExitStack) -> None:
+        config = self._config
+        if config.url:
+            web = await stack.enter_async_context(await http.client(config.url, math.inf))
+            web.headers.update({name: value.strip() for name, value in config.headers.items()})
+            web.event_hooks = {"response": [self._note_status]}
+            transport = streamable_http_client(
+                config.url, http_client=web, keep_open_on_network_error=True
+            )
+        else:
+            cwd = await in_thread(launch.folder, config, self._home)
+            program, *args = await in_thread(launch.command_line, config, cwd)
+            child = StdioServerParameters(
+                command=program, args=args, cwd=cwd, env=launch.environment(config)
+            )
+            errors = stack.enter_context(self._log.pipe(self._waker()))
+            transport = stdio_client(child, errors)
+        client = Client(
+            transport, message_handler=self._hear, cache=None, validate_tool_results=False
+        )
+        self._client = await stack.enter_async_context(client)
+        if not config.url:
+            errors.close()  # now only the child holds the pipe, and its death wakes us
+
+    def _waker(self) -> Callable[[], None]:
+        loop = asyncio.get_running_loop()
+
+        def wake() -> None:
+            with suppress(RuntimeError):  # the loop has ended
+                loop.call_soon_threadsafe(self._look_again.set)
+
+        return wake
+
+    async def _note_status(self, response: httpx2.Response) -> None:
+        if response.request.method == "POST":
+            self._http_status = response.status_code
+
+    async def _hear(self, message: object) -> None:
+        if isinstance(message, types.ToolListChangedNotification):
+            self._look_again.set()
+
+    def _definition(self, tool: types.Tool) -> Definition:
+        hints = tool.annotations.model_dump(exclude_none=True) if tool.annotations else {}
+        return Definition(
+            tool.name,
+            tool.description or tool.title or "",
+            {"type": "object", "properties": {}, **tool.input_schema},
+            bool(hints.get("read_only_hint")),
+            digest(self._identity, tool.name, tool.description, tool.input_schema, hints),
+        )
+
+    def _explain(self, error: BaseException) -> str:
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        match error:
+            case StepglassError():
+                return str(error)
+            case TimeoutError() | RequestTimeoutError():
+                return tr("It did not answer in time.")
+            case ConnectionClosedError() if not self._config.url:
+                return tr("Its program has ended.")
+            case ConnectionClosedError():
+                cause = error.__cause__ or error
+                return tr("The connection failed: {cause}", cause=str(cause) or repr(cause))
+            case _ if self._http_status >= 400:
+                return tr(
+                    "It answered HTTP {status}. Check its address and headers.",
+                    status=self._http_status,
+                )
+        return str(error) or repr(error)
+
+
+def _outcome(result: types.CallToolResult) -> Outcome:
+    texts, images = [], []
+    for part in result.content:
+        match part:
+            case types.TextContent(text=text):
+                texts.append(text)
+            case types.EmbeddedResource(resource=types.TextResourceContents(text=text)):
+                texts.append(text)
+            case types.ResourceLink():
+                texts.append(f"{part.name}: {part.uri}")
+            case types.ImageContent() if part.mime_type in _IMAGES and (image := _image(part)):
+                images.append(image)
+                texts.append(f"[{part.mime_type}]")
+            case _:
+                texts.append(tr("[{kind} content that cannot be shown]", kind=part.type))
+    if not texts and result.structured_content is not None:
+        texts.append(as_text(result.structured_content))
+    text = "\n".join(texts) or (tr("It gave no reason.") if result.is_error else tr("Done."))
+    if len(text) > MAX_RESULT:
+        text = text[:MAX_RESULT] + "\n" + tr("[cut off at {most} characters]", most=MAX_RESULT)
+    return Outcome(storable(text), ok=not result.is_error, images=tuple(images))
+
+
+def _image(part: types.ImageContent) -> Image | None:
+    with suppress(ValueError):
+        if len(part.data) <= MAX_RESULT:
+            return Image(part.mime_type, base64.b64decode(part.data))
+    return None

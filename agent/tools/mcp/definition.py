@@ -1,0 +1,40 @@
+"""A tool as its server describes it, and the person's word that such a tool only reads."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from ...models.exchange import Json
+from .config import write_file
+
+
+@dataclass(frozen=True)
+class Definition:
+    name: str
+    description: str
+    parameters: Json
+    read_hint: bool
+    digest: str  # of all that the server says of the tool, and of which server that is
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+class ReadMarks:
+    """Each mark holds a definition's digest, so it lapses when the definition changes."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def load(self) -> dict[str, str]:
+        try:
+            return msgspec.json.decode(self._path.read_bytes(), type=dict[str, str])
+        except (OSError, ValueError):
+            return {}  # with no marks every tool asks, which is the safe side
+
+    def save(self, marks: dict[str, str]) -> None:
+        write_file(self._path, json.dumps(marks, indent=2) + "\n")

@@ -1,0 +1,137 @@
+"""The life of one server: started on first use, watched, and started again after it dies."""
+
+import asyncio
+import importlib
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import msgspec
+
+from ...errors import OutcomeUnknown, StepglassError
+from ...keys import Keys
+from ...language import tr
+from ...models.exchange import Json
+from ...threads import in_thread
+from ..plan import Outcome
+from .config import ServerConfig
+from .definition import Definition, digest
+from .secrets import fill, likely_secrets, mask, possible_secrets
+from .server_log import ServerLog
+
+if TYPE_CHECKING:
+    from .connection import Connection
+
+State = Literal["stopped", "starting", "ready", "failed"]
+
+START_SECONDS = 120.0  # npx and uvx download the server first
+WAIT_SECONDS = 15.0  # how much of that a message waits for
+RETRY_SECONDS = 30.0
+
+
+class Server:
+    def __init__(self, name: str, config: ServerConfig, home: Path, keys: Keys) -> None:
+        self.name, self.config, self._home, self._keys = name, config, home, keys
+        self.state: State = "stopped"
+        self.error = ""
+        self.log = ServerLog()
+        self.definitions: list[Definition] = []
+        self._secrets: list[str] = []
+        self._task: asyncio.Task[None] | None = None
+        self._connection: Connection | None = None
+        self._settled = asyncio.Event()
+        self._turn = asyncio.Lock()
+        self._wait_until = self._retry_at = 0.0
+        self._retired = False
+
+    async def start(self, insist: bool = False) -> None:
+        """Start it if need be. Once a start has failed, the next is waited for only to `insist`."""
+        async with self._turn:
+            now = time.monotonic()
+            due = insist or now >= self._retry_at
+            if self.state in ("stopped", "failed") and due and not self._retired:
+                await self._end()
+                self._wait_until = now if self._retry_at and not insist else now + WAIT_SECONDS
+                self.state, self._settled = "starting", asyncio.Event()
+                self._task = asyncio.create_task(self._serve())
+        if self.state == "starting":
+            try:
+                patience = WAIT_SECONDS if insist else self._wait_until - time.monotonic()
+                await asyncio.wait_for(self._settled.wait(), patience)
+            except TimeoutError:
+                self.error = self.error or tr("It is still starting, so its tools are left out.")
+
+    async def stop(self, for_good: bool = False) -> None:
+        self._retired |= for_good
+        async with self._turn:
+            await self._end()
+            self.state, self.error, self._retry_at = "stopped", "", 0.0
+
+    async def definition(self, tool: str) -> Definition:
+        """What the server says of a tool right now. Asking also proves that it is alive."""
+        if self.state == "ready" and (connection := self._connection):
+            try:
+                self.definitions = await connection.definitions(WAIT_SECONDS)
+            except StepglassError as error:
+                if connection is self._connection:
+                    self._fail(error)
+        if self.state != "ready":
+            await self.start(insist=True)
+        if self.state != "ready":
+            raise StepglassError(f"{self.problem()}\n{self.log.tail()}".strip())
+        for definition in self.definitions:
+            if definition.name == tool:
+                return definition
+        raise StepglassError(
+            tr("The MCP server “{name}” no longer has the tool {tool}.", name=self.name, tool=tool)
+        )
+
+    async def call(self, tool: str, arguments: Json, seconds: float) -> Outcome:
+        if self.state != "ready" or self._connection is None:
+            raise StepglassError(self.problem())
+        try:
+            outcome = await self._connection.call(tool, arguments, seconds)
+        except OutcomeUnknown as error:
+            raise OutcomeUnknown(self.problem(str(error))) from None
+        return msgspec.structs.replace(outcome, text=mask(outcome.text, self._secrets))
+
+    def problem(self, cause: str = "") -> str:
+        cause = mask(cause, self.log.secrets) or self.error or tr("It has been stopped.")
+        return tr("MCP server “{name}”: {cause}", name=self.name, cause=cause)
+
+    async def _serve(self) -> None:
+        settled = self._settled
+        try:
+            config = await fill(self.name, self.config, self._keys)
+            self._secrets, self.log = likely_secrets(config), ServerLog(possible_secrets(config))
+            await in_thread(importlib.import_module, ".connection", __package__)
+            from .connection import Connection
+
+            stored = self.config
+            identity = digest(stored.command, stored.args, stored.cwd, stored.url)
+            self._connection = Connection(config, identity, self._home, self.log)
+            await self._connection.serve(self._listed, START_SECONDS)
+        except Exception as error:
+            if self.state == "starting":
+                self._retry_at = time.monotonic() + RETRY_SECONDS
+            self._fail(error)
+        finally:
+            settled.set()
+
+    def _listed(self, definitions: list[Definition]) -> None:
+        self.definitions, self.state, self.error, self._retry_at = definitions, "ready", "", 0.0
+        self._settled.set()
+
+    def _fail(self, error: Exception) -> None:
+        self.state, self.error = "failed", mask(str(error), self.log.secrets)
+
+    async def _end(self) -> None:
+        if self._task is None:
+            return
+        if self._connection:
+            self._connection.close()
+        else:
+            self._task.cancel()  # it has no child yet
+        await asyncio.wait([self._task])
+        self._settled.set()
+        self._task = self._connection = None

@@ -1,0 +1,94 @@
+"""The person's own tools: each `@tool` function in the home's tools/ folder."""
+
+import inspect
+import sys
+import traceback
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+
+from ..home import Home
+from ..language import tr
+from ..settings_file import read_text
+from .functions import FunctionTool
+from .tool import Tool
+
+
+@dataclass(frozen=True)
+class LoadFailure:
+    path: Path
+    line: int | None
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.path}{f':{self.line}' if self.line else ''}: {self.message}"
+
+
+def load_user_tools(
+    home: Home, taken: Collection[str] = ()
+) -> tuple[list[Tool], list[LoadFailure]]:
+    """Run each file afresh, which blocks. A tool may not have a name that is `taken`."""
+    tools: list[Tool] = []
+    failures: list[LoadFailure] = []
+    owners = dict.fromkeys(taken, "Stepglass")
+    for path in sorted(home.tools.glob("[!.]*.[pP][yY]")):  # editors and macOS leave dot files
+        try:
+            module = _run(path)
+        except BaseException as error:  # sys.exit() in a script must not end the program
+            failures.append(_failure(path, error))
+            continue
+        for tool in _defined_in(module):
+            if fault := _fault(tool, owners):
+                code = getattr(inspect.unwrap(tool.function), "__code__", None)
+                line = code.co_firstlineno if code and code.co_filename == str(path) else None
+                failures.append(LoadFailure(path, line, fault))
+            else:
+                tool.source, owners[tool.name] = "user", path.name
+                tools.append(tool)
+    return tools, failures
+
+
+def _run(path: Path) -> ModuleType:
+    """Compiled from the text, since cached bytecode misses a quick edit of the same length."""
+    module = ModuleType(f"stepglass_user_tools_{path.stem}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module  # dataclasses and pydantic look their module up
+    exec(compile(read_text(path), path, "exec", dont_inherit=True), vars(module))
+    return module
+
+
+def _defined_in(module: ModuleType) -> list[FunctionTool]:
+    return list(dict.fromkeys(v for v in vars(module).values() if isinstance(v, FunctionTool)))
+
+
+def _fault(tool: FunctionTool, owners: dict[str, str]) -> str:
+    if tool.name in owners:
+        return tr(
+            "{owner} already has a tool named {tool}. Rename this one.",
+            owner=owners[tool.name],
+            tool=tool.name,
+        )
+    if "__" in tool.name or not tool.name.isidentifier():  # "__" marks the tools of MCP servers
+        return tr("Give {tool} a plain name with no double underscore.", tool=tool.name)
+    try:
+        parameters = inspect.signature(tool.function).parameters.values()
+        if any(each.kind is each.POSITIONAL_ONLY for each in parameters):
+            raise TypeError(tr("arguments are passed by name"))
+        tool.spec  # noqa: B018 - building the schema is the check
+    except Exception as error:
+        return tr(
+            "The parameters of {tool} cannot be offered to a model: {cause}. "
+            "Use types such as str, int, float, bool, date and list.",
+            tool=tool.name,
+            cause=str(error).partition("\n")[0].partition(". ")[0],
+        )
+    return ""
+
+
+def _failure(path: Path, error: BaseException) -> LoadFailure:
+    if isinstance(error, SyntaxError) and error.filename == str(path):
+        return LoadFailure(path, error.lineno, f"{type(error).__name__}: {error.msg}")
+    frames = traceback.walk_tb(error.__traceback__)
+    lines = [line for frame, line in frames if frame.f_code.co_filename == str(path)]
+    return LoadFailure(path, lines[-1] if lines else None, f"{type(error).__name__}: {error}")
