@@ -1,0 +1,74 @@
+"""The models that Stepglass can download and run by itself."""
+
+import tomllib
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from ... import resources
+from ...errors import UsageError
+from ...home import models_folder
+from ...language import tr
+
+
+class HubFile(Struct, frozen=True):
+    name: str
+    size: int
+    sha256: str = ""
+
+
+class BuiltinModel(Struct, frozen=True, forbid_unknown_fields=True):
+    name: str
+    role: Literal["chat", "embedding"]
+    repository: str
+    files: tuple[HubFile, ...]
+    context_tokens: int
+    max_reply_tokens: int | None = None
+    converted_size: int = 0  # 0 for a model that is published as GGUF
+    native_tools: bool = True
+    recommended: bool = False
+
+    @property
+    def download_size(self) -> int:
+        return sum(file.size for file in self.files)
+
+    @property
+    def path(self) -> Path:
+        return models_folder() / f"{self.name}.gguf"
+
+    @property
+    def downloaded(self) -> bool:
+        """The file gets its name last, so one that exists is whole."""
+        return self.path.is_file()
+
+    @property
+    def description(self) -> str:
+        return {
+            "qwen3-4b": tr("Chinese and English. The better answers, for 8 GB of memory or more."),
+            "smollm2-1.7b": tr("Mostly English. Small and quick, for simple requests."),
+            "minilm": tr("Searches notes and past chats by meaning, across languages."),
+        }.get(self.name, "")
+
+
+def catalogue() -> list[BuiltinModel]:
+    listed = tomllib.loads(resources.read("presets/builtin.toml"))["models"]
+    return msgspec.convert(listed, list[BuiltinModel])
+
+
+def find_model(name: str) -> BuiltinModel:
+    models = {model.name: model for model in catalogue()}
+    if model := models.get(name.strip().lower()):
+        return model
+    raise UsageError(
+        tr(
+            "There is no built-in model “{name}”. Choose one of: {names}.",
+            name=name,
+            names=", ".join(models),
+        )
+    )
+
+
+def size_text(size: int) -> str:
+    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"
