@@ -1,0 +1,157 @@
+"""HTTP through the openai package: our bytes go out unchanged, and raw bytes come back."""
+
+import importlib
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from ..addresses import is_loopback
+from ..language import tr
+from ..settings import Profile
+from ..threads import in_thread
+from .faults import Failure
+
+if TYPE_CHECKING:
+    import httpx2
+    import openai
+
+CONNECT_SECONDS = 15
+_HEADERS = {
+    "Accept": "application/json, text/event-stream",
+    "Accept-Encoding": "identity",  # a compressing proxy holds a stream back
+    "Content-Type": "application/json",
+    "User-Agent": "Stepglass",
+}
+
+
+@dataclass(frozen=True)
+class Response:
+    status: int
+    headers: Mapping[str, str]
+    chunks: AsyncIterator[bytes]
+
+
+def preload() -> None:
+    """Import what the first request needs. This blocks, so call it in a thread."""
+    for name in ("openai", "httpcore2", "anyio._backends._asyncio"):
+        importlib.import_module(name)
+
+
+def route(profile: Profile, path: str) -> str:
+    parts = urlsplit(profile.url)
+    return parts._replace(path=f"{parts.path.rstrip('/')}/{path}").geturl()
+
+
+class Clients:
+    """One pool of connections for each address and proxy."""
+
+    def __init__(self) -> None:
+        self._clients: dict[tuple[str, str], openai.AsyncOpenAI] = {}
+
+    async def get(self, profile: Profile) -> "Client":
+        place = ("", "") if is_loopback(profile.url) else (profile.url, profile.proxy)
+        if place not in self._clients:
+            made = await in_thread(_make, profile)
+            self._clients.setdefault(place, made)  # a loser of this race has opened nothing
+        return Client(self._clients[place])
+
+    async def close(self) -> None:
+        while self._clients:
+            await self._clients.popitem()[1].close()
+
+
+@dataclass(frozen=True)
+class Client:
+    _openai: "openai.AsyncOpenAI"
+
+    @asynccontextmanager
+    async def send(self, url: str, key: str, body: bytes | None) -> AsyncIterator[Response]:
+        """POST `body`, or GET if there is none. A fault of the network raises Failure."""
+        import httpx2
+        import openai
+
+        if not (key.isascii() and key.isprintable()) or key != key.strip():
+            raise Failure("key", tr("The key holds a character that no key has."))
+        options: openai.RequestOptions = {
+            "headers": {"Authorization": f"Bearer {key}" if key else openai.omit}
+        }
+        try:
+            if body is None:
+                response = await self._openai.get(
+                    url, cast_to=httpx2.Response, options=options, stream=True
+                )
+            else:
+                response = await self._openai.post(
+                    url, cast_to=httpx2.Response, options=options, stream=True, content=body
+                )
+            try:
+                status = response.extensions["status"]
+                yield Response(status, response.headers, response.aiter_bytes())
+            finally:
+                await response.aclose()
+        except (openai.APIConnectionError, httpx2.HTTPError) as error:
+            cause = error.__cause__ if isinstance(error, openai.APIError) else error
+            never = isinstance(
+                cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError
+            )
+            words = str(cause) or type(cause).__name__
+            raise Failure("unreachable" if never else "dropped", words) from None
+        except (httpx2.InvalidURL, UnicodeError) as error:
+            raise Failure("address", str(error)) from None
+
+
+def _make(profile: Profile) -> "openai.AsyncOpenAI":
+    preload()
+    import httpx2
+    import openai
+
+    limits = httpx2.Limits(max_connections=None, max_keepalive_connections=16, keepalive_expiry=30)
+    try:
+        transport = httpx2.AsyncHTTPTransport(proxy=_proxy(profile), limits=limits)
+    except (ValueError, httpx2.InvalidURL):
+        words = tr("The proxy's address must begin with http://, https:// or socks5://.")
+        raise Failure("unreachable", words, final=True) from None
+    http = httpx2.AsyncClient(
+        transport=transport,
+        follow_redirects=False,  # the key is for this address alone
+        event_hooks={"request": [_own_headers], "response": [_keep_unread]},
+    )
+    # The address and the key come with each request. These keep OPENAI_* variables out.
+    return openai.AsyncOpenAI(
+        api_key="unused",
+        base_url=profile.url,
+        organization="",
+        project="",
+        max_retries=0,
+        timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
+        http_client=http,
+    )
+
+
+def _proxy(profile: Profile) -> str | None:
+    from urllib.request import getproxies, proxy_bypass
+
+    if is_loopback(profile.url):
+        return None
+    parts, proxy = urlsplit(profile.url), profile.proxy.strip()
+    if not proxy and not proxy_bypass(parts.hostname or ""):
+        system = getproxies()
+        proxy = system.get(parts.scheme) or system.get("all", "")
+    if proxy and "://" not in proxy:
+        proxy = f"http://{proxy}"
+    return proxy.replace("socks://", "socks5://", 1) or None
+
+
+async def _own_headers(request: "httpx2.Request") -> None:
+    """The package would send OPENAI_CUSTOM_HEADERS, and facts about this computer, to any host."""
+    kept = [name for name in ("Host", "Content-Length", "Authorization") if name in request.headers]
+    request.headers = type(request.headers)(
+        {name: request.headers[name] for name in kept} | _HEADERS
+    )
+
+
+async def _keep_unread(response: "httpx2.Response") -> None:
+    """The package would read an error's body itself, however long it is."""
+    response.extensions["status"], response.status_code = response.status_code, 200

@@ -1,0 +1,167 @@
+"""How one model wants to be asked, and how a refusal changes that."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec.structs import replace
+
+from ..language import tr
+from ..settings import Profile
+from .exchange import Json, Prompt, Record
+from .faults import Failure, any_of
+
+Quirk = Literal[
+    "max_completion_tokens",
+    "no_system",
+    "no_images",
+    "no_opaque",
+    "alternate",
+    "needs_reasoning",
+    "needs_signature",
+]
+
+
+class Dialect(Record, frozen=True):
+    api: Literal["chat", "responses"] = "chat"
+    protocol: Literal["native", "json"] = "native"
+    refused: frozenset[str] = frozenset()  # parameters: "name", or "name=value" for that value
+    quirks: frozenset[Quirk] = frozenset()
+
+    def under(self, profile: Profile) -> "Dialect":
+        """What a person has set outranks what was learned."""
+        return replace(
+            self,
+            api=self.api if profile.api == "auto" else profile.api,
+            protocol=self.protocol if profile.protocol == "auto" else profile.protocol,
+        )
+
+    def accepted(self, parameters: Json) -> Json:
+        return {
+            name: value
+            for name, value in parameters.items()
+            if value not in (None, "", [], {})
+            and name not in self.refused
+            and not (isinstance(value, str | int) and f"{name}={value}" in self.refused)
+        }
+
+
+_NO = (
+    r"(not (\w+ ){0,2}(support|allow|permit|enabled|accept|available)|n't (support|accept)"
+    r"|unsupported|unrecognized|unknown|unexpected|不支持)"
+)
+_TOOLS = r"(\btools?\b(?![ _]choice|\.|\[)|function.?call|\bfunctions\b|tool_calls|工具|函数调用)"
+_NO_TOOLS = any_of(
+    rf"{_TOOLS}[^.]{{0,40}}{_NO}|{_NO}[^.]{{0,40}}{_TOOLS}|不支持.{{0,4}}tools",
+    r"--jinja|enable-auto-tool-choice|support tool use|body\.tools: extra|param=tools\b(?![.\[])",
+)
+_TO_RESPONSES = any_of(
+    r"v1/responses|\bresponses.? (api|endpoint)|(use|via|in|to) (the )?.?/responses",
+    rf"unsupported_api_for_model|{_NO}.{{0,40}}chat.?completions|chatcompletion operation does not",
+)
+_TO_CHAT = any_of(rf"use.{{0,12}}chat.?completions|{_NO}.{{0,30}}responses")
+_DEMANDED = r"(missing|must be (passed|provided|sent|included)|required|缺少|必须)"
+_OPAQUE = r"(reasoning_(content|details)|extra_content|thought.?signature)"
+_QUIRKS: dict[Quirk, re.Pattern[str]] = {
+    "needs_reasoning": any_of(
+        rf"reasoning_content.{{0,60}}{_DEMANDED}|{_DEMANDED}.{{0,30}}reasoning_content"
+    ),
+    "needs_signature": any_of(
+        rf"thought.?signature.{{0,60}}{_DEMANDED}|{_DEMANDED}.{{0,30}}(thought.?signature|extra_content)"
+    ),
+    "no_opaque": any_of(
+        rf"{_OPAQUE}|messages\S*\.reasoning|(property|field|type) .reasoning\b|encrypted.content",
+        r"invalid .?signature|item with id|input\S*\.phase",
+    ),
+    "max_completion_tokens": any_of("max_completion_tokens"),
+    "no_system": any_of(
+        rf"(system|developer).? ?(role|message|prompt|instruction|角色)[^.]{{0,30}}{_NO}",
+        rf"{_NO}[^.]{{0,30}}system|only user and assistant roles|role.{{0,12}}system.{{0,20}}{_NO}",
+    ),
+    "alternate": any_of(r"must alternate|should alternate|successive user|consecutive user|交替"),
+    "no_images": any_of(
+        r"image|vision\b|multi.?modal|mmproj|not a vlm|content.{0,30}must be a string|图[片像]"
+    ),
+}
+# Parameters that a request can do without, and the words by which errors name them.
+_OPTIONAL = {
+    "stream_options": any_of("stream_options|include_usage"),
+    "temperature": any_of("temperature|温度"),
+    "tool_choice": any_of("tool.?choice"),
+    "reasoning_effort": any_of(r"reasoning.?effort|thinking.?(level|budget)|support thinking"),
+    "reasoning.summary": any_of(r"reasoning.summar"),
+    "reasoning": any_of(r"reasoning.effort|.reasoning. is not|param=reasoning\b"),
+    "include": any_of(r"encrypted.content is not supported|param=include|.include[`'\"]"),
+    "max_tokens": any_of("max_tokens"),
+    "max_completion_tokens": any_of("max_completion_tokens"),
+    "max_output_tokens": any_of("max_output_tokens"),
+    "response_format": any_of("response_format|json_schema|grammar"),
+    "store": any_of(r"param=store|[`'\".]store\b"),
+    "stream": any_of(
+        rf"param=stream\b|{_NO}.{{0,20}}\bstream(ing)?\b|\bstream(ing)?\b.{{0,20}}{_NO}"
+    ),
+}
+# Another value of these may well be accepted, so only the refused one is left out.
+_BY_VALUE = ("reasoning_effort", "max_tokens", "max_completion_tokens", "max_output_tokens")
+
+
+def adaptations(
+    failure: Failure, dialect: Dialect, sent: Json, prompt: Prompt
+) -> Iterator[Dialect]:
+    """Other ways to ask that the refusal points to, likeliest first."""
+    evidence = failure.evidence
+    if failure.kind not in ("refused", "server", "address", "model") or "failed_gen" in evidence:
+        return
+    if dialect.api == "chat" and _TO_RESPONSES.search(evidence):
+        yield replace(dialect, api="responses")
+    if dialect.api == "responses" and (failure.kind == "address" or _TO_CHAT.search(evidence)):
+        yield replace(dialect, api="chat")
+    if "tools" in sent and "enable-auto-tool-choice" in evidence:
+        yield replace(dialect, protocol="json")
+    for quirk, pattern in _QUIRKS.items():
+        if pattern.search(evidence) and _applies(quirk, sent, prompt):
+            yield replace(dialect, quirks=dialect.quirks | {quirk})
+    for name, pattern in _OPTIONAL.items():
+        if name.partition(".")[0] in sent and pattern.search(evidence):
+            by_value = name in _BY_VALUE and (
+                str(sent[name]) in evidence or not re.search(f"{_NO}|extra", evidence)
+            )
+            refused = f"{name}={sent[name]}" if by_value else name
+            yield replace(dialect, refused=dialect.refused | {refused})
+    if "tools" in sent and _NO_TOOLS.search(evidence) and "tool_use_failed" not in evidence:
+        yield replace(dialect, protocol="json")
+
+
+def _applies(quirk: Quirk, sent: Json, prompt: Prompt) -> bool:
+    messages = prompt.messages
+    match quirk:
+        case "max_completion_tokens":
+            return "max_tokens" in sent
+        case "no_images":
+            return any(each.images for each in messages)
+        case "no_opaque":
+            return any(each.opaque or any(call.opaque for call in each.calls) for each in messages)
+        case "needs_reasoning" | "needs_signature":
+            return any(each.role == "assistant" for each in messages)
+    return True
+
+
+def differences(old: Dialect, new: Dialect) -> list[str]:
+    """What `new` does differently, for a person."""
+    quirks: dict[Quirk, str] = {
+        "max_completion_tokens": tr("Sending max_completion_tokens in place of max_tokens."),
+        "no_system": tr("Sending the system prompt as a user message."),
+        "no_images": tr("Leaving images out: the model cannot see them."),
+        "no_opaque": tr("Leaving the model's earlier reasoning out."),
+        "alternate": tr("Joining neighbouring messages of one role."),
+        "needs_reasoning": tr("Adding a blank reasoning_content to other models' messages."),
+        "needs_signature": tr("Adding a stand-in thought signature to other models' calls."),
+    }
+    lines = []
+    if new.api != old.api:
+        name = "Responses" if new.api == "responses" else "Chat Completions"
+        lines.append(tr("Using the {name} API.", name=name))
+    if new.protocol != old.protocol:
+        lines.append(tr("Using the JSON action protocol in place of native tool calls."))
+    lines += [tr("Leaving out {name}.", name=name) for name in sorted(new.refused - old.refused)]
+    return lines + [quirks[quirk] for quirk in sorted(new.quirks - old.quirks)]

@@ -1,0 +1,79 @@
+"""The body of a successful response, read into a reply as it arrives."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from ..language import tr
+from .chat_reader import ChatReader
+from .draft import Draft
+from .exchange import Channel, Reply, ToolSpec
+from .faults import Failure, holds_error, refusal
+from .framing import DONE, Frames
+from .responses_reader import ResponsesReader
+
+MAX_BYTES = 64 * 2**20
+
+
+class ReplyReader:
+    """Goes by the shape of each document: gateways answer in the format that they please."""
+
+    def __init__(self, show: Callable[[Channel, str], None]) -> None:
+        self.draft = Draft(show)
+        self.ended = False  # nothing more is to come, not even counts
+        self._bytes = 0
+        self._frames = Frames()
+        self._chat = ChatReader(self.draft)
+        self._responses = ResponsesReader(self.draft)
+        self._stray: Any = None
+
+    def feed(self, chunk: bytes) -> None:
+        self._bytes += len(chunk)
+        if self._bytes > MAX_BYTES:
+            raise Failure("too_large", tr("The limit is {count} MB.", count=MAX_BYTES // 2**20))
+        if not self.ended:
+            self._read(self._frames.feed(chunk))
+
+    def finish(self, tools: tuple[ToolSpec, ...], model: str) -> Reply:
+        if not self.ended:
+            self._read(self._frames.close())
+        if not self.draft.api and self._stray is not None:
+            raise refusal(self._stray, None, "address")
+        if not self.ended and not self.draft.finished:
+            if self._frames.streaming or self.draft.api:
+                raise Failure("dropped")
+            raise Failure("address", tr("The reply was empty."), 200)
+        self._chat.close()
+        return self.draft.reply(tools, model)
+
+    def _read(self, documents: Iterable[Any]) -> None:
+        for document in documents:
+            for each in document if isinstance(document, list) and document else [document]:
+                self._read_one(each)
+                if self.ended:
+                    return
+
+    def _read_one(self, document: Any) -> None:
+        draft = self.draft
+        match document:
+            case dict() if holds_error(document):
+                raise refusal(document, None, "server" if self._frames.streaming else "refused")
+            case {"choices": list()} | {"message": dict(), "done": _}:
+                draft.api = "chat"
+                self._chat.read(document)
+            case {"data": {"choices": list()} as wrapped}:
+                self._read_one(wrapped)
+            case {"type": str(kind)} if kind.startswith("response."):
+                draft.api = "responses"
+                self._responses.read(document)
+            case {"output": list()}:
+                draft.api = "responses"
+                self._responses.read(document)
+            case {"usage": dict()} | {"x_groq": dict()} if draft.api == "chat":
+                self._chat.read(document)
+            case {"code": code, "message": str()} | {"code": code, "msg": str()} if code:
+                raise refusal(document, None, "server" if self._frames.streaming else "refused")
+            case {"type": "ping" | "keepalive"}:
+                pass
+            case _ if document is not DONE and (document or not self._frames.streaming):
+                self._stray = document
+        self.ended = document is DONE or self._responses.ended

@@ -1,0 +1,29 @@
+import pytest
+
+from stepglass.models.endpoint import Endpoints
+from stepglass.settings import Profile
+from support.asking import Witness, prompt
+
+
+@pytest.fixture
+async def endpoints(home, monkeypatch):
+    monkeypatch.setattr("stepglass.models.remote.BACKOFF_SECONDS", 0.002)
+    made = Endpoints(home)
+    yield made
+    await made.close()
+
+
+@pytest.fixture
+def witness():
+    return Witness()
+
+
+@pytest.fixture
+def ask(endpoints, endpoint, witness):
+    """Ask the scripted endpoint. Keywords are the profile's."""
+
+    async def ask(asked=None, key="", **settings):
+        profile = Profile(**{"url": endpoint.url, "model": "scripted", **settings})
+        return await endpoints.model(profile, key).ask(asked or prompt(), witness)
+
+    return ask

@@ -1,0 +1,82 @@
+"""Real replies, served from loopback. Their `expect` is model-labelled."""
+
+import json
+from itertools import pairwise
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from stepglass.models.arguments import read_arguments
+from stepglass.models.exchange import ModelError
+from stepglass.models.reading import ReplyReader
+from support.endpoint import Raw
+from support.shared import RECORDINGS, require
+
+FILES = sorted([*RECORDINGS.glob("chat/*.json"), *RECORDINGS.glob("responses/*.json")])
+KINDS = {
+    "context": "context",
+    "401": "key",
+    "402": "billing",
+    "quota": "billing",
+    "429": "rate",
+    "model": "model",
+    "use-failed": "server",
+}
+each_recording = pytest.mark.parametrize(
+    "path", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}"
+)
+
+
+def test_the_recordings_are_there():
+    require(FILES, "the recordings are not beside the checkout")
+    assert len(FILES) >= 85
+
+
+@each_recording
+async def test_a_recording_gives_what_it_expects(path, ask, endpoint, witness):
+    recording = json.loads(path.read_bytes())
+    expect = recording["expect"]
+    endpoint.otherwise = Raw(recording["body"], recording["status"], recording["content_type"])
+    if "error_contains" in expect:
+        with pytest.raises(ModelError) as raised:
+            await ask()
+        fault = raised.value.fault
+        assert expect["error_contains"] in fault.message
+        kinds = [kind for word, kind in KINDS.items() if word in path.stem]
+        assert fault.kind in (kinds or ["refused", "parameter", "server"])
+        assert witness.failures[-1] == (fault, None, "")
+        return
+    reply = await ask(api="responses" if path.parent.name == "responses" else "chat")
+    calls = [
+        {"name": call.name, "arguments": read_arguments(call.raw, None, call.cut_off).values}
+        for call in reply.calls
+    ]
+    assert (reply.text, reply.reasoning) == (expect["text"], expect["reasoning"])
+    assert calls == expect["tool_calls"]
+    assert reply.usage.input == expect.get("input_tokens")
+    assert reply.usage.output == expect.get("output_tokens")
+    assert witness.bodies == [recording["body"].encode()]
+    assert witness.shown["text"].strip() == reply.text.strip()
+    assert witness.shown["reasoning"].strip() == reply.reasoning.strip()
+
+
+def read(body, cuts=()):
+    reader = ReplyReader(lambda channel, text: None)
+    edges = [0, *sorted(cuts), len(body)]
+    for start, end in pairwise(edges):
+        if start < end:
+            reader.feed(body[start:end])
+    return reader.finish((), "model")
+
+
+@pytest.mark.skipif(not FILES, reason="the recordings are not beside the checkout")
+@settings(max_examples=300)
+@given(st.data(), st.sampled_from([b"\n", b"\r\n", b"\r"]))
+def test_a_reply_is_the_same_wherever_its_bytes_are_cut(data, newline):
+    recording = json.loads(data.draw(st.sampled_from(FILES)).read_bytes())
+    if "error_contains" not in recording["expect"]:
+        whole = recording["body"].encode()
+        body = whole.replace(b"\r\n", b"\n").replace(b"\n", newline)
+        cuts = data.draw(st.randoms(use_true_random=True)).choices(range(len(body)), k=400)
+        assert read(body, cuts) == read(whole)
