@@ -3,7 +3,7 @@
 import io
 
 from PIL import Image as Pillow
-from PIL import ImageOps
+from PIL import ImageOps, UnidentifiedImageError
 
 from ..language import tr
 from ..models.exchange import Image
@@ -20,7 +20,7 @@ def read_image(data: bytes) -> Image:
         picture = Pillow.open(io.BytesIO(data), formats=("PNG", "JPEG", "GIF", "WEBP"))
     except Pillow.DecompressionBombError:
         raise _too_many_pixels() from None
-    except Pillow.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise ValueError(tr("it is not a whole image")) from None
     if picture.width * picture.height > limits.MAX_PIXELS:
         raise _too_many_pixels()

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from decimal import Context, Decimal
 from fractions import Fraction
+from functools import reduce
 
 from ..errors import StepglassError
 from ..language import tr
@@ -15,10 +16,10 @@ _DECIMALS = Context(prec=50)
 
 
 class Arithmetic:
-    """The operations of one calculation, and whether any of them had to round."""
+    """The operations of one calculation, and how many digits their rounding has left sure."""
 
     def __init__(self) -> None:
-        self.exact = True
+        self._sure_digits: int | None = None  # None while all is exact
 
     def bounded(self, value: Fraction) -> Fraction:
         if abs(value.numerator) >= _GIANT * value.denominator:
@@ -30,10 +31,18 @@ class Arithmetic:
         return self.rounded(_decimal(value))
 
     def rounded(self, value: Decimal | float) -> Fraction:
-        self.exact = False
+        sure = SHOWN_DIGITS if isinstance(value, float) else _DECIMALS.prec - 5
+        self._sure_digits = min(sure, self._sure_digits or sure)
         if isinstance(value, Decimal) and abs(value.adjusted()) >= MAX_DIGITS:
             raise OverflowError
         return Fraction(value)
+
+    def add(self, one: Fraction, other: Fraction) -> Fraction:
+        """What is left of sqrt(2)^2 - 2 is only rounding, and so is 0."""
+        total = one + other
+        if self._sure_digits and abs(total) * 10**self._sure_digits < abs(one):
+            return Fraction(0)
+        return self.bounded(total)
 
     def power(self, base: Fraction, exponent: Fraction) -> Fraction:
         if base == 0:
@@ -50,6 +59,8 @@ class Arithmetic:
 
     def apply(self, name: str, values: list[Fraction]) -> Fraction:
         """Call one of `OF_ONE` or `OF_SEVERAL`."""
+        if self._sure_digits and name in ("floor", "ceil", "round", "factorial"):
+            values = [Fraction(self.show(value, self._sure_digits)) for value in values]
         match name, values:
             case "sqrt", [x]:
                 return self.power(x, Fraction(1, 2))
@@ -58,7 +69,7 @@ class Arithmetic:
             case "pow", [x, y]:
                 return self.power(x, y)
             case "exp", [x]:
-                return self.power(Fraction(_DECIMALS.exp(1)), x)
+                return self.power(self.rounded(CONSTANTS["e"]), x)
             case "ln", [x]:
                 return self._ln(x)
             case "log" | "lg" | "log10", [x]:
@@ -88,9 +99,7 @@ class Arithmetic:
             case "min" | "max", [_, *_]:
                 return min(values) if name == "min" else max(values)
             case "sum" | "mean", [_, *_]:
-                total = Fraction(0)
-                for value in values:
-                    total = self.bounded(total + value)
+                total = reduce(self.add, values)
                 return total if name == "sum" else total / len(values)
         raise StepglassError(
             tr(
@@ -100,14 +109,13 @@ class Arithmetic:
             )
         )
 
-    def show(self, value: Fraction) -> str:
+    def show(self, value: Fraction, digits: int = SHOWN_DIGITS) -> str:
         """Plain digits, with no separator or exponent; all of them, if they come to an end."""
-        ends = self.exact and _GIANT % value.denominator == 0
-        whole = len(str(abs(int(value))))
-        if ends:
+        if not self._sure_digits and _GIANT % value.denominator == 0:
             digits = 2 * MAX_DIGITS
-        else:  # a large amount keeps its cents, as far as they are known
-            digits = max(SHOWN_DIGITS, whole + 2 if self.exact else min(whole + 2, 45))
+        else:  # a large amount keeps its cents, as far as they are sure
+            with_cents = len(str(abs(int(value)))) + 2
+            digits = max(digits, min(with_cents, self._sure_digits or with_cents))
         context = Context(prec=digits)
         return f"{context.divide(value.numerator, value.denominator).normalize(context):f}"
 
@@ -117,13 +125,16 @@ class Arithmetic:
         return self.rounded(_DECIMALS.ln(_decimal(value)))
 
     def _wave(self, function: Callable[[float], float], angle: Fraction) -> Fraction:
-        result = function(float(angle % (2 * PI) if abs(angle) > 2 * PI else angle))
+        turn = 2 * Fraction(PI)
+        if abs(angle) > 10**30:  # our pi is too short to say where in its turn such an angle is
+            raise ValueError
+        result = function(float(angle % turn if abs(angle) > turn else angle))
         # A float's pi is not quite pi, yet sin(pi) is 0.
-        return self.rounded(0 if abs(result) < 1e-15 and abs(angle) > 1 else result)
+        return self.rounded(0.0 if abs(result) < 1e-15 and abs(angle) > 1 else result)
 
 
-PI = Fraction("3.14159265358979323846264338327950288419716939937510")
-CONSTANTS = {"pi": PI, "π": PI, "e": Fraction(_DECIMALS.exp(1))}
+PI = Decimal("3.14159265358979323846264338327950288419716939937510")
+CONSTANTS = {"pi": PI, "π": PI, "e": _DECIMALS.exp(1)}
 OF_ONE = (
     *("sqrt", "cbrt", "exp", "ln", "lg", "log10", "log2", "abs", "floor", "ceil", "factorial"),
     *("sin", "cos", "tan", "asin", "acos", "atan", "radians", "degrees"),

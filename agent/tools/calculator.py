@@ -24,7 +24,12 @@ _WORDS = {
     "除以": "/",
     "**": "^",
 }
-_SUFFIXES = {"%": Fraction(1, 100), "‰": Fraction(1, 1000), "万": 10**4, "亿": 10**8}
+_SUFFIXES: dict[str, Fraction | int] = {
+    "%": Fraction(1, 100),
+    "‰": Fraction(1, 1000),
+    "万": 10**4,
+    "亿": 10**8,
+}
 _TOKEN = re.compile(
     r"""0x[0-9a-f]+  # one token, so that it is refused and not read as 0 times something
     | (?: [1-9]\d{0,2} (?P<mark>[,_'’ ]) \d{3} (?:(?P=mark)\d{3})* (?!\d) (?:\.\d*)?
@@ -101,7 +106,7 @@ class _Parser:
                 term *= total
                 self._readings[tr("(A + B% was read as A plus B per cent of A.)")] = None
             all_percent = all_percent and is_percent
-            total = self._numbers.bounded(total + term if sign == "+" else total - term)
+            total = self._numbers.add(total, term if sign == "+" else -term)
         return total
 
     def _product(self) -> Fraction:
@@ -146,7 +151,7 @@ class _Parser:
         if self._take("!"):  # only once: 5!! is another function
             value = self._numbers.apply("factorial", [value])
         if self._take("°"):
-            value *= self._numbers.rounded(1) * PI / 180
+            value *= self._numbers.rounded(PI) / 180
         while suffix := self._take(*_SUFFIXES):
             value = self._numbers.bounded(value * _SUFFIXES[suffix])
         return self._numbers.bounded(value)
@@ -157,8 +162,7 @@ class _Parser:
             self._expect(")")
             return value
         if name := self._take(*CONSTANTS):
-            self._numbers.exact = False
-            return CONSTANTS[name]
+            return self._numbers.rounded(CONSTANTS[name])
         if name := self._take(*OF_ONE, *OF_SEVERAL):
             return self._function(name)
         token = self._ahead[-1]

@@ -69,16 +69,6 @@ def sender(account: Email) -> Mailbox:
     raise StepglassError(tr("The mail account needs one sender address. Enter it in Settings."))
 
 
-def refuse_clear_password(account: Email, password: str) -> None:
-    if password and account.security == "none":
-        raise StepglassError(
-            tr(
-                "The password would travel unencrypted, so nothing was sent. In Settings, "
-                "choose TLS or STARTTLS, or remove the password."
-            )
-        )
-
-
 async def check_account(account: Email, password: str) -> str:
     """Connect and log in, send nothing, and say how it went. A failure is raised."""
     if not account.host.strip():
@@ -126,7 +116,13 @@ async def deliver(
 
 @asynccontextmanager
 async def _session(account: Email, password: str) -> AsyncIterator["SMTP"]:
-    refuse_clear_password(account, password)
+    if password and account.security == "none":
+        raise StepglassError(
+            tr(
+                "The password would travel unencrypted, so nothing was sent. In Settings, "
+                "choose TLS or STARTTLS, or remove the password."
+            )
+        )
     await in_thread(importlib.import_module, "aiosmtplib")
     from aiosmtplib import SMTP, SMTPAuthenticationError, SMTPException
 

@@ -21,6 +21,11 @@ T = TypeVar("T")
 
 SECONDS = 15
 _CHINESE = re.compile("[\u4e00-\u9fff]")
+# A name and its region with no comma: "London UK", and in Chinese 浙江杭州.
+_JOINED = {
+    False: re.compile(r"(?P<name>.+) (?P<region>.+)"),
+    True: re.compile(r"(?P<region>黑龙江|内蒙古|..) ?(?P<name>..+)"),
+}
 _COUNTRY_CODES = {"uk": "gb", "usa": "us", "america": "us", "uae": "ae", "china": "cn"}
 _CURRENT = "weather_code,temperature_2m,apparent_temperature,relative_humidity_2m,wind_speed_10m"
 _DAILY = (
@@ -68,9 +73,9 @@ async def get_weather(city: str, workspace: Workspace) -> str:
     service = workspace.settings.weather
     name, regions = _parts(city)
     places = await _search(service.geocoding_url, name)
-    if not places and not regions and " " in name:  # "London UK"
-        name, *regions = name.rsplit(" ", 1)
-        places = [p for p in await _search(service.geocoding_url, name) if p.lies_in(regions[0])]
+    if not places and not regions and (joined := _JOINED[bool(_CHINESE.match(name))].match(name)):
+        found = await _search(service.geocoding_url, joined["name"])
+        places = [place for place in found if place.lies_in(joined["region"])]
     if not places:
         raise StepglassError(
             tr(
