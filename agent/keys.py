@@ -54,6 +54,13 @@ class Keys:
         """Every secret that this run has seen, to mask where one is echoed."""
         return [secret for secret in self._known.values() if secret]
 
+    def mask(self, text: str) -> str:
+        """Hide any secret that `text` echoes. A placeholder such as "ollama" is no secret."""
+        for secret in self._known.values():
+            if len(secret) >= (8 if any(char.isdigit() for char in secret) else 11):
+                text = text.replace(secret, "[key hidden]")
+        return text
+
     async def _ask(self, question: Callable[[Any], str | None]) -> tuple[bool, str | None]:
         def ask() -> tuple[bool, str | None]:
             import keyring

@@ -1,4 +1,4 @@
-"""Blocking work, kept off the event loop."""
+"""Blocking work kept off the event loop, and work that must not be cut short."""
 
 import asyncio
 import threading
@@ -23,3 +23,15 @@ async def in_thread(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> 
 
     threading.Thread(target=run, daemon=True).start()
     return await asyncio.wrap_future(outcome)
+
+
+async def to_the_end(task: "asyncio.Future[T]") -> None:
+    """Wait until `task` is done. If we are cancelled meanwhile, that takes effect only then."""
+    cancelled = None
+    while not task.done():
+        try:
+            await asyncio.wait([task])
+        except asyncio.CancelledError as error:
+            cancelled = error
+    if cancelled:
+        raise cancelled

@@ -61,3 +61,13 @@ def endpoint(monkeypatch):
 def workspace(home):
     """Change it with `dataclasses.replace`."""
     return Workspace(home, load_settings(home, {}), Keys())
+
+
+@pytest.fixture
+async def engine(home, endpoint):
+    """An engine on the test's home, with the scripted model."""
+    from stepglass.engine import Engine
+
+    opened = Engine(home)
+    yield opened
+    await opened.close()

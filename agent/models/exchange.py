@@ -168,3 +168,15 @@ class Model(Protocol):
 
     async def ask(self, prompt: Prompt, watcher: Watcher) -> Reply:
         """Get one reply, or raise ModelError. It can be cancelled at any moment."""
+
+
+class Unwatched:
+    """A Watcher for a request that belongs to no chat."""
+
+    def requested(self, request: Request) -> None: ...
+
+    def received(self, chunk: bytes) -> None: ...
+
+    def streamed(self, channel: Channel, text: str) -> None: ...
+
+    def failed(self, fault: Fault, retry_in: float | None, change: str) -> None: ...

@@ -40,7 +40,6 @@ class Tool(ABC):
     name: str
     kind: Kind
     source: str = "built-in"  # or "user", or "mcp:SERVER"
-    on_by_default: bool = True
 
     @property
     @abstractmethod

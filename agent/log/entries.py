@@ -1,0 +1,170 @@
+"""What a chat is made of, once its events are folded. Only `history.py` changes these."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ..models.exchange import AskedCall, Json, Reply, Usage
+from ..tools.plan import Outcome, Plan
+from . import events as e
+
+CallStatus = e.Finish | Literal["queued", "waiting", "running"]
+StepStatus = Literal["running", "ok", "failed", "stopped", "interrupted"]
+
+_NO_REPLY = Reply()
+
+
+@dataclass(slots=True)
+class Said:
+    """A message from the person, or the task given to a sub-agent."""
+
+    seq: int  # the position of its event in the log, from 1
+    at: float
+    id: str
+    text: str
+    attachments: tuple[e.Attachment, ...] = ()
+    edited: bool = False
+
+
+@dataclass(slots=True)
+class Remark:
+    """Something that the person and the model should both know, such as an undo."""
+
+    seq: int
+    event: e.Undone | e.Settled | e.Inherited
+
+
+@dataclass(slots=True)
+class Call:
+    id: str
+    name: str
+    arguments: Json | None  # the model's, after repair; None if they were unreadable
+    step: int = 0
+    asked: AskedCall | None = None  # as the model wrote it
+    reading: e.NewCall | None = None  # what repair did to it
+    edited: Json | None = None  # the person's arguments, if they changed them
+    status: CallStatus = "queued"
+    plan: Plan | None = None
+    planned_at: float | None = None
+    decision: e.ApprovalDecided | None = None
+    effect: bool = False  # its commit was begun
+    started_at: float | None = None
+    finished_at: float | None = None
+    outcome: Outcome | None = None
+    supplied: bool = False  # the person wrote or edited the result
+    undone: e.Undone | None = None
+    settled: e.Settled | None = None
+    inherited: bool = False  # from the chat that this one was forked or imported from
+
+    @property
+    def open(self) -> bool:
+        return self.outcome is None
+
+    @property
+    def approved(self) -> bool:
+        return self.decision is not None and self.decision.approved
+
+    @property
+    def effective_arguments(self) -> Json | None:
+        return self.arguments if self.edited is None else self.edited
+
+    @property
+    def result(self) -> str:
+        return self.outcome.text if self.outcome else ""
+
+    @property
+    def can_undo(self) -> bool:
+        has_receipt = self.outcome is not None and self.outcome.undo is not None
+        return has_receipt and not self.undone and not self.inherited
+
+    @property
+    def took_effect(self) -> bool:
+        """Whether the world was, or may have been, changed by it and still is."""
+        if self.settled:
+            return self.settled.happened
+        return self.effect and self.status in ("ok", "unknown", "running") and not self.undone
+
+    def apply(self, event: e.CallEvent) -> None:
+        match event:
+            case e.ToolStarted() | e.Delegated():
+                self.status, self.started_at = "running", event.at
+                self.effect = isinstance(event, e.ToolStarted) and event.effect
+            case e.ToolFinished():
+                self.status, self.outcome = event.status, event.outcome
+                self.finished_at, self.supplied = self.finished_at or event.at, event.supplied
+            case e.CallEdited():
+                self.edited, self.status, self.plan = event.arguments, "queued", None
+                self.decision = None
+            case e.ApprovalRequested():
+                self.status, self.plan, self.decision = "waiting", event.plan, None
+                self.planned_at = self.planned_at or event.at
+            case e.ApprovalDecided():
+                self.status, self.decision = "queued", event
+            case e.Undone():
+                self.undone = event
+            case e.Settled():
+                self.settled = event
+
+
+@dataclass(slots=True)
+class Attempt:
+    requested: e.ModelRequested
+    ended: e.ModelFailed | e.ModelReplied | None = None
+
+
+@dataclass(slots=True)
+class Step:
+    """One model request with its retries, and the calls that its reply asked for."""
+
+    seq: int
+    at: float
+    number: int
+    purpose: e.Purpose
+    parent: str  # the delegate call, for a sub-agent's step
+    compaction: e.Compacted  # what had been trimmed when it was asked
+    attempts: list[Attempt] = field(default_factory=list)  # none for a call made by hand
+    status: StepStatus = "running"
+    reply: Reply = _NO_REPLY
+    calls: list[Call] = field(default_factory=list)
+    first_token_at: float | None = None
+    ended_at: float | None = None
+
+    @property
+    def text(self) -> str:
+        return self.reply.text
+
+    @property
+    def usage(self) -> Usage:
+        return self.reply.usage
+
+    @property
+    def request(self) -> e.ModelRequested | None:
+        return self.attempts[-1].requested if self.attempts else None
+
+    @property
+    def failure(self) -> e.ModelFailed | None:
+        """How its latest attempt failed, if it did."""
+        ended = self.attempts[-1].ended if self.attempts else None
+        return ended if isinstance(ended, e.ModelFailed) else None
+
+    @property
+    def open_calls(self) -> list[Call]:
+        return [call for call in self.calls if call.open]
+
+    @property
+    def is_answer(self) -> bool:
+        return self.status == "ok" and not self.calls and not self.reply.problem
+
+
+Entry = Said | Step | Remark
+
+
+@dataclass(slots=True)
+class Branch:
+    """One agent's line of work: the chat's own, or a sub-agent's."""
+
+    parent: str = ""
+    entries: list[Entry] = field(default_factory=list)  # summary steps are not among them
+    goal: Said | None = None  # the current request
+    last: Said | Step | None = None
+    compaction: e.Compacted = field(default_factory=lambda: e.Compacted(at=0))
+    counted: list[Step] = field(default_factory=list)  # replies since the limits were reset

@@ -1,0 +1,240 @@
+"""Everything that can happen in a chat. A chat is a list of these, and nothing else.
+
+They are stored as JSON under the names in `TYPES`. Fields are only ever added, each with a
+default, and an event of a type that we do not know is kept as it is.
+"""
+
+import secrets
+import string
+import time
+from typing import Literal
+
+from msgspec import field
+
+from ..models.exchange import Api, Fault, Image, Json, Record, Reply
+from ..tools.plan import Outcome, Plan
+
+ChatStatus = Literal[
+    "answered", "approval", "paused", "stopped", "limit", "failed", "interrupted", "running"
+]
+Finish = Literal["ok", "error", "rejected", "skipped", "cancelled", "unknown"]
+Purpose = Literal["reply", "summary", "manual"]  # manual: the person ran a tool by hand
+
+
+def new_id() -> str:
+    """Nine letters and digits: the only form of call id that every provider accepts."""
+    return "".join(secrets.choice(string.ascii_lowercase + string.digits) for _ in range(9))
+
+
+class Attachment(Record, frozen=True):
+    id: str
+    name: str
+    text: str = ""
+    image: Image | None = None
+
+
+class Options(Record, frozen=True):
+    """What the person has chosen for one chat."""
+
+    title: str = ""  # by default, the start of the first message
+    profile: str = ""  # by default, the selected one
+    instructions: str | None = None  # by default, the profile's
+    tools_on: tuple[str, ...] = ()
+    tools_off: tuple[str, ...] = ()
+    breakpoints: tuple[str, ...] = ()  # pause before a call to one of these tools
+    remembered: bool = True  # whether search_memory may find it
+    listed: bool = True  # the runs of checks stay out of the chat list
+
+
+class Sizing(Record, frozen=True):
+    """How a request stood against the model's context."""
+
+    estimate: int  # our count of its tokens, before correction
+    scale: float  # the provider's count over ours, as far as we knew
+    window: int  # the context size that we believed
+    budget: int  # the part of the window that a request may fill
+    configured: int  # the context size that the profile gave
+
+
+class Prices(Record, frozen=True):
+    """Per million tokens, as the profile had them at the time."""
+
+    input: float
+    cached: float
+    output: float
+    currency: str
+
+
+class NewCall(Record, frozen=True):
+    """Our reading of one call in a reply."""
+
+    id: str
+    arguments: Json | None
+    problem: str = ""
+    dropped: tuple[str, ...] = ()
+    repaired: bool = False
+
+
+class Event(Record, frozen=True, kw_only=True):
+    at: float = field(default_factory=time.time)
+
+
+class Configured(Event, frozen=True):
+    options: Options
+
+
+class UserMessage(Event, frozen=True):
+    id: str
+    text: str
+    attachments: tuple[Attachment, ...] = ()
+
+
+class RunStarted(Event, frozen=True):
+    fresh: bool = False  # the limits count from here
+
+
+class RunEnded(Event, frozen=True):
+    status: ChatStatus
+    error: str = ""
+    waiting: int = 0  # how many calls await approval
+
+
+class ModelRequested(Event, frozen=True):
+    """One attempt. The first for a step number opens that step."""
+
+    step: int
+    profile: str
+    model: str
+    url: str
+    api: Api
+    protocol: Literal["native", "json"]
+    request: str  # the stored body's id
+    sizing: Sizing
+    purpose: Purpose = "reply"
+    parent: str = ""  # a sub-agent's steps name their delegate call
+    prices: Prices | None = None
+
+
+class ModelFailed(Event, frozen=True):
+    step: int
+    fault: Fault
+    response: str = ""  # the stored body's id, if anything came
+    retry_in: float | None = None
+    change: str = ""
+
+
+class ModelReplied(Event, frozen=True):
+    step: int
+    reply: Reply
+    calls: tuple[NewCall, ...] = ()  # one for each of `reply.calls`
+    response: str = ""
+    first_token: float | None = None  # when it came
+    stopped: bool = False  # the reply is only what had come by then
+
+
+class CalledByHand(Event, frozen=True):
+    step: int
+    id: str
+    tool: str
+    arguments: Json
+
+
+class CallEvent(Event, frozen=True):
+    call: str
+
+
+class CallEdited(CallEvent, frozen=True):
+    arguments: Json
+
+
+class ApprovalRequested(CallEvent, frozen=True):
+    tool: str
+    arguments: Json
+    plan: Plan
+
+
+class ApprovalDecided(CallEvent, frozen=True):
+    """About the plan in the call's latest ApprovalRequested."""
+
+    approved: bool
+    reason: str = ""
+    allow_host: str = ""
+
+
+class ToolStarted(CallEvent, frozen=True):
+    effect: bool = False  # stored with a claim, synced to disk
+
+
+class Delegated(CallEvent, frozen=True):
+    task: str
+
+
+class ToolFinished(CallEvent, frozen=True):
+    status: Finish
+    outcome: Outcome
+    supplied: bool = False  # the person wrote this result
+
+
+class Undone(CallEvent, frozen=True):
+    text: str
+
+
+class Settled(CallEvent, frozen=True):
+    """The person found out what came of an effect whose outcome was unknown."""
+
+    happened: bool
+
+
+class Compacted(Event, frozen=True):
+    """From here on the model is shown less. Positions count a branch's entries."""
+
+    parent: str = ""
+    shortened: int = 0  # results before this position are cut short
+    start: int = 0  # entries before this one are left out
+    summary: str = ""  # what stands in for them
+    dropped: int = 0  # how many of them the summary does not cover
+    edited: bool = False  # the person corrected the summary
+
+
+class Inherited(Event, frozen=True):
+    """All before this came from another chat or home. Open calls start afresh, under new ids."""
+
+    origin: str = ""  # the chat that was forked; "" for an import
+    step: int = 0
+    new_ids: dict[str, str] = field(default_factory=dict)
+    later_effects: tuple[str, ...] = ()  # what the original did after the cut, which stays done
+
+
+class MessageEdited(Event, frozen=True):
+    id: str
+    text: str
+
+
+class Unknown(Event, frozen=True):
+    """An event from a later release."""
+
+    type: str
+
+
+TYPES: dict[str, type[Event]] = {
+    "configured": Configured,
+    "user_message": UserMessage,
+    "run_started": RunStarted,
+    "run_ended": RunEnded,
+    "model_requested": ModelRequested,
+    "model_failed": ModelFailed,
+    "model_replied": ModelReplied,
+    "called_by_hand": CalledByHand,
+    "call_edited": CallEdited,
+    "approval_requested": ApprovalRequested,
+    "approval_decided": ApprovalDecided,
+    "tool_started": ToolStarted,
+    "delegated": Delegated,
+    "tool_finished": ToolFinished,
+    "undone": Undone,
+    "settled": Settled,
+    "compacted": Compacted,
+    "inherited": Inherited,
+    "message_edited": MessageEdited,
+}
+NAMES = {kind: name for name, kind in TYPES.items()}

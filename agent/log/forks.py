@@ -1,0 +1,97 @@
+"""Copy a chat up to a step. The copy inherits what was said, and no approval."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from msgspec.structs import replace
+
+from ..errors import NotFound, UsageError
+from ..language import tr
+from ..text import one_line, storable
+from ..tools.plan import Outcome
+from . import events as e
+from .entries import Call
+from .history import History, title_of
+from .recovery import give_up
+from .store import Store, decode, encode
+
+
+def fork(
+    store: Store,
+    origin: str,
+    step: int,
+    *,
+    options: e.Options,
+    results: Mapping[str, str],
+    message: str | None,
+) -> str:
+    """Store a paused copy of all before `step`, with the person's edits, and return its id."""
+    rows = store.rows(origin)
+    events = [decode(*row) for row in rows]
+    whole = History.of(events)
+    cut = _cut(whole, step)
+    copy = History.of(events[:cut])
+    added = inherit(copy, origin, step, _later_effects(whole, copy, events[cut:]))
+    new_ids = next(each.new_ids for each in added if isinstance(each, e.Inherited))
+    for id, text in results.items():
+        if id not in copy.calls:
+            raise NotFound(tr("There is no call {call} before step {step}.", call=id, step=step))
+        outcome = Outcome(storable(text))
+        added.append(e.ToolFinished(new_ids.get(id, id), "ok", outcome, supplied=True))
+    if message is not None and (goal := copy.main.goal):
+        if not message.strip() and not goal.attachments:
+            raise UsageError(tr("The message is empty. Type something first."))
+        added.append(e.MessageEdited(goal.id, storable(message)))
+        if len(copy.messages) == 1:
+            options = replace(options, title=title_of(storable(message), goal.attachments))
+    added += [e.Configured(options), e.RunEnded("paused")]
+    chat = e.new_id()
+    links = store.bodies.links(origin, body_ids(events[:cut]))
+    store.create(chat, [*rows[:cut], *map(encode, added)], links)
+    return chat
+
+
+def inherit(
+    copy: History, origin: str = "", step: int = 0, later_effects: tuple[str, ...] = ()
+) -> list[e.Event]:
+    """The events that cut a copy loose: what was begun is given up, and the rest starts afresh."""
+    calls = copy.open_calls.values()
+    begun = [call for call in calls if call.status == "running" or copy.step_of(call).parent]
+    new_ids = {call.id: e.new_id() for call in calls if call not in begun}
+    return [*map(give_up, begun), e.Inherited(origin, step, new_ids, later_effects)]
+
+
+def body_ids(events: Iterable[e.Event]) -> Iterator[str]:
+    for event in events:
+        match event:
+            case e.ModelRequested():
+                yield event.request
+            case e.ModelReplied() | e.ModelFailed() if event.response:
+                yield event.response
+
+
+def _cut(history: History, step: int) -> int:
+    if step == len(history.steps) + 1:
+        return history.length
+    if not 1 <= step <= len(history.steps):
+        raise no_such_step(history, step)
+    if history.steps[step - 1].parent:
+        raise UsageError(
+            tr("Step {step} belongs to a sub-agent. Fork at a step of the chat itself.", step=step)
+        )
+    return history.steps[step - 1].seq - 1
+
+
+def no_such_step(history: History, step: int) -> NotFound:
+    return NotFound(
+        tr("There is no step {step}: this chat has {count}.", step=step, count=len(history.steps))
+    )
+
+
+def _later_effects(whole: History, copy: History, after: list[e.Event]) -> tuple[str, ...]:
+    effects = [x for each in after if isinstance(each, e.Inherited) for x in each.later_effects]
+    later = (call for id, call in whole.calls.items() if id not in copy.calls)
+    return tuple(dict.fromkeys([*effects, *(_told(call) for call in later if call.took_effect)]))
+
+
+def _told(call: Call) -> str:
+    return f"{call.name}: {one_line(call.result, 300)}"

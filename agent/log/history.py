@@ -1,0 +1,218 @@
+"""Fold a chat's events into its present state. No input or output happens here."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from ..memory.tokens import estimate
+from ..text import one_line
+from . import events as e
+from .entries import Attempt, Branch, Call, Remark, Said, Step
+
+TITLE_LENGTH = 48
+
+
+@dataclass(slots=True)
+class Spent:
+    """What counts against the limits. Time passes only while the chat runs."""
+
+    steps: int = 0
+    tokens: int = 0
+    seconds: float = 0
+
+
+@dataclass
+class History:
+    length: int = 0  # how many events have been applied
+    options: e.Options = field(default_factory=e.Options)
+    status: e.ChatStatus = "answered"  # a chat with no message yet has nothing to do either
+    error: str = ""
+    branches: dict[str, Branch] = field(default_factory=lambda: {"": Branch()})
+    steps: list[Step] = field(default_factory=list)  # step N is at index N - 1
+    calls: dict[str, Call] = field(default_factory=dict)
+    open_calls: dict[str, Call] = field(default_factory=dict)
+    messages: dict[str, Said] = field(default_factory=dict)
+    spent: Spent = field(default_factory=Spent)
+    inherited: e.Inherited | None = None
+    revisions: int = 0  # goes up when something already finished is changed
+    # What lets a URL be fetched unasked. An import brings none of it along.
+    typed: list[str] = field(default_factory=list)
+    found_urls: frozenset[str] = frozenset()
+    allowed_hosts: frozenset[str] = frozenset()
+    _run_began: float = 0
+    _last_event: float = 0
+    _asking: dict[int, Step] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, events: Iterable[e.Event]) -> "History":
+        history = cls()
+        for event in events:
+            history.apply(event)
+        return history
+
+    @property
+    def main(self) -> Branch:
+        return self.branches[""]
+
+    @property
+    def title(self) -> str:
+        first = next(iter(self.messages.values()), None)
+        return self.options.title or (title_of(first.text, first.attachments) if first else "")
+
+    @property
+    def waiting(self) -> list[Call]:
+        return [call for call in self.open_calls.values() if call.status == "waiting"]
+
+    @property
+    def answer(self) -> str | None:
+        last = self.main.last
+        if self.status != "answered" or not isinstance(last, Step):
+            return None
+        return last.calls[0].result if last.purpose == "manual" else last.text
+
+    def step_of(self, call: Call) -> Step:
+        return self.steps[call.step - 1]
+
+    def stored_text(self, id: str) -> str | None:
+        """The whole of a result, message or attachment that the model saw only the start of."""
+        if id in self.calls:
+            return self.calls[id].result
+        if id in self.messages:
+            return self.messages[id].text
+        attached = (each for said in self.messages.values() for each in said.attachments)
+        return next((each.text for each in attached if each.id == id), None)
+
+    def apply(self, event: e.Event) -> None:
+        self.length += 1
+        match event:
+            case e.CallEvent():
+                self._call_changed(self.calls[event.call], event)
+            case e.ModelRequested():
+                self._requested(event)
+            case e.ModelReplied():
+                self._replied(self._asking.pop(event.step), event)
+            case e.UserMessage():
+                said = Said(self.length, event.at, event.id, event.text, event.attachments)
+                self.messages[event.id] = said
+                self.typed.append(event.text)
+                self._give_goal(self.main, said)
+            case e.RunStarted():
+                self.status, self.error, self._run_began = "running", "", event.at
+                if event.fresh:
+                    self._reset_limits()
+            case e.RunEnded():
+                self._ended(event)
+            case e.ModelFailed():
+                step = self._asking[event.step]
+                step.attempts[-1].ended = event
+                if event.retry_in is None:
+                    step.status, step.ended_at = "failed", event.at
+                    del self._asking[event.step]
+            case e.CalledByHand():
+                step = self._open_step(event.step, event.at, "manual", "")
+                step.status, step.ended_at = "ok", event.at
+                self._add_call(step, Call(event.id, event.tool, event.arguments))
+            case e.Compacted():
+                self.branches[event.parent].compaction = event
+            case e.Configured():
+                self.options = event.options
+            case e.Inherited():
+                self._inherit(event)
+            case e.MessageEdited():
+                said = self.messages[event.id]
+                said.text, said.edited = event.text, True
+                self.typed.append(event.text)
+                self.revisions += 1
+        self._last_event = event.at
+
+    def _give_goal(self, branch: Branch, said: Said) -> None:
+        branch.entries.append(said)
+        branch.goal = branch.last = said
+
+    def _reset_limits(self) -> None:
+        self.spent = Spent()
+        self.main.counted = []
+        for id in self.open_calls.keys() & self.branches.keys():
+            self.branches[id].counted = []
+
+    def _open_step(self, number: int, at: float, purpose: e.Purpose, parent: str) -> Step:
+        if number != len(self.steps) + 1:
+            raise LookupError(f"step {number} is out of order")
+        branch = self.branches[parent]
+        step = Step(self.length, at, number, purpose, parent, branch.compaction)
+        self.steps.append(step)
+        if purpose != "summary":
+            branch.entries.append(step)
+            branch.last = step
+        return step
+
+    def _requested(self, event: e.ModelRequested) -> None:
+        if event.step not in self._asking:
+            step = self._open_step(event.step, event.at, event.purpose, event.parent)
+            self._asking[event.step] = step
+            self.spent.steps += event.purpose == "reply"
+        self._asking[event.step].attempts.append(Attempt(event))
+
+    def _replied(self, step: Step, event: e.ModelReplied) -> None:
+        attempt, reply = step.attempts[-1], event.reply
+        attempt.ended = attempt.ended or event  # Stop may come in the wait after a failure
+        step.reply, step.status = reply, "stopped" if event.stopped else "ok"
+        step.first_token_at, step.ended_at = event.first_token, event.at
+        for asked, new in zip(reply.calls, event.calls, strict=True):
+            self._add_call(step, Call(new.id, asked.name, new.arguments, asked=asked, reading=new))
+        if step.purpose == "reply":
+            self.branches[step.parent].counted.append(step)
+        self.spent.tokens += reply.usage.input or attempt.requested.sizing.estimate
+        self.spent.tokens += reply.usage.output or estimate(reply.text + reply.reasoning)
+
+    def _add_call(self, step: Step, call: Call) -> None:
+        if call.id in self.calls:
+            raise LookupError(f"call {call.id} appears twice")
+        call.step = step.number
+        step.calls.append(call)
+        self.calls[call.id] = self.open_calls[call.id] = call
+
+    def _call_changed(self, call: Call, event: e.CallEvent) -> None:
+        self.revisions += not call.open
+        call.apply(event)
+        match event:
+            case e.ToolFinished():
+                self.open_calls.pop(call.id, None)
+                if event.outcome.urls:
+                    self.found_urls |= set(event.outcome.urls)
+            case e.ApprovalDecided(approved=True) if event.allow_host:
+                self.allowed_hosts |= {event.allow_host}
+            case e.Delegated():
+                branch = self.branches[call.id] = Branch(call.id)
+                self._give_goal(branch, Said(self.length, event.at, call.id, event.task))
+            case e.Undone() | e.Settled():
+                self.main.entries.append(Remark(self.length, event))
+
+    def _ended(self, event: e.RunEnded) -> None:
+        if self.status == "running":
+            end = self._last_event if event.status == "interrupted" else event.at
+            self.spent.seconds += max(end - self._run_began, 0)
+        self.status, self.error = event.status, event.error
+        for step in self._asking.values():
+            step.status, step.ended_at = "interrupted", self._last_event
+        self._asking.clear()
+
+    def _inherit(self, event: e.Inherited) -> None:
+        for call in self.calls.values():
+            call.inherited = not call.open
+        for old in list(self.open_calls.values()):
+            step = self.step_of(old)
+            fresh = Call(event.new_ids[old.id], old.name, old.arguments, old.step, old.asked)
+            fresh.reading, fresh.edited = old.reading, old.edited
+            step.calls[step.calls.index(old)] = fresh
+            del self.calls[old.id], self.open_calls[old.id]
+            self.calls[fresh.id] = self.open_calls[fresh.id] = fresh
+        self.inherited, self.allowed_hosts = event, frozenset()
+        if not event.origin:
+            self.typed, self.found_urls = [], frozenset()
+        if event.later_effects:
+            self.main.entries.append(Remark(self.length, event))
+        self._reset_limits()
+
+
+def title_of(text: str, attachments: tuple[e.Attachment, ...]) -> str:
+    return one_line(text.strip() or " ".join(each.name for each in attachments), TITLE_LENGTH)

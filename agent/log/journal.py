@@ -1,0 +1,73 @@
+"""One chat's log while it is open: write events, keep their fold current, and tell listeners."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from ..models.exchange import Channel, Reply
+from .bodies import Chain
+from .events import Event
+from .history import History
+from .store import Store
+
+
+@dataclass(frozen=True)
+class Delta:
+    """A piece of a reply on its way. It is not stored: the finished reply is."""
+
+    step: int
+    channel: Channel
+    text: str
+
+
+@dataclass(frozen=True)
+class Waiting:
+    """What a run waits for outside any step, such as a model starting; "" once it goes on."""
+
+    text: str
+
+
+Update = Event | Delta | Waiting
+
+
+class Journal:
+    def __init__(self, store: Store, chat: str) -> None:
+        self.store, self.chat = store, chat
+        self.history = History.of(store.events(chat))
+        self.listeners: list[Callable[[Update], object]] = []
+        self.partial: dict[int, list[Delta]] = {}  # by step: what has streamed so far
+        self._last_request = Chain()
+
+    def record(self, *events: Event, body: Chain | None = None) -> None:
+        """Disk first, so that memory never holds what a crash would lose."""
+        missed = self.store.append(self.chat, self.history.length, events, body)
+        self._take([*missed, *events])
+
+    def record_request(self, slices: Sequence[bytes], event: Callable[[str], Event]) -> None:
+        chain = self._last_request.followed_by(slices)
+        self.record(event(chain.id), body=chain)
+        self._last_request = chain
+
+    def catch_up(self) -> None:
+        """Take in what other processes have recorded."""
+        self._take(self.store.events(self.chat, self.history.length))
+
+    def so_far(self, step: int) -> Reply:
+        """What has streamed in for a step that is still being answered."""
+        deltas = self.partial.get(step, [])
+        text = "".join(each.text for each in deltas if each.channel == "text")
+        return Reply(text, "".join(each.text for each in deltas if each.channel == "reasoning"))
+
+    def tell(self, update: Update) -> None:
+        for listener in list(self.listeners):
+            try:
+                listener(update)
+            except Exception as error:  # a broken view must not break the run
+                context = {"message": "a chat's listener failed", "exception": error}
+                asyncio.get_running_loop().call_exception_handler(context)
+
+    def _take(self, events: Sequence[Event]) -> None:
+        for event in events:
+            self.history.apply(event)
+        for event in events:
+            self.tell(event)

@@ -1,0 +1,68 @@
+"""Chats and effects as lists show them, without opening any chat."""
+
+from dataclasses import dataclass
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from . import events as e
+from .entries import Call
+from .history import title_of
+
+
+class ChatRow(Struct, frozen=True):
+    id: str
+    title: str = ""  # "" until its first message
+    status: e.ChatStatus = "answered"
+    waiting: int = 0
+    updated: float = 0
+    length: int = 0
+    origin: str = ""
+    fork_step: int = 0
+    inherited: int = 0
+    remembered: bool = True
+    listed: bool = True
+
+    def after(self, event: e.Event) -> "ChatRow":
+        row = replace(self, length=self.length + 1)
+        match event:
+            case e.UserMessage():
+                return replace(row, title=row.title or title_of(event.text, event.attachments))
+            case e.RunStarted():
+                return replace(row, status="running", waiting=0, updated=event.at)
+            case e.RunEnded():
+                return replace(row, status=event.status, waiting=event.waiting)
+            case e.Configured(options=options):
+                title = options.title or row.title
+                return replace(
+                    row, title=title, remembered=options.remembered, listed=options.listed
+                )
+            case e.Inherited():
+                row = replace(row, origin=event.origin, fork_step=event.step)
+                return replace(row, inherited=row.length, updated=event.at)
+        return row
+
+
+@dataclass(frozen=True)
+class Action:
+    """A call that asked for approval: its plan, the decision and the outcome."""
+
+    chat: str
+    title: str  # the chat's
+    call: Call
+
+
+def versions(rows: list[ChatRow], chat: str, step: int) -> tuple[list[str], int]:
+    """The chats that share all before `step` and differ from there on, and this one's place."""
+    by_id = {row.id: row for row in rows}
+    line = [chat]
+    while (row := by_id.get(line[-1])) and row.origin in by_id and row.fork_step >= step:
+        line.append(row.origin)
+    family, found = [line[-1]], [line[-1]]
+    for member in family:
+        forks = [row for row in rows if row.origin == member and row.fork_step >= step]
+        family += [row.id for row in forks]
+        found += [row.id for row in forks if row.fork_step == step]
+    age = {row.id: index for index, row in enumerate(rows)}
+    found.sort(key=lambda id: age.get(id, 0))
+    return found, found.index(next(id for id in line if id in found))

@@ -1,0 +1,63 @@
+"""A running chat holds a lock of the operating system's, which a crash lets go."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+from pathlib import Path
+
+from ..errors import Busy
+from ..language import tr
+from .database import StorageError
+
+PATIENCE = 0.5  # seconds; another process may hold the lock for a moment, just to look
+
+
+class ChatLock:
+    def __init__(self, home: Path, chat: str) -> None:
+        self._path = home / "locks" / f"{chat}.lock"
+        self.held = False
+
+    @contextmanager
+    def if_free(self) -> Iterator[bool]:
+        """Hold the lock if nobody else does, and say whether that is so."""
+        from filelock import FileLock, Timeout
+
+        lock = FileLock(self._path, blocking=False)
+        try:
+            lock.acquire()
+        except Timeout:
+            pass
+        except OSError as error:
+            raise StorageError(
+                tr(
+                    "Cannot write {path}: {cause}. "
+                    "Free some space or check the folder's permissions.",
+                    path=self._path,
+                    cause=error.strerror,
+                )
+            ) from error
+        if not lock.is_locked:
+            yield False
+            return
+        self.held = True
+        try:
+            yield True
+        finally:
+            self.held = False
+            lock.release()
+
+    @asynccontextmanager
+    async def hold(self) -> AsyncIterator[None]:
+        deadline = time.monotonic() + PATIENCE
+        while not self.held and time.monotonic() < deadline:
+            with self.if_free() as taken:
+                if taken:
+                    yield
+                    return
+            await asyncio.sleep(0.02)
+        raise Busy(tr("This chat is running. Wait for it to finish, or stop it first."))
+
+    def remove(self) -> None:
+        with suppress(OSError):
+            self._path.unlink()

@@ -1,0 +1,30 @@
+"""The agent: ask the model, run the calls it asks for, and repeat until something ends the run.
+
+Nothing is remembered here. Each turn of the loop looks at the chat's log and does what comes next,
+so going on after an approval, a pause, a fork or a crash is just calling `drive` again.
+"""
+
+from . import stops
+from .asking import ask_model
+from .log.entries import Branch, Step
+from .run import Run
+from .stops import Ending
+from .working import work_through
+
+
+async def drive(run: Run, branch: Branch) -> Ending:
+    """Carry a branch forward until it answers, waits for the person, or reaches a limit."""
+    while True:
+        match branch.last:
+            case Step() as step if step.open_calls:
+                # A call that needs approval ends the run: nothing is held while a person thinks.
+                if ending := await work_through(run, step, sub_agent=drive):
+                    return ending
+            case Step() as step if step.is_answer or step.purpose == "manual":
+                return stops.ANSWERED
+            case _:
+                if ending := stops.reached(run.limits, run.spent, branch):
+                    return ending
+                await ask_model(run, branch)
+        if stops.should_pause(branch, run.pausing, run.history.options.breakpoints):
+            return stops.PAUSED

@@ -1,0 +1,91 @@
+"""Make a branch fit its budget: shorten old results, then summarise, and failing that drop.
+
+Each of these frees much room at once. Trimming a little at every step would change the start of
+every request, and lose both the provider's prompt cache and our sharing of stored bodies.
+"""
+
+import time
+from collections.abc import Awaitable, Callable
+
+from msgspec.structs import replace
+
+from ..log.events import Compacted
+from ..log.journal import Journal
+from ..models.exchange import Message, Prompt
+from .context import Frame
+from .notices import notice
+from .rendering import Sizes, render, tokens_of, transcript
+from .tokens import estimate, head
+
+# Sends a prompt, given with its estimated size, as a summary step. Returns "" if that fails.
+Summariser = Callable[[Prompt, int], Awaitable[str]]
+
+RESULT_IN_SUMMARY = 300  # how much of each result the summariser reads
+FRESH_ENTRIES = 2  # the newest results are never shortened
+
+
+async def fit(frame: Frame, journal: Journal, summariser: Summariser) -> None:
+    now = frame.branch.compaction
+    if frame.shown(now).tokens <= frame.room:
+        return
+    shortened = max(now.shortened, len(frame.branch.entries) - FRESH_ENTRIES)
+    now = _changed(frame, now, shortened=shortened)
+    if frame.shown(now).tokens <= frame.room - frame.spare // 4:
+        journal.record(now)
+    else:
+        await summarise(frame, journal, summariser, now, _cut(frame, now))
+
+
+async def summarise(
+    frame: Frame, journal: Journal, summariser: Summariser, now: Compacted, cut: int
+) -> None:
+    """Fold the entries before `cut` into the summary, in pieces that each fit a request."""
+    while now.start < cut:
+        prompt, end = _piece(frame, journal, now, cut)
+        if summary := await summariser(prompt, sum(map(tokens_of, prompt.messages))):
+            now = _changed(frame, now, start=end, summary=summary, edited=False)
+        else:
+            now = _changed(frame, now, start=cut, dropped=now.dropped + cut - now.start)
+        journal.record(now)
+
+
+def _changed(frame: Frame, compaction: Compacted, **changes: object) -> Compacted:
+    return replace(compaction, at=time.time(), parent=frame.branch.parent, **changes)
+
+
+def _cut(frame: Frame, now: Compacted) -> int:
+    """Where to cut so that half the room comes free. The newest entry stays if it possibly can."""
+    entries = frame.branch.entries
+    most = frame.spare - max(frame.summary_tokens, estimate(now.summary) * now.edited) - 60
+    cut, kept = len(entries), 0
+    while cut > now.start:
+        if entries[cut - 1] is not frame.branch.goal:
+            allowed = most - frame.spare // 2 if kept else most
+            kept += frame.entry(cut - 1, now).tokens
+            if kept > allowed:
+                break
+        cut -= 1
+    return cut
+
+
+def _piece(frame: Frame, journal: Journal, now: Compacted, cut: int) -> tuple[Prompt, int]:
+    goal = frame.goal.messages[0].text if frame.goal.messages else ""
+    earlier = head(now.summary, frame.spare // 2)
+    lines = [notice("summary", summary=earlier)] if earlier else []
+    # No tools are offered, so their room goes to the transcript.
+    room = frame.fixed + frame.room - tokens_of(frame.system) - 20
+    room -= estimate(notice("summarise", transcript="".join(lines), goal=goal))
+    sizes, end = Sizes(RESULT_IN_SUMMARY, max(room, 0), RESULT_IN_SUMMARY), now.start
+    while end < cut:
+        entry = frame.branch.entries[end]
+        text = (
+            "" if entry is frame.branch.goal else transcript(render(entry, sizes, journal.history))
+        )
+        if estimate(text) >= room and end > now.start:
+            break
+        lines.append(head(text, room - 1))
+        room -= estimate(lines[-1]) + 1
+        end += 1
+    asking = notice("summarise", transcript="\n".join(filter(None, lines)), goal=goal)
+    messages = (frame.system, Message("user", asking))
+    return Prompt(messages, plain=True, max_reply_tokens=frame.summary_tokens), end

@@ -1,0 +1,147 @@
+"""What the model is shown of a branch, and how much room that takes."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from .. import resources
+from ..errors import StepglassError
+from ..language import tr
+from ..log.entries import Branch, Entry, Step
+from ..log.events import Compacted
+from ..log.history import History
+from ..models.exchange import Message, Model, ToolSpec
+from .budget import Budget, budget_for
+from .notices import notice
+from .paging import NOTE_TOKENS
+from .rendering import MESSAGE_TOKENS, Sizes, render, tokens_of
+from .tokens import estimate, head
+
+LONGEST_PAGE = 8000
+SHORTENED = NOTE_TOKENS + 30  # what is left of an old result
+SMALLEST_ROOM = 200
+ACTION_TOKENS = 60  # the JSON action protocol's words around each result
+
+_estimate_once = lru_cache(8)(estimate)
+
+
+@dataclass(frozen=True)
+class Rendered:
+    messages: tuple[Message, ...]
+    tokens: int
+
+
+@lru_cache(8)
+def _system(instructions: str, sub_agent: bool) -> Message:
+    parts = [resources.read("prompts/system.md").strip()]
+    if instructions.strip():
+        parts.append(notice("instructions", text=instructions.strip()))
+    if sub_agent:
+        parts.append(notice("sub_agent"))
+    return Message("system", "\n\n".join(parts))
+
+
+class Context:
+    """Keeps each entry's messages from step to step, so that a step renders only what is new."""
+
+    def __init__(self, history: History) -> None:
+        self.history = history
+        self.page_tokens = 1000
+        self.kept: dict[str, tuple[object, dict[tuple[int, bool], Rendered]]] = {}
+
+    def frame(
+        self, branch: Branch, model: Model, tools: tuple[ToolSpec, ...], began: int
+    ) -> "Frame":
+        frame = Frame(self, branch, model, tools, budget_for(model, self.history.steps, began))
+        self.page_tokens = frame.sizes.result
+        return frame
+
+
+class Frame:
+    """One branch, measured for one model."""
+
+    def __init__(
+        self,
+        context: Context,
+        branch: Branch,
+        model: Model,
+        tools: tuple[ToolSpec, ...],
+        budget: Budget,
+    ) -> None:
+        self.branch, self.budget, self._history = branch, budget, context.history
+        self.tools = tools
+        own = self._history.options.instructions
+        self.system = _system(
+            model.profile.instructions if own is None else own, bool(branch.parent)
+        )
+        overhead = _estimate_once(model.overhead(tools))
+        self.fixed = _estimate_once(self.system.text) + MESSAGE_TOKENS + overhead
+        self.room = budget.room(self.fixed)
+        if self.room < SMALLEST_ROOM:
+            raise self.too_small()
+        longest = self.room * 4 // 5
+        self.goal = self._render(branch.goal, Sizes(0, longest, LONGEST_PAGE * 2))
+        self.spare = self.room - self.goal.tokens  # what the current request leaves
+        result = min(LONGEST_PAGE, self.room // 4, self.spare // 2)
+        self.sizes = Sizes(result, longest, LONGEST_PAGE * 2)
+        self.summary_tokens = min(1000, self.spare // 5)
+        latest = self._history.steps[-1].request if self._history.steps else None
+        by_action = model.profile.protocol == "json" or (latest and latest.protocol == "json")
+        self._per_call = ACTION_TOKENS if by_action else 0
+        stamp = (self.sizes, self._history.revisions, branch.compaction, self._per_call)
+        if context.kept.get(branch.parent, (None,))[0] != stamp:
+            context.kept[branch.parent] = (stamp, {})
+        self._kept = context.kept[branch.parent][1]
+
+    def too_small(self) -> StepglassError:
+        return StepglassError(
+            tr(
+                "The instructions and tools alone take about {fixed} of the model's {window} "
+                "tokens, which leaves no room for this message. "
+                "Switch off some tools, or raise the context size in Settings.",
+                fixed=int(self.fixed * self.budget.scale),
+                window=self.budget.window,
+            )
+        )
+
+    def entry(self, position: int, compaction: Compacted) -> Rendered:
+        entry = self.branch.entries[position]
+        if entry is self.branch.goal:
+            return self._kept.setdefault((position, False), self.goal)
+        key = (position, position < compaction.shortened)
+        if key not in self._kept:
+            short = Sizes(SHORTENED, self.sizes.message, SHORTENED + NOTE_TOKENS)
+            rendered = self._render(entry, short if key[1] else self.sizes, self._per_call)
+            if isinstance(entry, Step) and (entry.status == "running" or entry.open_calls):
+                return rendered
+            self._kept[key] = rendered
+        return self._kept[key]
+
+    def shown(self, compaction: Compacted) -> Rendered:
+        """The summary, the current request however old, and all since the summary."""
+        entries, goal = self.branch.entries, self.branch.goal
+        parts = [self.entry(at, compaction) for at in range(compaction.start, len(entries))]
+        if compaction.start:
+            if goal and goal.seq <= entries[compaction.start - 1].seq:
+                parts.insert(0, self.goal)
+            parts.insert(0, self._summary(compaction))
+        messages = tuple(message for part in parts for message in part.messages)
+        return Rendered(messages, sum(part.tokens for part in parts))
+
+    def _summary(self, compaction: Compacted) -> Rendered:
+        # The person's own correction is trusted with more room than the model's summary.
+        summary = head(
+            compaction.summary, self.spare // 2 if compaction.edited else self.summary_tokens
+        )
+        parts = [notice("summary", summary=summary)] if summary else []
+        if compaction.dropped or not parts:
+            parts.append(notice("forgotten"))
+        message = Message("user", "\n".join(parts), correction=True)
+        return Rendered((message,), tokens_of(message))
+
+    def _render(self, entry: Entry | None, sizes: Sizes, per_call: int = 0) -> Rendered:
+        messages = render(entry, sizes, self._history) if entry else ()
+        tokens = sum(map(tokens_of, messages))
+        if isinstance(entry, Step):
+            tokens += per_call * len(entry.calls)
+            tokens += estimate(entry.reply.reasoning) if entry.reply.opaque else 0
+        return Rendered(messages, tokens)

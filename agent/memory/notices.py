@@ -1,0 +1,15 @@
+"""Our own words to the model, kept in `resources/prompts/notices.toml`."""
+
+import tomllib
+from functools import cache
+
+from .. import resources
+
+
+@cache
+def _notices() -> dict[str, str]:
+    return tomllib.loads(resources.read("prompts/notices.toml"))
+
+
+def notice(name: str, /, **values: object) -> str:
+    return _notices()[name].format(**values)

@@ -1,0 +1,120 @@
+"""Turn a chat's entries into messages for a model."""
+
+from dataclasses import dataclass
+
+from ..log import events as e
+from ..log.entries import Call, Entry, Remark, Said, Step
+from ..log.history import History
+from ..models.exchange import Image, Message, PastCall
+from ..tools.functions import as_text
+from .notices import notice
+from .paging import NOTE_TOKENS, page
+from .tokens import estimate, head
+
+IMAGE_TOKENS = 1000
+MESSAGE_TOKENS = 8  # the role and the markers around each message and call
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """The most tokens that a part of the chat may take."""
+
+    result: int
+    message: int
+    attachment: int
+
+
+def render(entry: Entry, sizes: Sizes, history: History) -> tuple[Message, ...]:
+    match entry:
+        case Said():
+            return (_said(entry, sizes),)
+        case Remark():
+            return (Message("user", head(_remark(entry, history), sizes.message), correction=True),)
+        case Step():
+            return _step(entry, sizes)
+
+
+def tokens_of(message: Message) -> int:
+    calls = sum(estimate(f"{c.id} {c.name} {as_text(c.arguments)}") for c in message.calls)
+    markers = MESSAGE_TOKENS * (1 + len(message.calls) + bool(message.call))
+    return estimate(message.text) + calls + markers + IMAGE_TOKENS * len(message.images)
+
+
+def transcript(messages: tuple[Message, ...]) -> str:
+    """Messages as plain lines, for a summary."""
+    lines = []
+    for message in messages:
+        if message.text:
+            lines.append(f"{message.call.name if message.call else message.role}: {message.text}")
+        lines += [f"assistant calls {c.name} {as_text(c.arguments)}" for c in message.calls]
+    return "\n".join(lines)
+
+
+def _said(said: Said, sizes: Sizes) -> Message:
+    whole = len(said.text) <= sizes.message * 4 and estimate(said.text) <= sizes.message
+    parts = [said.text if whole else page(said.text, said.id, sizes.message // 2)]
+    images: list[Image] = []
+    left = sizes.message - estimate(parts[0])
+    for index, attachment in enumerate(said.attachments):
+        share = min(sizes.attachment, left // (len(said.attachments) - index)) - NOTE_TOKENS
+        if attachment.image is None:
+            text = page(attachment.text, attachment.id, share)
+            parts.append(notice("attachment", name=attachment.name, text=text))
+        elif share >= IMAGE_TOKENS:
+            parts.append(notice("image", name=attachment.name))
+            images.append(attachment.image)
+            left -= IMAGE_TOKENS
+        else:
+            parts.append(notice("image_left_out"))
+        left -= estimate(parts[-1])
+    return Message("user", "\n\n".join(filter(None, parts)), tuple(images))
+
+
+def _step(step: Step, sizes: Sizes) -> tuple[Message, ...]:
+    reply = step.reply
+    past = [
+        PastCall(
+            call.id, call.name, call.arguments or {}, call.asked.opaque if call.asked else None
+        )
+        for call in step.calls
+    ]
+    messages = []
+    if reply.text.strip() or past:
+        messages.append(Message("assistant", reply.text, calls=tuple(past), opaque=reply.opaque))
+    share = sizes.result * 2 // max(len(past), 2)  # however many calls, two pages in all
+    messages += [_result(*pair, share) for pair in zip(step.calls, past, strict=True)]
+    if reply.problem:
+        messages.append(Message("user", notice(reply.problem), correction=True))
+    return tuple(messages)
+
+
+def _result(call: Call, past: PastCall, tokens: int) -> Message:
+    text = page(call.result, call.id, tokens)
+    parts = [(text or notice("no_output")) if call.status == "ok" else ""]
+    if call.status in ("error", "rejected", "skipped", "cancelled", "unknown"):
+        parts.append(notice(call.status, result=text))
+    if call.decision and call.decision.reason:
+        parts.append(notice("reason", reason=call.decision.reason))
+    if call.edited is not None:
+        parts.append(notice("edited", arguments=head(as_text(call.edited), tokens)))
+    if call.reading and call.reading.dropped:
+        parts.append(notice("dropped", names=", ".join(call.reading.dropped)))
+    if call.supplied:
+        parts.append(notice("supplied"))
+    images = call.outcome.images if call.outcome else ()
+    if images and IMAGE_TOKENS * len(images) > tokens:
+        images = ()
+        parts.append(notice("image_left_out"))
+    text = "\n".join(filter(None, parts))
+    return Message("tool", text, images, call=past, ok=call.status == "ok")
+
+
+def _remark(remark: Remark, history: History) -> str:
+    match remark.event:
+        case e.Undone(call=call, text=text):
+            return notice("undone", tool=history.calls[call].name, text=text)
+        case e.Settled(call=call, happened=happened):
+            name = "happened" if happened else "did_not_happen"
+            return notice(name, tool=history.calls[call].name)
+        case e.Inherited(later_effects=effects):
+            return notice("later_effects", effects="\n".join(f"- {each}" for each in effects))

@@ -1,0 +1,96 @@
+"""Between widgets and the engine: it knows which chat is visible, and owns every task."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+from PySide6.QtCore import QObject, Signal
+
+from ..chat import LiveChat
+from ..engine import Engine
+from ..errors import StepglassError
+from ..log import events as e
+from ..log.journal import Update
+
+T = TypeVar("T")
+
+
+class Controller(QObject):
+    chat_opened = Signal()  # `chat` is now another one
+    updated = Signal(object)  # an Update of the visible chat, already in its history
+    chats_changed = Signal()  # the chat list, or the list of actions, may differ
+    approval_needed = Signal(object)  # this LiveChat, visible or not, has come to wait
+    review_requested = Signal(str)  # open the dialog on this call of the visible chat
+    selected = Signal(int, str)  # a step's number, and one of its calls or ""
+    page_requested = Signal(str)  # "chat", "notes", "actions", "tools", "checks" or "settings"
+    settings_changed = Signal()
+    failed = Signal(str)  # tell the person this
+
+    def __init__(self, engine: Engine) -> None:
+        super().__init__()
+        self.engine = engine
+        self.chat = engine.new_chat()
+        self.stepping = False  # the visible chat goes one step at a time, past approvals too
+        self._tasks: set[asyncio.Future[Any]] = set()
+        engine.listeners.append(self._heard)
+
+    def spawn(
+        self,
+        work: Awaitable[T],
+        done: Callable[[T], object] | None = None,
+        failed: Callable[[StepglassError], object] | None = None,
+    ) -> asyncio.Future[T]:
+        """Run `work`. An expected error goes to `failed` or, by default, to the person."""
+        task = asyncio.ensure_future(work)
+        self._tasks.add(task)
+
+        def finished(task: asyncio.Future[T]) -> None:
+            self._tasks.discard(task)
+            if task.cancelled():
+                return
+            try:
+                result = task.result()
+            except StepglassError as error:
+                (failed or self._tell)(error)
+            else:
+                if done:
+                    done(result)
+
+        task.add_done_callback(finished)
+        return task
+
+    def open(self, chat: LiveChat, step: int = 0, call: str = "") -> None:
+        """Make a chat the visible one and, if given, select a step of it."""
+        if chat is not self.chat:
+            self.chat, self.stepping = chat, False
+            self.chat_opened.emit()
+            self.chats_changed.emit()
+        self.page_requested.emit("chat")
+        if step:
+            self.selected.emit(step, call)
+
+    def resume(self, *, step: bool = False) -> None:
+        self.stepping = step
+        self.spawn(self.chat.resume(step=step))
+
+    def change_settings(self, changes: dict[tuple[str, ...], object]) -> None:
+        """Raises StepglassError, which a form should show beside its fields."""
+        self.engine.change_settings(changes)
+        self.settings_changed.emit()
+
+    async def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        self.engine.listeners.remove(self._heard)
+
+    def _tell(self, error: StepglassError) -> None:
+        self.failed.emit(str(error))
+
+    def _heard(self, chat: LiveChat, update: Update) -> None:
+        if chat is self.chat:
+            self.updated.emit(update)
+        if isinstance(update, e.RunStarted | e.RunEnded | e.Configured | e.Undone | e.Settled):
+            self.chats_changed.emit()
+        if isinstance(update, e.RunEnded) and update.status == "approval":
+            self.approval_needed.emit(chat)
