@@ -19,7 +19,7 @@ from .reading import MAX_BYTES, ReplyReader
 FIRST_TOKEN_SECONDS = 300  # on this computer, a model may first have to load and read the prompt
 KEEP_ALIVE_SECONDS = 900  # how long bytes that say nothing may hold off the time-out
 LAST_BYTES_SECONDS = 0.25  # reading to the very end lets the connection be used again
-LAST_COUNTS_SECONDS = 3
+LAST_COUNTS_SECONDS = 5  # for the usage, once the model has said that it has ended
 MAX_ERROR_BYTES = 2**20
 
 

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from .draft import Draft, DraftCall
+from .draft import Draft, DraftCall, as_text
 from .exchange import Json
 from .faults import Failure, holds_error, refusal
 
@@ -62,7 +62,7 @@ class ChatReader:
     def _read_choice(self, choice: Json) -> None:
         draft = self._draft
         if holds_error(choice):
-            raise refusal(choice["error"] if "error" in choice else choice, None, "server")
+            raise refusal(choice.get("error", choice), None, "server")
         delta, message = choice.get("delta"), choice.get("message")
         if isinstance(delta, dict):
             self._read_message(delta, whole=False)
@@ -117,7 +117,7 @@ class ChatReader:
 
     def _read_call(self, entry: Json, whole: bool) -> None:
         function = entry["function"] if isinstance(entry.get("function"), dict) else entry
-        arguments = function.get("arguments", function.get("parameters"))
+        arguments = as_text(function.get("arguments", function.get("parameters")))
         new = DraftCall(
             str(entry.get("id") or ""), entry.get("index"), text_of(function.get("name"))
         )
@@ -126,7 +126,7 @@ class ChatReader:
         call.fields |= {key: entry[key] for key in _OPAQUE_KEYS if entry.get(key)}
         self._draft.add_arguments(call, arguments)
 
-    def _continued(self, new: DraftCall, arguments: Any) -> DraftCall | None:
+    def _continued(self, new: DraftCall, arguments: str) -> DraftCall | None:
         """The call that this piece belongs to. Neither index nor id can be trusted alone."""
         calls = self._draft.calls[::-1]
         placed = [call for call in calls if new.index in (None, call.index)]
@@ -136,13 +136,16 @@ class ChatReader:
                 return None  # its name is yet to come
             elsewhere = [call for call in calls if call.id == new.id or not new.id]
             return next(iter(same_id or placed or elsewhere), None)
+        opens = arguments.lstrip().startswith("{")
         if not (call := next(iter(same_id or placed), None)):
-            return None
+            # Only a piece from the middle of the arguments can outweigh a new index.
+            twins = (call for call in calls if (call.id, call.name) == (new.id, new.name))
+            begun = (call for call in twins if call.pieces and not call.whole)
+            return next(begun, None) if arguments and not opens else None
         if new.id and call.id and not same_id:
             return None
         if not call.name:
             return call
-        opens = isinstance(arguments, dict) or str(arguments).lstrip().startswith("{")
         if new.name != call.name:
             return None if call.whole or (not call.pieces and not same_id) else call
         if opens and call.whole and "".join(call.pieces) not in (arguments, "{}"):

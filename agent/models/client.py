@@ -1,10 +1,11 @@
 """HTTP through the openai package: our bytes go out unchanged, and raw bytes come back."""
 
 import importlib
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping
+from contextlib import aclosing, asynccontextmanager, contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from ..addresses import is_loopback
@@ -77,29 +78,39 @@ class Client:
         options: openai.RequestOptions = {
             "headers": {"Authorization": f"Bearer {key}" if key else openai.omit}
         }
+        # The package's types know only its own streams, but it hands a raw one over if asked.
+        method: Any = self._openai.get if body is None else partial(self._openai.post, content=body)
+        with _network():
+            response = await method(url, cast_to=httpx2.Response, options=options, stream=True)
         try:
-            if body is None:
-                response = await self._openai.get(
-                    url, cast_to=httpx2.Response, options=options, stream=True
-                )
-            else:
-                response = await self._openai.post(
-                    url, cast_to=httpx2.Response, options=options, stream=True, content=body
-                )
-            try:
-                status = response.extensions["status"]
-                yield Response(status, response.headers, response.aiter_bytes())
-            finally:
-                await response.aclose()
-        except (openai.APIConnectionError, httpx2.HTTPError) as error:
-            cause = error.__cause__ if isinstance(error, openai.APIError) else error
-            never = isinstance(
-                cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError
-            )
-            words = str(cause) or type(cause).__name__
-            raise Failure("unreachable" if never else "dropped", words) from None
-        except (httpx2.InvalidURL, UnicodeError) as error:
-            raise Failure("address", str(error)) from None
+            async with aclosing(_chunks(response)) as chunks:
+                yield Response(response.extensions["status"], response.headers, chunks)
+        finally:
+            await response.aclose()
+
+
+async def _chunks(response: "httpx2.Response") -> AsyncGenerator[bytes, None]:
+    with _network():
+        async for chunk in response.aiter_bytes():
+            yield chunk
+
+
+@contextmanager
+def _network() -> Iterator[None]:
+    import httpx2
+    import openai
+
+    try:
+        yield
+    except Exception as error:  # TLS and SOCKS raise their own, past the package and httpx2
+        cause = error.__cause__ if isinstance(error, openai.APIError) else error
+        words = str(cause) or type(cause).__name__
+        match cause:
+            case httpx2.InvalidURL() | httpx2.UnsupportedProtocol() | UnicodeError():
+                raise Failure("address", words) from None
+            case httpx2.ConnectError() | httpx2.ConnectTimeout() | httpx2.ProxyError():
+                raise Failure("unreachable", words) from None
+        raise Failure("dropped", words) from None
 
 
 def _make(profile: Profile) -> "openai.AsyncOpenAI":

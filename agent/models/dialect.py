@@ -9,17 +9,22 @@ from msgspec.structs import replace
 from ..language import tr
 from ..settings import Profile
 from .exchange import Json, Prompt, Record
-from .faults import Failure, any_of
+from .faults import BAD_GENERATION, Failure, any_of, context_sizes
 
 Quirk = Literal[
     "max_completion_tokens",
     "no_system",
     "no_images",
+    "bad_image",
     "no_opaque",
+    "bad_opaque",
+    "simple_schemas",
     "alternate",
     "needs_reasoning",
     "needs_signature",
 ]
+# These say that something in one chat is bad, and nothing about the model.
+FLEETING: frozenset[Quirk] = frozenset({"bad_image", "bad_opaque"})
 
 
 class Dialect(Record, frozen=True):
@@ -46,14 +51,14 @@ class Dialect(Record, frozen=True):
         }
 
 
-_NO = (
-    r"(not (\w+ ){0,2}(support|allow|permit|enabled|accept|available)|n't (support|accept)"
-    r"|unsupported|unrecognized|unknown|unexpected|不支持)"
-)
+_CANNOT = r"(not (\w+ ){0,2}(support|allow|permit|enabled|accept)|n't (support|accept)|unsupported|不支持)"
+_NO = rf"({_CANNOT}|unrecognized|unknown|unexpected|not available)"
+# A server's passing trouble may name anything, so a 5xx must read like a rule to count.
+_RULE = any_of(_CANNOT, r"requires|\bmust\b|only support|mmproj|missing data required")
 _TOOLS = r"(\btools?\b(?![ _]choice|\.|\[)|function.?call|\bfunctions\b|tool_calls|工具|函数调用)"
 _NO_TOOLS = any_of(
     rf"{_TOOLS}[^.]{{0,40}}{_NO}|{_NO}[^.]{{0,40}}{_TOOLS}|不支持.{{0,4}}tools",
-    r"--jinja|enable-auto-tool-choice|support tool use|body\.tools: extra|param=tools\b(?![.\[])",
+    r"--jinja|enable-auto-tool-choice|support tool use|body\.tools: extra",
 )
 _TO_RESPONSES = any_of(
     r"v1/responses|\bresponses.? (api|endpoint)|(use|via|in|to) (the )?.?/responses",
@@ -62,6 +67,7 @@ _TO_RESPONSES = any_of(
 _TO_CHAT = any_of(rf"use.{{0,12}}chat.?completions|{_NO}.{{0,30}}responses")
 _DEMANDED = r"(missing|must be (passed|provided|sent|included)|required|缺少|必须)"
 _OPAQUE = r"(reasoning_(content|details)|extra_content|thought.?signature)"
+_IMAGES = r"(image|\bvision\b|multi.?modal|图[片像])"
 _QUIRKS: dict[Quirk, re.Pattern[str]] = {
     "needs_reasoning": any_of(
         rf"reasoning_content.{{0,60}}{_DEMANDED}|{_DEMANDED}.{{0,30}}reasoning_content"
@@ -70,8 +76,13 @@ _QUIRKS: dict[Quirk, re.Pattern[str]] = {
         rf"thought.?signature.{{0,60}}{_DEMANDED}|{_DEMANDED}.{{0,30}}(thought.?signature|extra_content)"
     ),
     "no_opaque": any_of(
-        rf"{_OPAQUE}|messages\S*\.reasoning|(property|field|type) .reasoning\b|encrypted.content",
-        r"invalid .?signature|item with id|input\S*\.phase",
+        rf"{_OPAQUE}.{{0,40}}({_NO}|extra)|{_NO}.{{0,60}}{_OPAQUE}",
+        r"messages\S*\.reasoning|(property|field|type) .reasoning\b|input\S*\.phase",
+    ),
+    "bad_opaque": any_of(_OPAQUE, r"encrypted.content|invalid .?signature|item with id|\brs_\w"),
+    "simple_schemas": any_of(
+        r"invalid (json )?schema for (function|tool)|function_declarations|\$(ref|defs|schema)",
+        r"tools\S*\.parameters|json schema conversion failed",
     ),
     "max_completion_tokens": any_of("max_completion_tokens"),
     "no_system": any_of(
@@ -80,15 +91,19 @@ _QUIRKS: dict[Quirk, re.Pattern[str]] = {
     ),
     "alternate": any_of(r"must alternate|should alternate|successive user|consecutive user|交替"),
     "no_images": any_of(
-        r"image|vision\b|multi.?modal|mmproj|not a vlm|content.{0,30}must be a string|图[片像]"
+        rf"{_IMAGES}.{{0,40}}({_CANNOT}|only supported)|(unknown variant|\bsupport\b|不支持).{{0,20}}{_IMAGES}",
+        r"not an? (multi.?modal|vision|vlm)|mmproj|at most 0 image|content.{0,30}must be a string",
     ),
+    "bad_image": any_of(_IMAGES),
 }
 # Parameters that a request can do without, and the words by which errors name them.
 _OPTIONAL = {
     "stream_options": any_of("stream_options|include_usage"),
     "temperature": any_of("temperature|温度"),
     "tool_choice": any_of("tool.?choice"),
-    "reasoning_effort": any_of(r"reasoning.?effort|thinking.?(level|budget)|support thinking"),
+    "reasoning_effort": any_of(
+        r"reasoning.?effort|thinking.?(level|budget)|support thinking|redacted_thinking"
+    ),
     "reasoning.summary": any_of(r"reasoning.summar"),
     "reasoning": any_of(r"reasoning.effort|.reasoning. is not|param=reasoning\b"),
     "include": any_of(r"encrypted.content is not supported|param=include|.include[`'\"]"),
@@ -98,11 +113,13 @@ _OPTIONAL = {
     "response_format": any_of("response_format|json_schema|grammar"),
     "store": any_of(r"param=store|[`'\".]store\b"),
     "stream": any_of(
-        rf"param=stream\b|{_NO}.{{0,20}}\bstream(ing)?\b|\bstream(ing)?\b.{{0,20}}{_NO}"
+        r"param=stream\b|only support\w* non.?stream",
+        rf"{_CANNOT}.{{0,20}}(\bstream(ing)?\b|流式)|\bstream(ing)?\b.{{0,20}}{_CANNOT}",
     ),
 }
 # Another value of these may well be accepted, so only the refused one is left out.
-_BY_VALUE = ("reasoning_effort", "max_tokens", "max_completion_tokens", "max_output_tokens")
+_REPLY_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+_BY_VALUE = ("reasoning_effort", *_REPLY_LIMITS)
 
 
 def adaptations(
@@ -110,7 +127,12 @@ def adaptations(
 ) -> Iterator[Dialect]:
     """Other ways to ask that the refusal points to, likeliest first."""
     evidence = failure.evidence
-    if failure.kind not in ("refused", "server", "address", "model") or "failed_gen" in evidence:
+    if failure.kind == "context":
+        yield from _without_reply_limit(failure, dialect, sent)
+    ruled = failure.kind == "server" and _RULE.search(evidence)
+    if not (ruled or failure.kind in ("refused", "address", "model")):
+        return
+    if BAD_GENERATION.search(evidence):
         return
     if dialect.api == "chat" and _TO_RESPONSES.search(evidence):
         yield replace(dialect, api="responses")
@@ -128,8 +150,16 @@ def adaptations(
             )
             refused = f"{name}={sent[name]}" if by_value else name
             yield replace(dialect, refused=dialect.refused | {refused})
-    if "tools" in sent and _NO_TOOLS.search(evidence) and "tool_use_failed" not in evidence:
+    if "tools" in sent and _NO_TOOLS.search(evidence):
         yield replace(dialect, protocol="json")
+
+
+def _without_reply_limit(failure: Failure, dialect: Dialect, sent: Json) -> Iterator[Dialect]:
+    """If the room asked for the reply is what overflows, a shorter history would not help."""
+    limit, prompt_tokens = context_sizes(failure)
+    for name in sent.keys() & _REPLY_LIMITS:
+        if sent[name] * 2 > limit if limit else name in failure.evidence and not prompt_tokens:
+            yield replace(dialect, refused=dialect.refused | {f"{name}={sent[name]}"})
 
 
 def _applies(quirk: Quirk, sent: Json, prompt: Prompt) -> bool:
@@ -137,9 +167,11 @@ def _applies(quirk: Quirk, sent: Json, prompt: Prompt) -> bool:
     match quirk:
         case "max_completion_tokens":
             return "max_tokens" in sent
-        case "no_images":
+        case "simple_schemas":
+            return "tools" in sent
+        case "no_images" | "bad_image":
             return any(each.images for each in messages)
-        case "no_opaque":
+        case "no_opaque" | "bad_opaque":
             return any(each.opaque or any(call.opaque for call in each.calls) for each in messages)
         case "needs_reasoning" | "needs_signature":
             return any(each.role == "assistant" for each in messages)
@@ -153,6 +185,9 @@ def differences(old: Dialect, new: Dialect) -> list[str]:
         "no_system": tr("Sending the system prompt as a user message."),
         "no_images": tr("Leaving images out: the model cannot see them."),
         "no_opaque": tr("Leaving the model's earlier reasoning out."),
+        "bad_image": tr("Leaving images out of this request."),
+        "bad_opaque": tr("Leaving the model's earlier reasoning out."),
+        "simple_schemas": tr("Describing the tools with plainer schemas."),
         "alternate": tr("Joining neighbouring messages of one role."),
         "needs_reasoning": tr("Adding a blank reasoning_content to other models' messages."),
         "needs_signature": tr("Adding a stand-in thought signature to other models' calls."),

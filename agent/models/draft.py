@@ -20,7 +20,8 @@ MAX_CHARACTERS = 4_000_000
 MAX_CALLS = 512
 
 _MARKUP = re.compile(
-    r"<(\w+:)?(tool_calls?|function_calls?|tool_use)>\s*([{\[<]|[\w.-]+\s*[<({])|<function=[\w.-]+>?"
+    r"<(\w+:)?(tool_calls?|function_calls?|tool_use)>\s*([{\[<]|[\w.-]+\s*[<({])"
+    r"|<function=[\w.-]|<function_call\s+name="
     r"|<invoke name=|\[TOOL_(CALLS|REQUEST)\]|<[|｜]\s*(tool[_▁ ]call|DSML|python_tag)|to=functions\."
 )
 _COUNTS = {
@@ -36,6 +37,13 @@ def mend(text: str) -> str:
     if text.isascii():
         return text
     return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+
+
+def as_text(arguments: object) -> str:
+    """Arguments should come as text, but some servers send the object."""
+    if arguments is None or isinstance(arguments, str):
+        return arguments or ""
+    return encode(arguments).decode()
 
 
 def _is_object(text: str) -> bool:
@@ -114,12 +122,10 @@ class Draft:
         self.calls.append(call)
         return call
 
-    def add_arguments(self, call: DraftCall, arguments: object) -> None:
-        if arguments not in (None, ""):
-            call.pieces.append(
-                arguments if isinstance(arguments, str) else encode(arguments).decode()
-            )
-            self._grow(len(call.pieces[-1]))
+    def add_arguments(self, call: DraftCall, piece: str) -> None:
+        if piece:
+            call.pieces.append(piece)
+            self._grow(len(piece))
 
     def count(self, usage: Any) -> None:
         """Counts are totals, so the last one holds."""

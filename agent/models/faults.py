@@ -39,13 +39,14 @@ def any_of(*patterns: str) -> re.Pattern[str]:
     return re.compile("|".join(patterns))
 
 
-_BAD_GENERATION = any_of(
+BAD_GENERATION = any_of(
     r"tool_use_failed|output_parse_failed|tool call validation failed",
     r"failed to (call a function|parse tool call)|error parsing tool call|malformed_function_call",
 )
 _CONTEXT = any_of(
     r"context[ _](length|size|window|limit)[^.]{0,40}(exceed|overflow|too (long|large|small))",
-    r"(exceed|overflow|longer than|greater than|larger than).{0,60}context[ _](length|size|window|limit)",
+    r"(exceed|overflow|(longer|greater|larger) than).{0,60}context[ _](length|size|window|limit)",
+    r"token limit exceeded|context too (long|large)|maximum allowed (input )?length",
     r"max(imum)? (context|prompt|model|input|sequence) (length|size|window)|max_model_len",
     r"(prompt|input|messages?|conversation) (is |are |length |was )?too (long|large)",
     r"(prompt|input)[ _](token count|tokens?|length|characters).{0,40}exceed",
@@ -58,6 +59,7 @@ _CONTEXT = any_of(
 _BILLING = any_of(
     r"insufficient[ _]?(\w+[ _])?(quota|balance|credits?|funds)|exceeded.(your.)?current.quota",
     r"(balance|credits?|quota) (is |are |has been )?(too low|insufficient|exhausted|not enough)",
+    r"arrears|please (recharge|top.up)|(daily|weekly|monthly) (usage )?limit (reached|exhausted)",
     r"(out of|no|not enough|more|depleted.{0,30}|all available|have any) credits|credit limit",
     r"payment[ _]required|arrearage|overdue|in good standing|billing_(hard_limit|not_active|error)",
     r"(spend(ing)?|monthly|budget) (limit|cap)|budget.{0,12}exceeded|free tier.{0,30}exhausted",
@@ -65,7 +67,7 @@ _BILLING = any_of(
 )
 _BRIEF = any_of(r"per.?(min|sec)|\b[rt]pm\b|(retry|try again) (in|after) \d")
 _KEY = any_of(
-    r"(invalid|incorrect|missing|wrong|expired|valid|no)[ _](x-)?(api|access|auth\w*)[ _-]?(key|token)",
+    r"(valid|incorrect|missing|wrong|expired|\bno)[ _x-]+(api|access|auth\w*)[ _-]?(key|token)",
     r"api[ _-]?key.{0,20}(invalid|not valid|expired|missing|incorrect|required|revoked)",
     r"authentication[ _](error|fail)|invalid[ _]authentication|unauthenticated|login fail",
     r"(令牌|密钥|api.?key).{0,8}(无效|过期|错误|不正确)|无效的?(令牌|密钥)|(身份验证|鉴权|认证)失败",
@@ -78,25 +80,28 @@ _MODEL = any_of(
     r"model[ _]?not[ _]?(found|exist|available)|(invalid|unknown|unsupported|no such)[ _]model\b",
     r"\bmodels?\b.{0,100}(does not exist|not found|decommissioned|no longer (available|supported))",
     r"not a valid model|supported (api )?model names|no models? (are )?loaded|deploymentnotfound",
-    r"not found the model|model is required|模型.{0,40}(不存在|无可用渠道|已下线)",
+    r"no endpoints found for|not found the model|model is required|模型.{0,40}(不存在|无可用渠道|已下线)",
 )
 _ADDRESS = any_of(r"unexpected endpoint|(invalid|unknown) (request )?url|cannot (post|get) /")
 _BUSY = any_of(
     r"overload|server.?error|internal.{0,8}error|unavailable|timed? ?out|try again|繁忙|稍后|超时"
 )
+_BARRED = any_of(r"countr|region|location|cloudflare|blocked|地区")
 _FILTERED = any_of(r"content.?(filter|policy)|inappropriate|sensitive|moderation|敏感|不安全")
 
 _COUNT = r"(\d[\d,]{2,12})"
 _LIMITS = any_of(
     rf"n_ctx[=:] ?{_COUNT}",
-    rf"(?:context|prompt|model|sequence) (?:length|size|window|limit)(?: is| of)?(?: only)?:? \(?{_COUNT}",
+    r"(?:context|prompt|model|sequence|allowed|input) (?:length|size|window)"
+    rf"(?: is| of)?(?: only)?:? \(?{_COUNT}",
     rf"{_COUNT} maximum|tokens allowed \(?{_COUNT}|should be \[1, ?{_COUNT}|must be <= {_COUNT}",
-    rf"limit(?::| is| of)? {_COUNT}|cannot exceed {_COUNT}|max_(?:model|seq)_len \(?{_COUNT}",
+    rf"(?<!exceeds )limit(?::| is| of)? {_COUNT}|cannot exceed {_COUNT}|max_(?:model|seq)_len \(?{_COUNT}",
     rf"(?:最大|上限|限制)[^\d,，。]{{0,10}}{_COUNT}",
 )
 _PROMPT_TOKENS = any_of(
-    rf"n_prompt_tokens={_COUNT}|{_COUNT} (?:in the messages|of text input|.?inputs?.? tokens|tokens >)",
-    rf"(?:resulted in|contains|received|current length is|keep the first|n_keep:) {_COUNT}",
+    rf"n_prompt_tokens={_COUNT}",
+    rf"{_COUNT} (?:in the messages|of text input|.?inputs?.? tokens|tokens >)",
+    rf"(?:resulted in|contains|received|current length is|keep the first|n_keep:|count of) {_COUNT}",
     rf"(?:request|input|token count|prompt) \((?:length )?{_COUNT}",
 )
 _REQUESTED = re.compile(rf"requested:?(?: about)? {_COUNT}")
@@ -141,14 +146,15 @@ def _kind(evidence: str, status: int) -> FaultKind | None:
     # A limit on tokens a minute reads like an overflow, and is one only if no wait would do.
     paced = (status == 429 or says(_RATE)) and "request too large" not in evidence
     verdicts: list[tuple[bool, FaultKind]] = [
-        (says(_BAD_GENERATION), "server"),
+        (says(BAD_GENERATION), "server"),
         (status == 402 or (says(_BILLING) and not says(_BRIEF)), "billing"),
-        (status == 401 or says(_KEY), "key"),
+        (status == 401 or (says(_KEY) and status != 429), "key"),
         (status == 413 or (says(_CONTEXT) and not paced), "context"),
         (status == 429 or says(_RATE), "rate"),
         (says(_MODEL), "model"),
         (says(_FILTERED), "refused"),
         (status in (404, 405) or 300 <= status < 400 or says(_ADDRESS), "address"),
+        (status == 403 and not says(_BARRED), "key"),
         (status == 408, "timeout"),
         (status >= 500 or (not status and says(_BUSY)), "server"),
         (status >= 400 or "invalid_request" in evidence, "refused"),

@@ -12,7 +12,7 @@ from .exchange import Message, PastCall
 _BRIDGE = Message("assistant", "(I have the tool results.)")
 _GO_ON = Message("user", "Continue.")
 _NO_RESULT = "No result was recorded for this call."
-_NO_IMAGE = "[An image was left out here, because this model cannot see images. Tell the user.]"
+_NO_IMAGE = "[An image was left out here, because the model could not take it. Tell the user.]"
 _ALLOWED_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 
 _shown: WeakKeyDictionary[Message, Message] = WeakKeyDictionary()
@@ -28,7 +28,7 @@ def wire_name(name: str) -> str:
 
 def valid_history(messages: Iterable[Message], quirks: frozenset[Quirk]) -> list[Message]:
     """Messages that need no change come back as the same objects, so their bytes stay cached."""
-    if "no_images" in quirks:
+    if not quirks.isdisjoint(("no_images", "bad_image")):
         messages = map(_without_images, messages)
     if "no_system" in quirks:
         messages = (replace(m, role="user") if m.role == "system" else m for m in messages)

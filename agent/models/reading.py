@@ -41,14 +41,17 @@ class ReplyReader:
         if not self.ended and not self.draft.finished:
             if self._frames.streaming or self.draft.api:
                 raise Failure("dropped")
-            raise Failure("address", tr("The reply was empty."), 200)
+            raise Failure("server", tr("The body was empty. Is the address right?"), 200)
         self._chat.close()
         return self.draft.reply(tools, model)
 
     def _read(self, documents: Iterable[Any]) -> None:
         for document in documents:
             for each in document if isinstance(document, list) and document else [document]:
-                self._read_one(each)
+                try:
+                    self._read_one(each)
+                except RecursionError:
+                    raise Failure("too_large", tr("Its JSON is nested too deeply.")) from None
                 if self.ended:
                     return
 

@@ -101,7 +101,5 @@ def _advice(failure: Failure, profile: Profile) -> tuple[str, str]:
         case "refused":
             return (
                 tr("The provider refused the request."),
-                tr(
-                    "Reword the message, check the profile and the key's rights, or switch the model."
-                ),
+                tr("Reword the message, check the profile, or switch the model."),
             )

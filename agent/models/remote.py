@@ -9,7 +9,7 @@ from msgspec import structs
 from ..settings import Profile
 from . import actions, attempt, writing
 from .client import Clients, route
-from .dialect import Dialect, adaptations, differences
+from .dialect import FLEETING, Dialect, adaptations, differences
 from .exchange import Channel, Json, ModelError, Prompt, Reply, Request, ToolSpec, Watcher
 from .faults import Failure
 from .lessons import Lessons, identity
@@ -49,10 +49,12 @@ class RemoteModel:
     def overhead(self, tools: tuple[ToolSpec, ...]) -> str:
         if self.dialect.protocol == "json":
             return actions.action_overhead(tools)
-        return writing.encode([writing.offer(tool) for tool in tools]).decode() if tools else ""
+        offers = [writing.offer(tool, self.dialect) for tool in tools]
+        return writing.encode(offers).decode() if offers else ""
 
     async def ask(self, prompt: Prompt, watcher: Watcher) -> Reply:
         tried, tries = [self.dialect], 1
+        ways: list[Dialect] = []
         while True:
             dialect = tried[-1]
             sent, request = self._write(prompt, dialect)
@@ -63,11 +65,12 @@ class RemoteModel:
             else:
                 await self._learn(tried[0], dialect)
                 return reply
-            ways = [
-                each.under(self.profile) for each in adaptations(failure, dialect, sent, prompt)
-            ]
+            # If the other format turns out not to be there, the last refusal's other ways remain.
+            spare = ways if failure.kind == "address" else []
+            found = adaptations(failure, dialect, sent, prompt)
+            ways = [*(each.under(self.profile) for each in found), *spare]
             new = next((way for way in ways if way not in tried), None)
-            if new or (ways and failure.kind == "refused"):
+            if new or (ways and failure.kind in ("refused", "server")):
                 failure.kind = "parameter"
             fault = explain(failure, self.profile, self._key)
             if new and len(tried) <= MAX_ADAPTATIONS:
@@ -121,7 +124,7 @@ class RemoteModel:
                 known.api if last.api == first.api else last.api,
                 known.protocol if last.protocol == first.protocol else last.protocol,
                 known.refused | last.refused,
-                known.quirks | last.quirks,
+                known.quirks | (last.quirks - FLEETING),
             )
             await self._lessons.keep(self.profile, structs.replace(lesson, dialect=dialect))
 

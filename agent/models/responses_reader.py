@@ -3,7 +3,7 @@
 from typing import Any
 
 from .chat_reader import text_of
-from .draft import Draft, DraftCall
+from .draft import Draft, DraftCall, as_text
 from .exchange import Channel, Json
 from .faults import Failure, refusal
 
@@ -95,7 +95,7 @@ class ResponsesReader:
         if item.get("arguments"):
             self._draft.size -= sum(map(len, call.pieces))
             call.pieces.clear()
-            self._draft.add_arguments(call, item["arguments"])
+            self._draft.add_arguments(call, as_text(item["arguments"]))
 
     def _say(self, channel: Channel, text: str, part: object) -> None:
         if text:

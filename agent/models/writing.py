@@ -14,6 +14,7 @@ from .history import valid_history, wire_name
 
 # The value that Gemini documents for a call that it did not make itself.
 _STAND_IN_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+_SIMPLE_DEPTH = 6  # a schema may refer to itself
 
 _written: WeakKeyDictionary[Message, tuple[tuple[str, Dialect], bytes]] = WeakKeyDictionary()
 
@@ -28,7 +29,7 @@ def encode(value: object) -> bytes:
 def parameters(prompt: Prompt, profile: Profile, dialect: Dialect, schema: Json | None) -> Json:
     """All of the body but its messages. `schema` constrains the reply."""
     chat = dialect.api == "chat"
-    tools = [offer(tool, chat) for tool in prompt.tools]
+    tools = [offer(tool, dialect) for tool in prompt.tools]
     choice = _tool_choice(prompt, profile, chat) if tools else None
     if choice == "none" and "tool_choice" in dialect.refused:
         tools = []  # the only other way to say so
@@ -52,15 +53,42 @@ def parameters(prompt: Prompt, profile: Profile, dialect: Dialect, schema: Json 
     return dialect.accepted(body | {"tools": tools, "tool_choice": choice})
 
 
-def offer(tool: ToolSpec, chat: bool = True) -> Json:
+def offer(tool: ToolSpec, dialect: Dialect) -> Json:
+    schema = {"type": "object", "properties": {}} | tool.parameters
     function = {
         "name": wire_name(tool.name),
         "description": tool.description or tool.name,
-        "parameters": {"type": "object", "properties": {}} | tool.parameters,
+        "parameters": _simple(schema, schema) if "simple_schemas" in dialect.quirks else schema,
     }
-    if chat:
+    if dialect.api == "chat":
         return {"type": "function", "function": function}
     return {"type": "function", **function, "strict": False}  # strict has no optional arguments
+
+
+def _simple(schema: object, root: Json, depth: int = 0) -> Json:
+    """The core of JSON Schema, which every endpoint knows. Arguments still meet the full one."""
+    if not isinstance(schema, dict) or depth > _SIMPLE_DEPTH:
+        return {"type": "string"}
+    simple: Json = {key: schema[key] for key in ("description", "enum") if key in schema}
+    match schema:
+        case {"$ref": str(reference)}:
+            known = root.get("$defs") or root.get("definitions") or {}
+            return _simple(known.get(reference.rpartition("/")[2]), root, depth + 1) | simple
+        case {"type": "array"}:
+            return simple | {
+                "type": "array",
+                "items": _simple(schema.get("items"), root, depth + 1),
+            }
+        case {"properties": dict(declared)}:
+            fields = {name: _simple(each, root, depth + 1) for name, each in declared.items()}
+            required = [name for name in schema.get("required") or () if name in fields]
+            simple |= {"type": "object", "properties": fields}
+            return simple | ({"required": required} if required else {})
+        case {"anyOf": [first, *_]} | {"oneOf": [first, *_]} | {"allOf": [first, *_]}:
+            return _simple(first, root, depth + 1) | simple
+        case {"type": str(kind)} | {"type": [kind, *_]}:
+            return simple | {"type": kind}
+    return simple | {"type": "string"}
 
 
 def _tool_choice(prompt: Prompt, profile: Profile, chat: bool) -> Json | str | None:
@@ -90,7 +118,7 @@ def slices(
 
 
 def _own(opaque: Opaque | None, origin: str, dialect: Dialect) -> Json:
-    wanted = "no_opaque" not in dialect.quirks
+    wanted = dialect.quirks.isdisjoint(("no_opaque", "bad_opaque"))
     return opaque.fields if opaque and opaque.origin == origin and wanted else {}
 
 

@@ -1,0 +1,83 @@
+"""The "Test" button: does the address answer, is the key good, and can the model call a tool?"""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from ..language import tr
+from ..settings import Profile
+from ..text import one_line
+from .arguments import read_arguments
+from .endpoint import Endpoints
+from .exchange import Channel, Fault, Message, ModelError, Prompt, Reply, Request, ToolSpec
+
+_TOOL = ToolSpec(
+    "look_up_order",
+    "Look up an order. Use when the user asks about one.",
+    {"type": "object", "properties": {"number": {"type": "integer"}}, "required": ["number"]},
+)
+_PROMPT = Prompt(
+    (Message("system", "Use a tool when one fits."), Message("user", "Look up order 417.")),
+    (_TOOL,),
+)
+
+
+@dataclass(frozen=True)
+class Finding:
+    label: str
+    ok: bool
+    message: str
+
+
+class _Unwatched:
+    def requested(self, request: Request) -> None: ...
+    def received(self, chunk: bytes) -> None: ...
+    def streamed(self, channel: Channel, text: str) -> None: ...
+    def failed(self, fault: Fault, retry_in: float | None, change: str) -> None: ...
+
+
+async def probe(endpoints: Endpoints, profile: Profile, key: str) -> list[Finding]:
+    """Findings up to the first that fails. It costs one small request, and runs no tool."""
+    address = Finding(tr("Address"), True, tr("The endpoint answers."))
+    accepted = Finding(
+        tr("Key"), True, tr("The key is accepted.") if key else tr("None is needed.")
+    )
+    try:
+        if not profile.model:
+            await endpoints.list_models(profile, key)  # often open to all, so no proof of the key
+            advice = tr("Choose one from the model list in Settings.")
+            return [address, Finding(tr("Model"), False, advice)]
+        model = endpoints.model(replace(profile, tool_choice="auto"), key)
+        reply = await model.ask(_PROMPT, _Unwatched())
+    except ModelError as error:
+        message = error.fault.message
+        match error.fault.kind:
+            case "unreachable" | "address" | "timeout" | "dropped":
+                return [Finding(address.label, False, message)]
+            case "key" | "billing":
+                return [address, Finding(accepted.label, False, message)]
+            case "model":
+                with suppress(ModelError):
+                    if names := ", ".join(await endpoints.list_models(profile, key)):
+                        message += "\n" + tr("It offers: {names}", names=one_line(names, 300))
+                return [address, Finding(tr("Model"), False, message)]
+        return [address, Finding(tr("Tool call"), False, message)]
+    return [address, accepted, _judge(reply, endpoints.learned(profile))]
+
+
+def _judge(reply: Reply, learned: list[str]) -> Finding:
+    called = any(
+        read_arguments(call.raw, _TOOL.parameters, call.cut_off).values == {"number": 417}
+        for call in reply.calls
+        if call.name == _TOOL.name
+    )
+    if called:
+        verdict = tr("The model called the test tool correctly.")
+    elif reply.cut_off:
+        verdict = tr("The reply ran out of tokens. Allow more tokens in a reply.")
+    else:
+        verdict = tr(
+            "The model did not call the test tool. Try the json protocol, or another model."
+        )
+    return Finding(tr("Tool call"), called, "\n".join([verdict, *learned]))
