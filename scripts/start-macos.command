@@ -1,0 +1,3 @@
+#!/bin/sh
+# Double-click to open Stepglass.
+exec python3 "$(dirname "$0")/start.py" "$@"

@@ -1,0 +1,15 @@
+"""Install what is missing and run the tests. Further arguments go to pytest."""
+
+import os
+import sys
+
+from install import BIN, ROOT, hand_over, install
+
+if __name__ == "__main__":
+    install(tests=True)
+    for name in ("DISPLAY", "WAYLAND_DISPLAY", "LLM_API_URL", "LLM_MODEL_NAME", "LLM_API_KEY"):
+        os.environ.pop(name, None)
+    os.environ["QT_QPA_PLATFORM"] = "offscreen"
+    os.environ["PATH"] = os.pathsep.join([str(BIN), *os.get_exec_path()])
+    os.chdir(ROOT)
+    hand_over("python", "-m", "pytest", *sys.argv[1:])
