@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from contextlib import suppress
-from html.parser import HTMLParser
 from urllib.parse import urljoin
 
 from bs4.dammit import EncodingDetector, UnicodeDammit
+from lxml import etree
 
 from ..documents.reading import parse_document
 from ..errors import StepglassError
@@ -15,8 +16,7 @@ from .download import Download
 from .urls import Url
 
 _HTML = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype html|html|head|body)", re.IGNORECASE)
-_UNSEEN = re.compile("script|style|template|noscript|svg|iframe|select|nav|footer|dialog")
-_VOID = re.compile("area|base|br|col|embed|hr|img|input|link|meta|source|track|wbr")
+_UNSEEN = re.compile("script|style|template|noscript|svg|iframe|select|dialog")
 _BLOCK = re.compile(
     "p|div|br|hr|li|[uod]l|d[dt]|tr|table|h[1-6]|pre|blockquote|section|article|main|header"
     "|aside|figure|figcaption|form|details|summary|address|caption"
@@ -41,19 +41,19 @@ def readable(url: Url, got: Download, links: bool) -> str:
     if not is_html:
         return text
     page = _Page(str(url) if links else "")
-    page.feed(text)
-    page.close()
+    parser = etree.HTMLParser(target=page, encoding="utf-8", huge_tree=True)  # type: ignore[call-arg,arg-type]
+    parser.feed(text.encode(errors="replace") or b" ")
+    parser.close()
     return page.text()
 
 
-class _Page(HTMLParser):
-    """Reads in one pass and builds no tree, so a page's nesting costs nothing."""
+class _Page:
+    """Hears the parser's tags in one pass. No tree is built, so nesting costs nothing."""
 
     def __init__(self, base: str) -> None:
-        super().__init__()
         self._base = base  # for links, if they are wanted
-        self._open: list[tuple[str, bool]] = []  # each tag, and whether it is hidden
         self._depth: Counter[str] = Counter()
+        self._hidden = 0  # how many tags deep inside something that a reader does not see
         self._title: list[str] = []
         self._all: list[str] = []
         self._main: list[str] = []
@@ -66,59 +66,51 @@ class _Page(HTMLParser):
         body = body or tr("The page has no readable text. It may need JavaScript or a login.")
         return f"# {title}\n\n{body}" if title else body
 
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        values = dict(attrs)
-        if not _VOID.fullmatch(tag):
-            if tag in ("p", "li", "td", "tr") and self._open and self._open[-1][0] == tag:
-                self.handle_endtag(tag)  # HTML lets the next one end these
-            style = (values.get("style") or "").replace(" ", "")
-            hidden = "hidden" in values or "display:none" in style or bool(_UNSEEN.fullmatch(tag))
-            hidden &= not (self._base and tag in ("nav", "footer"))
-            self._open.append((tag, hidden or self._hidden))
-            self._depth[tag] += 1
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        unseen = _UNSEEN.fullmatch(tag) or (tag in ("nav", "footer") and not self._base)
+        style = attributes.get("style", "").replace(" ", "")
+        if self._hidden or unseen or "hidden" in attributes or "display:none" in style:
+            self._hidden += 1
+            return
+        self._depth[tag] += 1
         if _BLOCK.fullmatch(tag):
             self._write("\n")
         if re.fullmatch("h[1-6]", tag):
             self._write("#" * int(tag[1]) + " ")
         elif tag in ("li", "td", "th"):
-            self._write("- " if tag == "li" else "| ")
-        elif tag == "a" and self._base:
+            self._write("- " if tag == "li" else " | ")
+        elif tag == "a" and self._base and "href" in attributes:
             with suppress(ValueError):
-                self._link = urljoin(self._base, values.get("href") or "")
+                self._link = urljoin(self._base, attributes["href"])
 
-    def handle_endtag(self, tag: str) -> None:
+    def end(self, tag: str) -> None:
+        if self._hidden:
+            self._hidden -= 1
+            return
         if tag == "a" and self._link.startswith("http"):
             self._write(f" <{self._link}>")
             self._link = ""
-        elif tag in ("td", "th") or _BLOCK.fullmatch(tag):
-            self._write(" " if tag in ("td", "th") else "\n")
-        while self._depth[tag]:
-            closed, _ = self._open.pop()
-            self._depth[closed] -= 1
-            if closed == tag:
-                break
+        elif _BLOCK.fullmatch(tag):
+            self._write("\n")
+        self._depth[tag] -= 1
 
-    def handle_data(self, data: str) -> None:
-        if self._depth["title"] and not self._hidden:
-            self._title.append(data)
+    def data(self, text: str) -> None:
+        if self._hidden:
+            return
+        if self._depth["title"]:
+            self._title.append(text)
         elif self._depth["pre"]:
-            self._write(data.replace(" ", "\0"))  # kept from `_tidy`, since code needs its indents
+            self._write(text.replace(" ", "\0"))  # kept from `_tidy`, since code needs its indents
         else:
-            self._write(re.sub(r"\s+", " ", data))
+            self._write(re.sub(r"\s+", " ", text))
 
-    def parse_marked_section(self, i: int, report: object = 1) -> int:
-        """Browsers read `<![…` as a comment; the standard library can raise on it."""
-        return self.parse_bogus_comment(i)
-
-    @property
-    def _hidden(self) -> bool:
-        return bool(self._open) and self._open[-1][1]
+    def close(self) -> None:
+        """The parser insists on this."""
 
     def _write(self, text: str) -> None:
-        if not self._hidden:
-            self._all.append(text)
-            if self._depth["main"] or self._depth["article"]:
-                self._main.append(text)
+        self._all.append(text)
+        if self._depth["main"] or self._depth["article"]:
+            self._main.append(text)
 
 
 def _tidy(pieces: list[str]) -> str:

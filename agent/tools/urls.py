@@ -50,8 +50,7 @@ def parse_url(written: str) -> Url:
     text = written.strip()
     try:
         parts = urlsplit(text if _SCHEME.match(text) else f"//{text}")
-        host = parts.hostname or ""
-        host = host.encode("idna").decode()
+        host = _ascii_host(parts.hostname or "")
         scheme = parts.scheme or ("http" if looks_private(host) else "https")
         if len(text) > MAX_LENGTH or "@" in parts.netloc or not re.fullmatch(r"[\w.:-]+", host):
             raise ValueError
@@ -69,6 +68,14 @@ def parse_url(written: str) -> Url:
                 most=MAX_LENGTH,
             )
         ) from None
+
+
+def _ascii_host(host: str) -> str:
+    if host.isascii():
+        return host
+    import idna  # the standard codec follows older rules, and reads faß.de as fass.de
+
+    return idna.encode(host, uts46=True).decode()
 
 
 def parse_urls(written: Iterable[str]) -> set[Url]:

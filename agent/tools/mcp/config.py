@@ -44,7 +44,8 @@ class ConfigFile:
         except ValueError as error:
             raise StepglassError(
                 tr(
-                    "{path} has a mistake: {cause}. Correct it, or remove the file to start afresh.",
+                    "{path} has a mistake: {cause}. "
+                    "Correct it, or remove the file to start afresh.",
                     path=path,
                     cause=error,
                 )
