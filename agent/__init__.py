@@ -7,8 +7,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .assistant import Assistant, Chat, Endpoint, Event
+    from .assistant import Assistant, Chat, Endpoint
     from .errors import StepglassError
+    from .following import Event
     from .report import Call, Report, Step
     from .tools.functions import tool
 

@@ -76,6 +76,9 @@ class LiveChat:
         """A request or reply as it crossed the wire, by the id in its event."""
         return self._engine.store.bodies.get(self.id, id)
 
+    def events(self, after: int = 0) -> list[e.Event]:
+        return self._engine.store.events(self.id, after)
+
     def call(self, id: str) -> Call:
         if id not in self.history.calls:
             raise NotFound(tr("This chat has no call “{call}”.", call=id))

@@ -38,8 +38,14 @@ class Engine:
     wrong, and whatever needs the settings fails with that.
     """
 
-    def __init__(self, home: Home, model: Model | None = None, tools: Sequence[Tool] = ()) -> None:
-        self.home, self._given_model = home, model
+    def __init__(
+        self,
+        home: Home,
+        model: Model | None = None,
+        tools: Sequence[Tool] = (),
+        variables: dict[str, str] | None = None,
+    ) -> None:
+        self.home, self._given_model, self._given_variables = home, model, variables
         self.keys = Keys()
         self.settings_error = ""
         self._settings, self._variables = Settings(), dict[str, str]()
@@ -72,7 +78,7 @@ class Engine:
         if stamp != self._settings_stamp:
             self._settings_stamp, self.settings_error = stamp, ""
             try:
-                self._variables = read_variables(self.home)
+                self._variables = self._given_variables or read_variables(self.home)
                 self._settings = load_settings(self.home, self._variables)
             except StepglassError as error:
                 self.settings_error = str(error)

@@ -1,0 +1,82 @@
+"""Run one command, and turn what came of it into an exit code."""
+
+import asyncio
+import io
+import os
+import sys
+from argparse import Namespace
+
+from ..engine import Engine
+from ..errors import StepglassError, UsageError
+from ..home import Home
+from ..language import set_language
+from . import chatting, setup, stored
+from .parser import build_parser
+from .terminal import print_json, warn
+
+
+async def _check(engine: Engine, arguments: Namespace) -> int:
+    from .check import check
+
+    return await check(engine, arguments)
+
+
+COMMANDS = {
+    "ask": chatting.ask,
+    "resume": chatting.resume,
+    "show": stored.show,
+    "list": stored.list_chats,
+    "request": stored.body,
+    "response": stored.body,
+    "fork": stored.fork,
+    "undo": stored.undo,
+    "export": stored.export,
+    "import": stored.import_chat,
+    "delete": stored.delete,
+    "tool": setup.tool,
+    "models": setup.models,
+    "add-to-menu": setup.add_to_menu,
+    "check": _check,
+}
+
+
+def run_command(words: list[str]) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    set_language("")
+    arguments = build_parser().parse_args(words)
+    arguments.json = "json" in arguments
+    try:
+        return asyncio.run(_run(arguments))
+    except StepglassError as error:
+        warn(str(error))
+        if arguments.json:
+            no_chat: dict[str, object] = {
+                "chat": None,
+                "status": "failed",
+                "answer": None,
+                "steps": [],
+            }
+            would_make_one = arguments.command in ("ask", "import")
+            print_json({**(no_chat if would_make_one else {}), "error": str(error)})
+        return 2 if isinstance(error, UsageError) else 1
+    except KeyboardInterrupt:
+        return 1
+    except BrokenPipeError:  # as into `head`; Python would complain again when it flushes
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+
+
+async def _run(arguments: Namespace) -> int:
+    if arguments.command == "serve":
+        from .serve import serve
+
+        return await serve(arguments.port)
+    engine = Engine(Home.find())
+    try:
+        if engine.settings_error and arguments.command in ("list", "show"):
+            warn(engine.settings_error)
+        return await COMMANDS[arguments.command](engine, arguments)
+    finally:
+        await engine.close()

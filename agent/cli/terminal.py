@@ -1,0 +1,35 @@
+"""Printing. Text from models and tools must not steer the terminal."""
+
+import json
+import re
+import sys
+
+from ..inspection.words import mark
+from ..log.entries import Call
+from ..text import one_line, reveal
+from ..tools.functions import as_text
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def harmless(text: str) -> str:
+    return _CONTROLS.sub(lambda match: reveal(match[0]), text.replace("\r\n", "\n"))
+
+
+def say(text: str = "", end: str = "\n") -> None:
+    print(harmless(text), end=end, flush=True)
+
+
+def warn(text: str, end: str = "\n") -> None:
+    """For all that is not the answer, so that the answer alone can be piped on."""
+    print(harmless(text), end=end, file=sys.stderr, flush=True)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, ensure_ascii=False), flush=True)
+
+
+def call_line(call: Call) -> str:
+    status, arguments = mark(call.status), one_line(as_text(call.effective_arguments), 80)
+    outcome = one_line(call.result, 200) or status.word
+    return f"{status.sign} {call.name} {arguments} → {outcome}  [{call.id}]"
