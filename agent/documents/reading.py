@@ -1,5 +1,6 @@
 """Tell a file's format, by its content first and its name second, and read it."""
 
+import codecs
 import io
 import re
 import stat
@@ -18,7 +19,8 @@ from .tables import read_csv
 _OFFICE = "application/vnd.openxmlformats-officedocument"
 _IMAGE = re.compile(rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP", re.DOTALL)
 _PDF = re.compile(rb"(\xef\xbb\xbf)?\s*%PDF-")
-_CONTROL = re.compile("[\x00-\x06\x0e-\x19]")  # those that no log or old text file has
+_CONTROL = re.compile(rb"[\x00-\x06\x0e-\x19]")  # not those of a terminal's output
+_SAMPLE = 65536
 NEVER_TEXT = (".pdf", ".docx", ".xlsx", ".xlsm", ".png", ".jpg", ".jpeg", ".gif", ".webp")
 
 
@@ -80,13 +82,19 @@ def _parse(suffix: str, data: bytes) -> tuple[str, str | Image]:
         raise Unreadable(tr("It is in an old Office format. Save it as .docx, .xlsx or PDF."))
     if suffix in NEVER_TEXT:
         raise _damaged(tr("its content is not {suffix}", suffix=suffix))
-    # The start alone gives most binary files away, before the costly decoding of the whole.
-    if b"\0\0\0\0" in data[:8192] or _CONTROL.search(text := decode(data)):
+    if _is_binary(data[:_SAMPLE]):
         raise _unknown()
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = decode(data).replace("\r\n", "\n").replace("\r", "\n").replace("\0", "␀")
     if suffix in (".csv", ".tsv"):
         return "text/csv", read_csv(text)
     return "text/markdown" if suffix in (".md", ".markdown") else "text/plain", text
+
+
+def _is_binary(start: bytes) -> bool:
+    """Exports and logs have a stray control character now and then; binary files have many."""
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return False
+    return len(_CONTROL.findall(start)) > 1 + len(start) // 50
 
 
 def _parse_office(data: bytes) -> tuple[str, str]:

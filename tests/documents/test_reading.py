@@ -96,6 +96,10 @@ def test_a_stray_quote_or_separator_changes_nothing(text):
     assert parse_document("a.csv", text.encode()).text == text
 
 
+def test_a_stray_nul_is_shown_and_does_not_make_a_file_binary():
+    assert parse_document("a.csv", b"a;b\nx\0y;1\n").text == "a,b\nx␀y,1\n"
+
+
 def test_every_sheet_is_read_with_the_values_that_excel_shows():
     book = openpyxl.Workbook()
     book.active.append([date(2024, 2, 1), datetime(2024, 2, 1, 9, 30), timedelta(hours=26)])

@@ -171,10 +171,10 @@ async def test_a_full_disk_leaves_the_earlier_file_whole(granted, folder, monkey
 @posix
 @pytest.mark.parametrize(("locked", "cause"), [(".", "Permission denied"), ("a.txt", "read-only")])
 async def test_what_is_read_only_stays_as_it_is(granted, folder, locked, cause):
-    if os.geteuid() == 0:
-        pytest.skip("root may write anywhere")
     (folder / "a.txt").write_text("old")
     (folder / locked).chmod(0o555)
+    if os.access(folder / locked, os.W_OK):
+        pytest.skip("root may write anywhere")
     with pytest.raises(StepglassError, match=cause):
         await do(write_file, granted, path="a.txt", content="new")
     assert (folder / "a.txt").read_text() == "old"
