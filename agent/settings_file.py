@@ -4,6 +4,7 @@ import io
 import os
 import re
 import tomllib
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from .home import Home
 from .language import tr
 from .settings import Profile, Settings
 from .text import decode
+from .typed_settings import plain_env, plain_toml
 
 ENVIRONMENT = "environment"  # the profile that LLM_API_URL and LLM_MODEL_NAME make
 VARIABLES = ("LLM_API_URL", "LLM_MODEL_NAME", "LLM_API_KEY")
@@ -38,7 +40,7 @@ def read_text(path: Path) -> str:
 def read_variables(home: Home) -> dict[str, str]:
     """The LLM_ variables. The environment wins over the home's .env."""
     found: dict[str, str | None] = {}
-    if text := read_text(home.root / ".env"):
+    if text := plain_env(read_text(home.root / ".env")):
         from dotenv import dotenv_values
 
         found = {
@@ -49,7 +51,7 @@ def read_variables(home: Home) -> dict[str, str]:
 
 
 def load_settings(home: Home, variables: Mapping[str, str]) -> Settings:
-    settings = _parse(read_text(home.settings), home.settings)
+    settings = _parse(plain_toml(read_text(home.settings)), home.settings)
     url, model = variables.get("LLM_API_URL"), variables.get("LLM_MODEL_NAME")
     if not (url or model):
         return settings
@@ -70,13 +72,15 @@ def change_settings(home: Home, changes: Mapping[tuple[str, ...], object]) -> No
     import tomlkit
 
     try:
-        document = tomlkit.parse(read_text(home.settings))
+        document = tomlkit.parse(plain_toml(read_text(home.settings)))
     except tomlkit.exceptions.TOMLKitError as error:
         raise _broken(home.settings, error) from error
     for (*tables, key), value in changes.items():
         table: Any = document
-        for name in tables:
-            table = table.setdefault(name, tomlkit.table(is_super_table=name == "profiles"))
+        for depth, name in enumerate(tables):
+            written = name if tables[:depth] == ["profiles"] else _as_written(name, table)
+            table = table.setdefault(written, tomlkit.table(is_super_table=name == "profiles"))
+        key = key if tables == ["profiles"] else _as_written(key, table)
         if value is None:
             table.pop(key, None)
         else:
@@ -93,6 +97,11 @@ def change_settings(home: Home, changes: Mapping[tuple[str, ...], object]) -> No
                 cause=error.strerror,
             )
         ) from error
+
+
+def _as_written(key: str, table: Mapping[str, object]) -> str:
+    """A second table, [email] beside the person's [Email], would hide the first."""
+    return next((written for written in table if written.lower() == key), key)
 
 
 def _parse(text: str, path: Path) -> Settings:
@@ -134,8 +143,8 @@ def _tidy(table: dict[str, Any], keys_are_names: bool = False) -> dict[str, Any]
         if isinstance(value, dict):
             value = _tidy(value, keys_are_names=key == "profiles" and not keys_are_names)
         elif isinstance(value, str) and key in _CHOICES:
-            value = re.split("[-_]", value.strip().lower())[0] if key == "language" else value
-            value = value.strip().lower()
+            value = clean_value(unicodedata.normalize("NFKC", value)).lower().rstrip(".。")
+            value = re.split("[-_]", value)[0] if key == "language" else value
         elif isinstance(value, str) and key == "folders":
             value = [value]
         tidied[key] = value
