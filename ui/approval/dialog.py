@@ -1,0 +1,155 @@
+"""The dialog in which one plan is read and decided. `reviews.py` says when it is open."""
+
+from PySide6.QtCore import QSize, Qt, QTimer, Signal
+from PySide6.QtGui import QCloseEvent, QKeyEvent
+from PySide6.QtWidgets import QCheckBox, QFrame, QLayout, QLineEdit, QScrollArea, QWidget
+
+from ...errors import StepglassError
+from ...language import tr
+from ...models.exchange import Json
+from ...text import one_line, reveal
+from ...tools.plan import Plan
+from ..plain import button, column, label, no_mnemonic, row
+from .form import SchemaForm
+from .preview import Preview
+from .texts import fitting
+
+ARMING_MS = 500  # a key or click meant for something else must not approve
+_MARGIN = 18
+
+
+class ApprovalDialog(QFrame):
+    approved = Signal(object, bool)  # the plan that was shown, and whether to allow its host
+    rejected = Signal(str)  # the reason
+    edit_requested = Signal()
+    edited = Signal(object)  # the new arguments
+    postponed = Signal()
+
+    def __init__(self, window: QWidget) -> None:
+        super().__init__(window, Qt.WindowType.Dialog)
+        self.setObjectName("approval")
+        self.plan: Plan | None = None
+        self.form: SchemaForm | None = None
+        self._busy = False
+        self._arming = QTimer(self, singleShot=True, interval=ARMING_MS)
+        self._arming.setTimerType(Qt.TimerType.PreciseTimer)
+        self._arming.timeout.connect(self._enable)
+        self._scroll = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+        self._scroll.setAccessibleName(tr("Plan"))
+        self.place = label(role="muted")
+        self.error = label(role="bad", wrap=True)
+        self.allow_host = QCheckBox()
+        self.reason = QLineEdit(placeholderText=tr("Tell the assistant why not (optional)"))
+        self.reason.setAccessibleName(self.reason.placeholderText())
+        self.edit = button(tr("Edit"), self.edit_requested.emit)
+        self.later = button(tr("Later"), self.close)
+        self.later.setToolTip("Esc")
+        self.reject = button(tr("Reject"), self._reject)
+        self.approve = button("", self._approve, "primary")
+        self.approve.setToolTip("Ctrl+Enter")
+        self.discard = button(tr("Cancel"), self.show_plan)
+        self.apply = button(tr("Preview the change"), self._apply, "primary")
+        deciding = (self.later, self.reject, self.approve)
+        buttons = row(self.edit, self.place, None, *deciding, self.discard, self.apply)
+        parts = (self._scroll, self.error, self.allow_host, self.reason, buttons)
+        self.setLayout(column(*parts, spacing=10, margin=_MARGIN))
+
+    def present(self, plan: Plan) -> None:
+        self.plan = plan
+        self.setWindowTitle(tr("Approve: {action}", action=one_line(reveal(plan.title), 80)))
+        self.approve.setText(no_mnemonic(one_line(reveal(plan.button), 36)))
+        allow = tr("Allow {host} for the rest of this chat", host=reveal(plan.host))
+        self.allow_host.setText(no_mnemonic(allow))
+        self.allow_host.setChecked(False)
+        self.reason.clear()
+        self.show_plan()
+
+    def show_plan(self) -> None:
+        assert self.plan
+        undoing = tr("You can undo this.") if self.plan.undoable else tr("This cannot be undone.")
+        notes = column(label(undoing, "muted" if self.plan.undoable else "warn"), spacing=2)
+        if self.plan.warnings:
+            notes.addWidget(fitting("\n".join(f"⚠ {each}" for each in self.plan.warnings), "warn"))
+        content = column(fitting(self.plan.title, "title"), notes, spacing=4)
+        content.addSpacing(6)
+        content.addWidget(Preview(self.plan), 1)
+        self._show(content, None)
+        self._arming.start()
+        self._enable()
+        self.reason.setFocus()
+
+    def show_form(self, schema: Json, arguments: Json) -> None:
+        form = SchemaForm(schema, arguments)
+        hint = label(tr("You will see the new plan before anything is done."), "muted", wrap=True)
+        content = column(fitting(tr("Edit before approving"), "title"), hint, form)
+        self._show(content, form)
+        form.setFocus()
+
+    def show_error(self, error: StepglassError) -> None:
+        self.error.setText(reveal(one_line(str(error), 600)))
+        self.error.show()
+
+    def set_busy(self, busy: bool) -> None:
+        """Nothing can be decided while the chat runs."""
+        if self._busy and not busy:
+            self._arming.start()
+        self._busy = busy
+        self._enable()
+
+    def wanted_size(self, most: QSize) -> QSize:
+        content, layout = self._scroll.widget(), self.layout()
+        assert content and layout and self.plan
+        width = self.fontMetrics().height() * (40 if self.plan.view == "diff" else 32)
+        width = max(min(width, most.width()), layout.minimumSize().width())
+        content.ensurePolished()
+        layout.activate()
+        around = layout.sizeHint().height() - self._scroll.sizeHint().height()
+        height = around + content.heightForWidth(width - 2 * _MARGIN - 2) + 4
+        return QSize(width, min(height, most.height()))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        is_enter = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+        held = event.modifiers() & ~Qt.KeyboardModifier.KeypadModifier
+        if event.isAutoRepeat():
+            return  # a key that is still down was meant for the plan before
+        if is_enter and held == Qt.KeyboardModifier.ControlModifier:
+            (self.apply if self.form else self.approve).click()
+        elif event.key() == Qt.Key.Key_Escape:
+            (self.discard if self.form else self.later).click()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.postponed.emit()
+
+    def _show(self, content: QLayout, form: SchemaForm | None) -> None:
+        self.form = form
+        for each in (self.edit, self.place, self.later, self.reject, self.approve, self.reason):
+            each.setVisible(form is None)
+        self.allow_host.setVisible(form is None and bool(self.plan and self.plan.host))
+        self.discard.setVisible(form is not None)
+        self.apply.setVisible(form is not None)
+        self.error.hide()
+        holder = QWidget()
+        holder.setLayout(content)
+        self._scroll.setWidget(holder)
+
+    def _enable(self) -> None:
+        armed = not self._busy and not self._arming.isActive()
+        self.approve.setEnabled(armed)
+        self.reject.setEnabled(armed)  # a double click must not reject the next plan too
+        self.edit.setEnabled(not self._busy)
+        self.apply.setEnabled(not self._busy)
+
+    def _approve(self) -> None:
+        self.reason.setFocus()
+        self.approved.emit(self.plan, self.allow_host.isChecked())
+
+    def _reject(self) -> None:
+        self.reason.setFocus()
+        self.rejected.emit(self.reason.text())
+
+    def _apply(self) -> None:
+        assert self.form
+        try:
+            self.edited.emit(self.form.values())
+        except StepglassError as error:
+            self.show_error(error)

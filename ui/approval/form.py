@@ -1,0 +1,158 @@
+"""A form made from a tool's JSON schema."""
+
+import json
+import math
+import unicodedata
+from typing import Any
+
+import msgspec
+from PySide6.QtWidgets import QComboBox, QPlainTextEdit, QWidget
+
+from ...errors import UsageError
+from ...language import tr
+from ...models.exchange import Json
+from ...text import one_line, reveal
+from ..plain import column, label
+
+# Qt lays a paragraph out whole at each key press, so past these a value is kept as it is.
+LONGEST_VALUE = 500_000
+LONGEST_LINE = 20_000
+
+_ABSENT: Any = object()
+
+
+class SchemaForm(QWidget):
+    """A field that the person leaves alone gives back exactly the value that it was given."""
+
+    def __init__(self, schema: Json, values: Json) -> None:
+        super().__init__()
+        declared, required = _table(schema.get("properties")), schema.get("required")
+        self._fields: dict[str, _Choice | _Typed] = {}
+        box = column(spacing=3)
+        for name in dict.fromkeys([*declared, *values]):
+            part = _resolved(declared.get(name), schema)
+            needed = isinstance(required, list) and name in required
+            value, shown = values.get(name, _ABSENT), one_line(reveal(name), 60)
+            choices = [True, False] if part.get("type") == "boolean" else part.get("enum")
+            field = self._fields[name] = (
+                _Choice(choices, value, needed)
+                if isinstance(choices, list) and choices
+                else _Typed(shown, part, value, needed)
+            )
+            field.setAccessibleName(shown)
+            box.addWidget(label(shown if needed else tr("{name} (optional)", name=shown)))
+            if about := part.get("description"):
+                box.addWidget(label(one_line(reveal(str(about)), 300), "muted", wrap=True))
+            box.addWidget(field)
+            box.addSpacing(6)
+        if self._fields:
+            self.setFocusProxy(next(iter(self._fields.values())))
+        else:
+            box.addWidget(label(tr("This tool takes no arguments."), "muted"))
+        box.addStretch()
+        self.setLayout(box)
+
+    def values(self) -> Json:
+        found = {name: field.value() for name, field in self._fields.items()}
+        return {name: value for name, value in found.items() if value is not _ABSENT}
+
+
+class _Choice(QComboBox):
+    def __init__(self, choices: list[Any], value: Any, needed: bool) -> None:
+        super().__init__()
+        self._choices = [*([] if needed else [_ABSENT]), *choices]
+        if value is not _ABSENT and value not in choices:
+            self._choices.append(value)
+        self.addItems([one_line(reveal(_as_text(each)), 80) for each in self._choices])
+        self.setCurrentIndex(0 if value is _ABSENT else self._choices.index(value))
+
+    def value(self) -> Any:
+        return self._choices[self.currentIndex()]
+
+
+class _Typed(QPlainTextEdit):
+    """Text as it is typed; anything else as JSON."""
+
+    def __init__(self, name: str, schema: Json, value: Any, needed: bool) -> None:
+        super().__init__()
+        self._name, self._given, self._needed = name, value, needed
+        self._type = schema.get("type")
+        if self._type is None or value not in (None, _ABSENT):
+            self._is_text = isinstance(value, str) or value is _ABSENT
+        else:
+            self._is_text = self._type == "string"
+        text = _as_text(value) if value is not None or not self._is_text else ""
+        if len(text) > LONGEST_VALUE or max(map(len, text.split("\n"))) > LONGEST_LINE:
+            self.setPlaceholderText(tr("Too long to edit here. It is kept as it is."))
+            self.setReadOnly(True)
+        else:
+            hint = "" if self._is_text else {"array": "[…]", "object": "{…}"}.get(str(self._type))
+            self.setPlaceholderText(_as_text(schema.get("default") or hint or ""))
+            self.setPlainText(text)
+        self._at_first = self.document().toRawText()
+        self.setTabChangesFocus(True)
+        self.document().documentLayout().documentSizeChanged.connect(self._fit)
+        self._fit()
+
+    def value(self) -> Any:
+        raw = self.document().toRawText()  # toPlainText would turn no-break spaces into spaces
+        if raw == self._at_first and self._given is not _ABSENT:
+            return self._given
+        line_end = "\r\n" if isinstance(self._given, str) and "\r\n" in self._given else "\n"
+        text = raw.replace("\u2029", line_end).replace("\u2028", line_end)
+        if self._is_text:
+            return text if text or self._needed else _ABSENT
+        if text.strip():
+            return self._number(text) if self._type in ("integer", "number") else self._json(text)
+        if self._needed:
+            raise UsageError(tr("{name} needs a value.", name=self._name))
+        return _ABSENT
+
+    def _number(self, text: str) -> int | float:
+        typed = unicodedata.normalize("NFKC", text).strip()
+        for kind in (int, float) if self._type == "number" else (int,):
+            try:
+                if math.isfinite(number := kind(typed)):
+                    return number
+            except (ValueError, OverflowError):
+                continue
+        if self._type == "integer":
+            raise UsageError(tr("{name} must be a whole number, such as 12.", name=self._name))
+        raise UsageError(tr("{name} must be a number, such as 1.5.", name=self._name))
+
+    def _json(self, text: str) -> Any:
+        try:
+            return msgspec.json.decode(text)
+        except (ValueError, RecursionError) as error:
+            raise UsageError(
+                tr("{name} must be written as JSON: {cause}", name=self._name, cause=error)
+            ) from error
+
+    def _fit(self) -> None:
+        lines = min(max(int(self.document().size().height()), 1), 9)
+        self.setFixedHeight(lines * (self.fontMetrics().lineSpacing() + 2) + 20)
+
+
+def _table(value: object) -> Json:
+    """A server's schema may hold anything where an object belongs."""
+    return value if isinstance(value, dict) else {}
+
+
+def _resolved(part: object, whole: Json) -> Json:
+    """Look through a reference, and through "this or null"."""
+    found = _table(part)
+    options = found.get("anyOf")
+    real = [each for each in options if each != {"type": "null"}] if type(options) is list else []
+    if len(real) == 1:
+        found = _table(real[0]) | found
+    if reference := found.get("$ref"):
+        found = _table(_table(whole.get("$defs")).get(str(reference).rpartition("/")[2])) | found
+    if isinstance(kinds := found.get("type"), list):
+        found = found | {"type": next((kind for kind in kinds if kind != "null"), None)}
+    return found
+
+
+def _as_text(value: object) -> str:
+    if value is _ABSENT:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

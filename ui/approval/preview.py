@@ -1,0 +1,56 @@
+"""A plan's fields and body: a mail as a mail, a change as a diff, anything else as a table."""
+
+from PySide6.QtWidgets import QGridLayout, QWidget
+
+from ...language import tr
+from ...tools.plan import Plan
+from ..plain import column, label
+from .texts import LongText, fitting
+
+MOST_ROWS = 60  # each row is two widgets; more fields are shown as one text
+
+
+class Preview(QWidget):
+    def __init__(self, plan: Plan) -> None:
+        super().__init__()
+        box = column()
+        if len(plan.fields) > MOST_ROWS:
+            lines = (f"{name}: {value}".replace("\n", "\n    ") for name, value in plan.fields)
+            box.addWidget(LongText("\n".join(lines)), 1)
+        elif plan.fields:
+            box.addLayout(_table(plan))
+        if plan.body:
+            is_diff = plan.view == "diff"
+            body = LongText(plan.body, diff=True) if is_diff else fitting(plan.body, "body")
+            body.setAccessibleName(tr("Changes") if is_diff else tr("Text"))
+            if is_diff:
+                box.addWidget(label(_tally(plan.body), "muted"))
+            box.addWidget(body, 1)
+        else:
+            box.addStretch()
+        self.setLayout(box)
+
+
+def _table(plan: Plan) -> QGridLayout:
+    grid = QGridLayout()
+    grid.setHorizontalSpacing(16)
+    grid.setVerticalSpacing(6)
+    grid.setColumnStretch(1, 1)
+    for index, (name, value) in enumerate(plan.fields):
+        heading = fitting(name, "muted")
+        heading.setFixedWidth(min(heading.sizeHint().width(), 150))
+        is_addressed = plan.view == "mail" and name in (tr("To"), tr("Cc"))
+        shown = fitting(value, "strong" if is_addressed else "")
+        shown.setAccessibleName(name[:80])
+        grid.addWidget(heading, index, 0)
+        grid.addWidget(shown, index, 1)
+    return grid
+
+
+def _tally(diff: str) -> str:
+    hunks = diff[max(diff.find("\n@@"), 0) :] if "@@" in diff else ""
+    return tr(
+        "Lines added: {added:,} · removed: {removed:,}",
+        added=hunks.count("\n+"),
+        removed=hunks.count("\n-"),
+    )

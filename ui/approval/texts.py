@@ -1,0 +1,121 @@
+"""Text to be checked by a person: plain, whole, and with invisible characters spelt out."""
+
+import itertools
+import math
+from collections.abc import Iterator
+
+from PySide6.QtCore import QSize, Qt, QTimer
+from PySide6.QtGui import QTextBlockFormat, QTextCursor, QTextOption
+from PySide6.QtWidgets import QPlainTextEdit, QSizePolicy, QTextEdit
+
+from ...text import reveal
+from ..theme import code_font, colour
+
+PIECE = 2000  # characters: Qt lays a paragraph out whole, so a longer line is shown in pieces
+CONTINUED = "↪"
+_PIECES_A_TURN = 200
+_CHARACTERS_A_TURN = 20_000
+_TINTS = {"+": "good", "-": "bad", "@": "accent"}
+
+
+class ShortText(QTextEdit):
+    """As tall as its text. Unlike a label, it also wraps a long address or path."""
+
+    def __init__(self, text: str, role: str = "") -> None:
+        super().__init__()
+        self.setProperty("role", role)
+        self.setReadOnly(True)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setWordWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
+        self.document().setDocumentMargin(10 if role == "body" else 0)
+        self.setPlainText(reveal(text))
+        policy = QSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
+        policy.setHeightForWidth(True)
+        self.setSizePolicy(policy)
+
+    def heightForWidth(self, width: int) -> int:
+        return self._size(width).height()
+
+    def sizeHint(self) -> QSize:
+        return self._size(-1)
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(20, self.fontMetrics().height())
+
+    def _size(self, width: int) -> QSize:
+        self.ensurePolished()
+        trial = self.document().clone()
+        trial.setDefaultFont(self.font())
+        trial.setTextWidth(width)
+        return QSize(math.ceil(trial.size().width()) + 2, math.ceil(trial.size().height()))
+
+
+class LongText(QPlainTextEdit):
+    """Scrolls, and fills a little at each turn of the event loop, so no size freezes it."""
+
+    def __init__(self, text: str = "", *, diff: bool = False, code: bool = False) -> None:
+        super().__init__()
+        self.setProperty("role", "code")
+        self.setReadOnly(True)
+        self.setUndoRedoEnabled(False)
+        self.setTabChangesFocus(True)
+        if diff or code:
+            self.setFont(code_font())
+        self._diff = diff
+        self._filling = QTimer(self)
+        self._filling.timeout.connect(self._fill)
+        self.set_text(text)
+
+    @property
+    def whole(self) -> bool:
+        return not self._filling.isActive()
+
+    def set_text(self, text: str) -> None:
+        self.clear()
+        self._pieces, self._begun = _pieces(text), False
+        self._lines = text.count("\n") + 1 + len(text) // 200
+        self._filling.start()
+        self._fill()
+        self.moveCursor(QTextCursor.MoveOperation.Start)
+        self.updateGeometry()
+
+    def sizeHint(self) -> QSize:
+        return QSize(200, min(self._lines, 12) * (self.fontMetrics().lineSpacing() + 1) + 26)
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(100, min(self.sizeHint().height(), 110))
+
+    def _fill(self) -> None:
+        cursor, room = QTextCursor(self.document()), _CHARACTERS_A_TURN
+        cursor.movePosition(QTextCursor.MoveOperation.End)
+        cursor.beginEditBlock()
+        taken = 0
+        for sign, piece in itertools.islice(self._pieces, _PIECES_A_TURN):
+            look = QTextBlockFormat()
+            if self._diff and sign in _TINTS:
+                tint = colour(_TINTS[sign])
+                tint.setAlpha(36)  # so that it suits either theme
+                look.setBackground(tint)
+            (cursor.insertBlock if self._begun else cursor.setBlockFormat)(look)
+            cursor.insertText(reveal(piece))
+            self._begun, taken, room = True, taken + 1, room - len(piece)
+            if room < 0:
+                break
+        cursor.endEditBlock()
+        if room >= 0 and taken < _PIECES_A_TURN:
+            self._filling.stop()
+
+
+def fitting(text: str, role: str = "") -> ShortText | LongText:
+    is_short = len(text) <= PIECE and text.count("\n") < 14
+    return ShortText(text, role) if is_short else LongText(text)
+
+
+def _pieces(text: str) -> Iterator[tuple[str, str]]:
+    """Each with the first character of its line, which in a diff says what kind of line it is."""
+    for line in text.replace("\r\n", "\n").split("\n"):
+        yield line[:1], line[:PIECE]
+        for start in range(PIECE, len(line), PIECE):
+            yield line[0], CONTINUED + line[start : start + PIECE]
