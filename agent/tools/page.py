@@ -41,7 +41,7 @@ def readable(url: Url, got: Download, links: bool) -> str:
     if not is_html:
         return text
     page = _Page(str(url) if links else "")
-    parser = etree.HTMLParser(target=page, encoding="utf-8", huge_tree=True)  # type: ignore[call-arg,arg-type]
+    parser = etree.HTMLParser(target=page, encoding="utf-8", huge_tree=True)  # type: ignore[arg-type]
     parser.feed(text.encode(errors="replace") or b" ")
     parser.close()
     return page.text()
