@@ -3,10 +3,31 @@
 import html
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt, QTimer
+from PySide6.QtGui import QGuiApplication, QPainter, QPaintEvent
 from PySide6.QtWidgets import QBoxLayout, QLabel, QLayout, QMessageBox, QPushButton, QWidget
 
 from ..language import tr
+from .theme import icon
+
+
+class ElidedLabel(QLabel):
+    """One line, which ends in an ellipsis where there is no room for it all."""
+
+    def __init__(self, text: str = "", role: str = "") -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setText(text)
+        self.setProperty("role", role)
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(0, self.fontMetrics().height())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        box = self.contentsRect()
+        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, box.width())
+        with QPainter(self) as painter:
+            painter.drawText(box, self.alignment(), text)
 
 
 def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
@@ -26,6 +47,26 @@ def button(text: str, clicked: Callable[[], object], role: str = "") -> QPushBut
     made.setProperty("role", role)
     made.setAutoDefault(False)
     made.clicked.connect(clicked)
+    return made
+
+
+def icon_button(name: str, meaning: str, clicked: Callable[[], object]) -> QPushButton:
+    made = button("", clicked, "icon")
+    made.setIcon(icon(name))
+    made.setIconSize(QSize(1, 1) * made.fontMetrics().height())
+    made.setAccessibleName(meaning)
+    made.setToolTip(meaning)
+    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    return made
+
+
+def copy_button(meaning: str, text: Callable[[], str]) -> QPushButton:
+    def copy() -> None:
+        QGuiApplication.clipboard().setText(text())
+        made.setIcon(icon("done"))
+        QTimer.singleShot(1200, made, lambda: made.setIcon(icon("copy")))
+
+    made = icon_button("copy", meaning, copy)
     return made
 
 

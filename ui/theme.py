@@ -1,9 +1,10 @@
 """Light and dark. The colours and the style sheets are files in `resources/themes/`."""
 
 import tomllib
+from functools import cache
 from string import Template
 
-from PySide6.QtGui import QColor, QFont, QFontDatabase, QPalette
+from PySide6.QtGui import QColor, QFont, QFontDatabase, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
 from .. import resources
@@ -36,6 +37,20 @@ def apply_theme(app: QApplication, dark: bool) -> None:
     sheet = "".join(resources.read(f"themes/{each.name}") for each in sheets)
     icons = (resources.ROOT / "icons").as_posix()
     app.setStyleSheet(Template(sheet).safe_substitute(_colours, icons=icons))
+
+
+def apply_text_size(app: QApplication, per_cent: int) -> None:
+    font = QFontDatabase.systemFont(QFontDatabase.SystemFont.GeneralFont)
+    if font.family() in ("Sans Serif", "DejaVu Sans"):  # no desktop has chosen one
+        font.setFamilies(["Inter", "Noto Sans", font.family(), "Noto Sans CJK SC"])
+    font.setPointSizeF(max(font.pointSizeF(), 10.5) * per_cent / 100)
+    app.setFont(font)
+
+
+@cache
+def icon(name: str) -> QIcon:
+    """From `resources/icons/`. Their grey suits both themes."""
+    return QIcon(str(resources.ROOT / "icons" / f"{name}.svg"))
 
 
 def colour(name: str) -> QColor:

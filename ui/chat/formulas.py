@@ -1,0 +1,31 @@
+"""LaTeX as a picture."""
+
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QImage, QPainter
+
+LONGEST = 1500  # characters
+LARGEST = 4000  # pixels either way
+
+
+def draw_formula(latex: str, alone: bool, size: int, colour: str, ratio: float) -> QImage | None:
+    """None for what cannot be drawn, which is then shown as it was written. This is slow."""
+    import ziamath
+    from PySide6.QtSvg import QSvgRenderer
+
+    if len(latex) > LONGEST or any("\u2e80" <= char <= "\uffef" for char in latex):
+        return None  # the formula font has no Chinese
+    ziamath.config.svg2 = False  # Qt reads no <symbol>
+    try:
+        svg = ziamath.Latex(latex, size=size, color=colour, inline=not alone).svg()
+    except Exception:  # its parsers raise many kinds
+        return None
+    drawing = QSvgRenderer(svg.encode())
+    box = drawing.viewBoxF().size()
+    if box.isEmpty() or max(box.width(), box.height()) > LARGEST:
+        return None
+    image = QImage((box * ratio).toSize(), QImage.Format.Format_ARGB32_Premultiplied)
+    image.fill(Qt.GlobalColor.transparent)
+    with QPainter(image) as painter:
+        drawing.render(painter, QRectF(image.rect()))
+    image.setDevicePixelRatio(ratio)
+    return image

@@ -1,0 +1,116 @@
+"""Markdown on screen, drawn a little at a time so that no text is long enough to freeze it."""
+
+import time
+
+from PySide6.QtCore import QEvent, Qt, QTimer
+from PySide6.QtWidgets import QPushButton, QWidget
+
+from ...language import tr
+from ..plain import button, column
+from ..theme import colour
+from .code import CodeBlock
+from .pieces import Fence, Piece, Table, cut, cut_plain
+from .prose import Prose
+
+SLICE = 0.004  # seconds of drawing between two turns of the event loop
+PAGE = 100_000  # characters drawn before the person must ask for more
+
+
+class MarkdownView(QWidget):
+    """As tall as its text, so put it in a scroll area. With `markdown` off it shows plain text."""
+
+    def __init__(self, *, markdown: bool = True, first_page: int = PAGE) -> None:
+        super().__init__()
+        self.blocks: list[Prose | CodeBlock] = []
+        self._markdown, self._limit = markdown, first_page
+        self._text = ""
+        self._settled = 0  # how much of the text is drawn for good
+        self._within: Fence | Table | None = None
+        self._growing: Prose | CodeBlock | None = None
+        self._more: QPushButton | None = None
+        self._ink = colour("text")
+        self._timer = QTimer(self, singleShot=True)
+        self._timer.timeout.connect(self._draw_some)
+        self._column = column(spacing=8)
+        self._column.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.setLayout(self._column)
+
+    @property
+    def drawing(self) -> bool:
+        return self._timer.isActive()
+
+    def set_text(self, text: str) -> None:
+        """Cheap if the text has only grown."""
+        text = text.replace("\r\n", "\n")
+        text = text.lstrip() if self._markdown else text
+        if text == self._text:
+            return
+        if not text or not text.startswith(self._text[: self._settled + 1]):
+            self._clear()
+        self._text = text
+        self._draw_some()
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.PaletteChange and self._ink != colour("text"):
+            self._ink = colour("text")
+            self._clear()
+            self._timer.start(0)
+
+    def _clear(self) -> None:
+        while self.blocks:
+            self._drop_last()
+        self._settled, self._within, self._growing = 0, None, None
+
+    def _drop_last(self) -> None:
+        block = self.blocks.pop()
+        block.hide()
+        self._column.removeWidget(block)
+        block.deleteLater()
+
+    def _draw_some(self) -> None:
+        self._timer.stop()
+        deadline = time.perf_counter() + SLICE
+        while self._settled < min(len(self._text), self._limit):
+            if time.perf_counter() > deadline:
+                self._timer.start(1)
+                return
+            text, start = self._text, self._settled
+            piece = cut(text, start, self._within) if self._markdown else cut_plain(text, start)
+            if not self._draw(piece):
+                self._timer.start(60)
+                return
+            if not piece.settled:
+                break
+            self._settled, self._within = piece.end, None if piece.closes else piece.within
+            if piece.kind == "code" and piece.closes:
+                self._growing = None
+        self._offer_more()
+
+    def _draw(self, piece: Piece) -> bool:
+        block, fence = self._growing, piece.within if isinstance(piece.within, Fence) else None
+        if not isinstance(block, CodeBlock if fence else Prose):
+            if block and not block.settled:
+                self._drop_last()
+            elif block:
+                block.draw(Piece("prose", "", piece.end, True))  # its tail has become this code
+            if not fence and not piece.text.strip():
+                self._growing = None
+                return True
+            block = self._growing = CodeBlock(fence) if fence else Prose(self._markdown)
+            block.resize(self.width(), 0)
+            self._column.insertWidget(len(self.blocks), block)
+            self.blocks.append(block)
+        return block.draw(piece)
+
+    def _offer_more(self) -> None:
+        left = len(self._text) - self._settled if self._settled >= self._limit else 0
+        if left and not self._more:
+            self._more = button("", self._show_more, "link")
+            self._column.addWidget(self._more, 0, Qt.AlignmentFlag.AlignLeft)
+        if self._more:
+            self._more.setText(tr("Show more ({count:,} characters left)", count=left))
+            self._more.setVisible(left > 0)
+
+    def _show_more(self) -> None:
+        self._limit = self._settled + PAGE
+        self._draw_some()
