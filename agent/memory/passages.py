@@ -1,0 +1,62 @@
+"""What is searched of a chat, and how long text is cut into passages."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from ..log import events as e
+
+LONGEST = 400  # characters: even in Chinese this fits a small embedding model
+OVERLAP = 40  # where there is no place to cut, so that a phrase is whole on one side
+
+Kind = Literal["person", "assistant", "attachment", "title", "note"]
+
+_CUTS = [re.compile(rf"(?s).*{end}") for end in (r"(?:[\n。！？]|[.!?]\s)", r"[\s，；、]")]
+
+
+@dataclass(frozen=True)
+class Text:
+    kind: Kind
+    text: str
+    seq: int = 0
+    at: float = 0
+    name: str = ""  # a later text of the same name takes this one's place
+
+
+def cut(text: str) -> Iterator[str]:
+    """Passages that end with a sentence where they can, and else with a word."""
+    start = 0
+    while start < len(text):
+        end = following = start + LONGEST
+        if end < len(text):
+            places = (each.match(text, start + LONGEST // 2, end) for each in _CUTS)
+            place = next(filter(None, places), None)
+            end, following = (place.end(), place.end()) if place else (end, end - OVERLAP)
+        if passage := text[start:end].strip():
+            yield passage
+        start = following
+
+
+def texts_of(events: Iterable[e.Event], after: int, aside: set[int]) -> Iterator[Text]:
+    """What the person and the assistant said. Tool results are left out, so that a search never
+    finds an earlier search.
+
+    `aside` is kept up to date with the unanswered steps of summaries and sub-agents.
+    """
+    for seq, event in enumerate(events, after + 1):
+        match event:
+            case e.UserMessage():
+                yield Text("person", event.text, seq, event.at, event.id)
+                for each in event.attachments:
+                    yield Text("attachment", f"{each.name}\n{each.text}", seq, event.at)
+            case e.MessageEdited():
+                yield Text("person", event.text, seq, event.at, event.id)
+            case e.ModelRequested() if event.parent or event.purpose != "reply":
+                aside.add(event.step)
+            case e.ModelReplied() if event.step in aside:
+                aside.remove(event.step)
+            case e.ModelReplied():
+                yield Text("assistant", event.reply.text, seq, event.at)
+            case e.Configured() if event.options.title:  # any other title repeats a message
+                yield Text("title", event.options.title, 0, event.at, "title")
