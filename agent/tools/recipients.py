@@ -14,7 +14,7 @@ MAX_LENGTH = 20_000  # of one field
 _ATOM = r"[A-Za-z0-9!#$%&'*+/=?^_`{|}~-]+"
 _ADDRESS = re.compile(rf"({_ATOM}(?:\.{_ATOM})*)@([\w-]+(?:\.[\w-]+)*)")
 _ENTRY = re.compile(r'(?:"[^"]*"|[^,;、\r\n])+')
-_NAMED = re.compile(r"([^<>]*)<([^<>]*)>|([^()@]*)\(([^()]*@[^()]*)\)")
+_NAMED = re.compile(r"([^<>]*)<([^<>]*)>|([^()@]*)\(([^()@]*@[^()]*)\)")
 
 
 class Mailbox(NamedTuple):
