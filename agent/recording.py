@@ -46,6 +46,7 @@ class StepRecorder:
         self._received, self._first_token = [], None
         self._journal.partial[self._step] = []
         profile = self._profile
+        may_call = self._purpose == "reply" and profile.tool_choice != "none"
         self._journal.record_request(
             request.slices,
             lambda body: e.ModelRequested(
@@ -60,6 +61,7 @@ class StepRecorder:
                 self._purpose,
                 self._frame.branch.parent,
                 _prices(profile),
+                len(self._frame.tools) if may_call else 0,
             ),
         )
 
@@ -102,7 +104,8 @@ class StepRecorder:
     def _read(self, asked: AskedCall) -> e.NewCall:
         tool = self._run.tools.get(asked.name)
         read = read_arguments(asked.raw, tool.spec.parameters if tool else None, asked.cut_off)
-        return e.NewCall(e.new_id(), read.values, read.problem, read.dropped, read.repaired)
+        reading = read.values, read.problem, read.dropped, read.repaired
+        return e.NewCall(e.new_id(), *reading, unknown=tool is None)
 
     def _response(self) -> Chain:
         data, self._received = b"".join(self._received), []

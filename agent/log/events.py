@@ -73,6 +73,7 @@ class NewCall(Record, frozen=True):
     problem: str = ""
     dropped: tuple[str, ...] = ()
     repaired: bool = False
+    unknown: bool = False  # no tool of that name was on offer
 
 
 class Event(Record, frozen=True, kw_only=True):
@@ -113,6 +114,7 @@ class ModelRequested(Event, frozen=True):
     purpose: Purpose = "reply"
     parent: str = ""  # a sub-agent's steps name their delegate call
     prices: Prices | None = None
+    tools: int = 0  # how many the model was free to call
 
 
 class ModelFailed(Event, frozen=True):
