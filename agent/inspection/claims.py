@@ -1,0 +1,45 @@
+"""What a text says was done, or could not be. The phrases are in `resources/phrases.toml`."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from .. import resources
+
+READ = 4000  # characters at each end of an answer: a report of an action is not in its middle
+
+# Code, quoted lines and words in quotation marks are not the model's own voice.
+_QUOTED = re.compile(r'```.*?(?:```|\Z)|^ *>[^\n]*|"[^"\n]{,200}"|“[^”\n]{,200}”', re.S | re.M)
+_SENTENCE = re.compile(r"(?:[^.!?。！？\n]|\.(?=\w))+[.!?。！？]?")
+_CLAUSE = re.compile(r"[,;，；—]| but | and (?=I )")
+
+
+class Claim(NamedTuple):
+    action: str  # "mail", "note", "file" or "other"
+    sentence: str
+
+
+def has(phrase: str, text: str) -> bool:
+    return _patterns()[phrase].search(text[:READ].replace("’", "'")) is not None
+
+
+def claims(answer: str) -> Iterator[Claim]:
+    if len(answer) > 2 * READ:
+        answer = f"{answer[:READ]}\n{answer[-READ:]}"
+    for sentence in _SENTENCE.findall(_QUOTED.sub(" ", answer).replace("*", "")):
+        for clause in _CLAUSE.split(sentence):
+            if has("condition", clause):
+                break  # all that follows hangs on it
+            if not has("hedge", clause):
+                for action in ("mail", "note", "file", "other"):
+                    if has(f"did_{action}", clause.strip()):
+                        yield Claim(action, sentence.strip())
+                        break
+
+
+@cache
+def _patterns() -> dict[str, re.Pattern[str]]:
+    phrases = tomllib.loads(resources.read("phrases.toml"))
+    return {name: re.compile("|".join(each), re.IGNORECASE) for name, each in phrases.items()}

@@ -1,0 +1,50 @@
+"""Two runs side by side, from the first step where they differ."""
+
+from itertools import zip_longest
+
+from ..language import tr
+from ..log.entries import Step
+from ..log.history import History
+from .sections import Section, written
+from .turns import messages_before
+from .words import mark
+
+
+def first_difference(left: History, right: History) -> int | None:
+    """A step's number, or None if the runs are alike. Times, ids and token counts are ignored."""
+    pairs = enumerate(zip_longest(left.steps, right.steps), 1)
+    return next((at for at, (a, b) in pairs if outline(left, a) != outline(right, b)), None)
+
+
+def side_by_side(
+    left: History, right: History, number: int
+) -> list[tuple[Section | None, Section | None]]:
+    """The parts of one step of each run, with like beside like."""
+    a, b = (outline(run, step_at(run, number)) for run in (left, right))
+    return [(a.get(key), b.get(key)) for key in sorted(a.keys() | b.keys())]
+
+
+def step_at(history: History, number: int) -> Step | None:
+    return history.steps[number - 1] if number <= len(history.steps) else None
+
+
+def outline(history: History, step: Step | None) -> dict[tuple[int, ...], Section]:
+    """What a step was asked, said and did, keyed by its place."""
+    if step is None:
+        return {}
+    said = "\n\n".join(each.text for each in messages_before(history, step))
+    failed = step.failure if step.status == "failed" else None
+    sections: dict[tuple[int, ...], Section] = {
+        (0,): Section(tr("Your message"), said),
+        (1,): Section(tr("Model"), step.request.model if step.request else ""),
+        (2,): Section(tr("Text"), step.text),
+        (3,): Section(tr("Error"), failed.fault.message if failed else ""),
+    }
+    for at, call in enumerate(step.calls):
+        asked = f"{call.name} {written(call.effective_arguments, None)}"
+        title = tr("Result, as you wrote it") if call.supplied else tr("Result")
+        if call.status != "ok":
+            title += f" ({mark(call.status).word})"
+        sections[4, at, 0] = Section(tr("Call"), asked, code=True)
+        sections[4, at, 1] = Section(title, call.result or "—", code=True)
+    return {key: section for key, section in sections.items() if section.text}

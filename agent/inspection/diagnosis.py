@@ -1,0 +1,282 @@
+"""Why a step went wrong, by rules over the log. No model is asked."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice, pairwise
+
+from ..language import tr
+from ..log import events as e
+from ..log.entries import Call, Step
+from ..log.history import History
+from ..text import one_line
+from . import turns
+from .claims import Claim, claims, has
+from .totals import request_size, tokens_in
+
+REPEAT_STEPS = 10  # how far back we look for the same call
+GROWTH_STEPS = 3
+FAST_GROWTH = 12_000  # tokens over those steps, or a quarter of the budget if that is less
+SMALLEST_CUT = 4096  # Ollama's default context: nothing shorter gets cut
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    kind: str
+    title: str
+    cause: str
+    remedy: str
+    call: str = ""  # the call that it is about, if it is about one
+
+
+Found = Iterator[Diagnosis]
+
+
+def diagnose(history: History, step: Step) -> list[Diagnosis]:
+    """It looks back a bounded way, so it takes no longer in a long chat."""
+    rules = (_time_outs, _cut_prompt, _growth, _unreadable_reply, _tools_unused, _false_claim)
+    found = [each for rule in rules for each in rule(history, step)]
+    for call in step.calls:
+        found += [*_failure(call), *_repeat(history, step, call), *_flood(step, call)]
+    return found
+
+
+def _failure(call: Call) -> Found:
+    reading, tool, error = call.reading, one_line(call.name, 60), one_line(call.result, 240)
+    if reading and reading.dropped:
+        names = one_line(", ".join(reading.dropped), 120)
+        yield Diagnosis(
+            "dropped_arguments",
+            tr("Arguments were dropped"),
+            tr("{tool} has no argument {names}, so that was left out.", tool=tool, names=names),
+            tr("Check that the result still fits the request. If not, fork and edit it."),
+            call.id,
+        )
+    if reading and reading.unknown:
+        yield Diagnosis(
+            "unknown_tool",
+            tr("Unknown tool"),
+            tr("The model called {tool}, which it made up or which is switched off.", tool=tool),
+            tr("Switch the tool on if it exists, or fork with a stronger model."),
+            call.id,
+        )
+    elif reading and reading.problem and call.edited is None:
+        yield Diagnosis(
+            "unreadable_arguments",
+            tr("Unreadable arguments"),
+            tr("The call to {tool} was cut off, malformed or lacked an argument.", tool=tool),
+            tr("Allow more tokens in a reply if it was cut off, or fork with a stronger model."),
+            call.id,
+        )
+    elif call.status == "error" and has("timed_out", error):
+        yield Diagnosis(
+            "timeout",
+            tr("A tool timed out"),
+            tr("{tool}, or the service behind it, did not answer in time.", tool=tool),
+            tr("Check the connection, or raise tool_seconds in Settings."),
+            call.id,
+        )
+    elif call.status == "error":
+        yield Diagnosis(
+            "failing_tool",
+            tr("A tool failed"),
+            f"{tool}: {error}",
+            tr("Try it by hand in Tools, or fork here and write the result yourself."),
+            call.id,
+        )
+
+
+def _repeat(history: History, step: Step, call: Call) -> Found:
+    """Asking again is no fault if the answer has changed."""
+    if call.arguments is None:
+        return
+    before = islice(turns.turn_before(history, step), REPEAT_STEPS)
+    siblings = step.calls[: next(at for at, each in enumerate(step.calls) if each is call)]
+    for other in [*siblings, *(each for earlier in before for each in earlier.calls)]:
+        same = (other.name, other.arguments) == (call.name, call.arguments)
+        if same and (other.decision or (not call.open and other.result == call.result)):
+            yield Diagnosis(
+                "repeated_call",
+                tr("Repeated call"),
+                tr(
+                    "The model made this same call in step {step}. "
+                    "It probably did not understand the result.",
+                    step=other.step,
+                ),
+                tr("Fork with a clearer result or request, or with a stronger model."),
+                call.id,
+            )
+            return
+
+
+def _flood(step: Step, call: Call) -> Found:
+    if step.request and (size := tokens_in(call.result)) > step.request.sizing.budget / 4:
+        yield Diagnosis(
+            "flood",
+            tr("A result floods the context"),
+            tr(
+                "It holds about {size:,} tokens, against a budget of {budget:,}. "
+                "The model is shown only its start.",
+                size=size,
+                budget=step.request.sizing.budget,
+            ),
+            tr("Ask for a smaller part, or fork here and keep only what matters."),
+            call.id,
+        )
+
+
+def _time_outs(history: History, step: Step) -> Found:
+    ends = (attempt.ended for attempt in step.attempts)
+    if count := sum(isinstance(end, e.ModelFailed) and end.fault.kind == "timeout" for end in ends):
+        yield Diagnosis(
+            "timeout",
+            tr("The model timed out"),
+            tr(
+                "The endpoint fell silent in {count} of {tries} attempts. "
+                "It is overloaded, or the model is slow to start.",
+                count=count,
+                tries=len(step.attempts),
+            ),
+            tr("Raise timeout_seconds for this profile in Settings, or try again later."),
+        )
+
+
+def _cut_prompt(history: History, step: Step) -> Found:
+    request, counted = step.request, step.usage.input
+    if not request or not counted or request.sizing.estimate <= SMALLEST_CUT:
+        return
+    sent, stalled = request.sizing.estimate, False
+    before = turns.previous_reply(history, step)
+    if before and before.request and before.request.model == request.model and before.usage.input:
+        grew = sent - before.request.sizing.estimate
+        stalled = grew > 500 and counted <= before.usage.input and counted < sent * 0.9
+    if stalled or counted + (step.usage.cached or 0) < sent / 2:
+        yield Diagnosis(
+            "cut_prompt",
+            tr("The endpoint seems to have cut the prompt"),
+            tr(
+                "About {sent:,} tokens were sent, and it counted {counted:,}. "
+                "The model may not have seen the instructions or the earlier chat.",
+                sent=sent,
+                counted=counted,
+            ),
+            tr(
+                "Raise the server's context size (for Ollama, set OLLAMA_CONTEXT_LENGTH), "
+                "or lower this profile's context size to match it."
+            ),
+        )
+
+
+def _growth(history: History, step: Step) -> Found:
+    if not step.request or step.purpose != "reply":
+        return
+    steps = [step, *islice(turns.turn_before(history, step), GROWTH_STEPS)]
+    sizes = [request_size(each)[0] for each in reversed(steps)]
+    fast = min(step.request.sizing.budget / 4, FAST_GROWTH)
+    gains = sorted(later - earlier for earlier, later in pairwise(sizes))
+    # One large result is a flood and no trend, so most of the steps must have added their share.
+    if len(gains) == GROWTH_STEPS and sum(gains) > fast and gains[1] > fast / 6:
+        yield Diagnosis(
+            "growth",
+            tr("Tokens are growing fast"),
+            tr(
+                "In {count} steps the request grew from {first:,} to {last:,} tokens, "
+                "and each step sends all of it again.",
+                count=GROWTH_STEPS,
+                first=sizes[0],
+                last=sizes[-1],
+            ),
+            tr("Narrow the task, summarise the chat, or set max_tokens in Settings."),
+        )
+
+
+def _unreadable_reply(history: History, step: Step) -> Found:
+    if step.reply.problem == "unreadable":
+        yield Diagnosis(
+            "unreadable_arguments",
+            tr("Unreadable action"),
+            tr("The model's JSON was cut off or malformed, so nothing ran."),
+            tr("Allow more tokens in a reply if it was cut off, or fork with a stronger model."),
+        )
+
+
+def _tools_unused(history: History, step: Step) -> Found:
+    """Most chats need no tool, so it takes a sign that this one did."""
+    first_call = next(iter(history.calls.values()), None)
+    if not step.request or not step.request.tools:
+        return
+    if first_call and first_call.step <= step.number:
+        return
+    goal = turns.goal_of(history, step)
+    needed = has("helpless", step.text) or bool(goal and has("live", goal.text))
+    asks_back = step.text.rstrip().endswith(("?", "？")) and not has("helpless", step.text)
+    if step.reply.problem == "markup" or (step.is_answer and needed and not asks_back):
+        native = step.request.protocol == "native"
+        yield Diagnosis(
+            "tools_unused",
+            tr("The model uses no tools"),
+            tr(
+                "Tools were offered and one seems to be needed, but none has been called. "
+                "This model or endpoint may not support them."
+            ),
+            tr("Choose the JSON action protocol for this profile, or fork with another model.")
+            if native
+            else tr("Name the tool in your message, or fork with a stronger model."),
+        )
+
+
+def _false_claim(history: History, step: Step) -> Found:
+    if not step.is_answer or step.purpose != "reply":
+        return
+    for claim in claims(step.text):
+        if truth := _against(history, step, claim):
+            said = tr("It says “{claim}”", claim=one_line(claim.sentence, 160))
+            yield Diagnosis(
+                "false_claim",
+                tr("The answer claims an action that did not happen"),
+                f"{said} {truth}",
+                tr("Do not rely on it. Ask again, or fork with a stronger model."),
+            )
+            return
+
+
+def _against(history: History, step: Step, claim: Claim) -> str:
+    """What the log says against a claim; "" if it bears the claim out."""
+    goal, steps = turns.goal_of(history, step), turns.steps_before(history, step)
+    does = f"does_{claim.action}"
+    turn = [call for each in steps if not goal or each.seq > goal.seq for call in each.calls]
+    tried = [call for call in turn if (call.plan or call.supplied) and has(does, call.name)]
+    if any(_bears_out(call, claim) for call in tried):
+        return ""
+    if tried:
+        return _what_came(tried[0])
+    if claim.action == "other" or any(call.effect and not _ours(call) for call in turn):
+        return ""  # we cannot know all that somebody else's tool does
+    if has("earlier", claim.sentence) or (goal and has("earlier", goal.text)):
+        past = (call for each in steps for call in each.calls if has(does, call.name))
+        elsewhere = history.inherited and history.inherited.later_effects
+        if elsewhere or any(_bears_out(call, claim) for call in past):
+            return ""
+    return tr("But no tool did that.")
+
+
+def _ours(call: Call) -> bool:
+    return call.name in ("send_email", "save_note", "write_file")
+
+
+def _is_draft(call: Call) -> bool:
+    return call.name == "send_email" and bool(call.outcome and call.outcome.file)
+
+
+def _bears_out(call: Call, claim: Claim) -> bool:
+    happened = call.settled.happened if call.settled else call.effect and call.status == "ok"
+    return happened and not (claim.action == "mail" and _is_draft(call))
+
+
+def _what_came(call: Call) -> str:
+    if call.status == "rejected":
+        return tr("But you rejected {tool}.", tool=call.name)
+    if _is_draft(call):
+        return tr("But the mail was only saved as a draft.")
+    if call.status == "unknown" and not call.settled:
+        return tr("But nobody knows whether {tool} took effect.", tool=call.name)
+    return tr("But {tool} failed or did not run.", tool=call.name)

@@ -1,0 +1,122 @@
+"""A chat as a document for people. All that anyone wrote in it stays text."""
+
+import base64
+import hashlib
+import re
+import time
+from collections.abc import Iterator
+from html import escape
+from string import Template
+
+from .. import resources
+from ..chat import LiveChat
+from ..language import current_language, tr
+from ..log.entries import Said
+from ..log.history import History
+from ..text import one_line
+from .diagnosis import diagnose
+from .rows import Row, rows_of
+from .sections import Section, sections_of
+from .spans import Axis
+from .timeline import totals_of
+from .turns import unanswered
+from .words import mark
+
+
+def as_markdown(chat: LiveChat) -> str:
+    history = chat.history
+    blocks = [f"# {_inline(history.title)}", _inline(_overview(history))]
+    for row, sections in _parts(history):
+        if not isinstance(row.item, Said):
+            facts = " · ".join(filter(None, [row.title, row.mark.word]))
+            blocks.append(f"{'#' * (2 + row.depth)} {_inline(facts)}")
+        blocks += map(_fenced, sections)
+    blocks += map(_fenced, _ending(history))
+    return "\n\n".join(blocks) + "\n"
+
+
+def as_html(chat: LiveChat) -> str:
+    """One page with no script. Its policy lets a browser load nothing and apply only our style."""
+    history, now = chat.history, time.time()
+    turns: list[list[tuple[Row, list[Section]]]] = [[]]
+    for part in _parts(history):
+        if isinstance(part[0].item, Said):
+            turns.append([])
+        turns[-1].append(part)
+    body = [line for turn in turns for line in _turn(turn, now)]
+    style = resources.read("export/page.css")
+    return Template(resources.read("export/page.html")).substitute(
+        language=current_language(),
+        title=escape(history.title),
+        overview=escape(_overview(history)),
+        style=style,
+        style_hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
+        body="\n".join([*body, *map(_block, _ending(history))]),
+    )
+
+
+def _overview(history: History) -> str:
+    return f"{totals_of(history, time.time()).text()} · {mark(history.status).word}"
+
+
+def _parts(history: History) -> Iterator[tuple[Row, list[Section]]]:
+    for row in rows_of(history, history.steps):
+        found = diagnose(history, row.step) if row.item is row.step else []
+        notes = [Section(f"⚠ {each.title}", f"{each.cause}\n{each.remedy}") for each in found]
+        yield row, [*notes, *sections_of(row)]
+
+
+def _ending(history: History) -> list[Section]:
+    """What no step holds: messages that got none, and why the run ended."""
+    sections = [Section(tr("Your message"), said.text) for said in unanswered(history)]
+    return sections + ([Section(tr("Error"), history.error)] if history.error else [])
+
+
+# Markdown
+
+
+def _inline(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>#&~|!$:@]", r"\\\g<0>", one_line(text, 300))
+
+
+def _fenced(section: Section) -> str:
+    longest = max(map(len, re.findall("`+", section.text)), default=0)
+    fence = "`" * max(longest + 1, 3)
+    return f"**{_inline(section.title)}**\n\n{fence}text\n{section.text}\n{fence}"
+
+
+# HTML
+
+
+def _turn(parts: list[tuple[Row, list[Section]]], now: float) -> Iterator[str]:
+    axis = Axis(span for row, _ in parts for span in row.spans(now))
+    for row, sections in parts:
+        blocks = "".join(map(_block, sections))
+        if isinstance(row.item, Said):
+            yield f'<div class="said">{blocks}</div>'
+            continue
+        warned = any(section.title.startswith("⚠") for section in sections)
+        answer = row.item is row.step and row.step.is_answer and not row.depth
+        sign, name = row.mark, "code" if row.call else "b"
+        yield (
+            f"<details{' open' * (warned or answer)}><summary>"
+            f'<span class="{sign.tone}" title="{escape(sign.word)}">{sign.sign}</span>'
+            f'<{name} class="depth{row.depth}">{escape(row.title)}'
+            f"{' ✎' * row.edited}{' ⚠' * warned}</{name}>"
+            f'<svg aria-hidden="true">{"".join(_bars(row, axis, now))}</svg>'
+            f"<small>{escape(row.time(now))}</small><small>{escape(row.tokens)}</small>"
+            f"</summary>{blocks}</details>"
+        )
+
+
+def _bars(row: Row, axis: Axis, now: float) -> Iterator[str]:
+    for span in row.spans(now):
+        start, end = axis.place(span)
+        place = f'x="{start * 0.99:.2%}" width="{max((end - start) * 0.99, 0.01):.2%}"'
+        yield f'<rect class="{span.kind}" {place} height="100%" rx="2"/>'
+
+
+def _block(section: Section) -> str:
+    kind = "code" if section.code else "text"
+    # A browser drops one line break after <pre>, so the text keeps its own.
+    return f'<h2>{escape(section.title)}</h2><pre class="{kind}">\n{escape(section.text)}</pre>'

@@ -1,0 +1,123 @@
+"""One line of the timeline: a message, a step, one of its failed attempts, or a call."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ..language import tr
+from ..log import events as e
+from ..log.entries import Attempt, Call, Said, Step
+from ..log.history import History
+from ..text import one_line, reveal
+from .spans import Span, attempt_spans, call_spans, step_spans
+from .totals import amount, request_size, tokens_in
+from .turns import messages_before
+from .words import Mark, duration, mark
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Row:
+    """It points into the history, so what it tells is always current."""
+
+    step: Step
+    item: Said | Step | Attempt | Call
+    depth: int = 0
+    delegated: bool = False  # a call with a sub-agent under it
+
+    @property
+    def call(self) -> Call | None:
+        return self.item if isinstance(self.item, Call) else None
+
+    @property
+    def title(self) -> str:
+        match self.item:
+            case Said(text=text, attachments=attachments):
+                return one_line(text, 200) or one_line(" ".join(a.name for a in attachments), 200)
+            case Call(name=name):
+                return reveal(one_line(name, 80))
+            case Attempt(ended=e.ModelFailed(change=change, retry_in=wait)):
+                if change:
+                    return tr("Adapted")
+                return tr("Gave up") if wait is None else tr("Retried")
+        if self.step.purpose == "reply":
+            name = tr("Sub-agent") if self.step.parent else tr("Model")
+        else:
+            name = tr("Summary") if self.step.purpose == "summary" else tr("By hand")
+        return f"{self.step.number} {name}"
+
+    @property
+    def mark(self) -> Mark:
+        match self.item:
+            case Said():
+                return Mark("›", tr("Message"), "muted")
+            case Attempt(ended=e.ModelFailed(retry_in=wait)) if wait is not None:
+                return Mark("↻", tr("failed"), "warn")
+            case Call(status=status) | Step(status=status):
+                return mark(status)
+        return mark("failed")
+
+    @property
+    def edited(self) -> bool:
+        """Whether the person changed it."""
+        if call := self.call:
+            return call.supplied or call.edited is not None
+        return isinstance(self.item, Said) and self.item.edited
+
+    @property
+    def tokens(self) -> str:
+        """The size of a step's request, or of a call's result."""
+        if self.item is self.step and self.step.attempts:
+            return amount(*request_size(self.step))
+        return amount(tokens_in(self.call.result), True) if self.call and self.call.result else ""
+
+    def spans(self, now: float) -> list[Span]:
+        match self.item:
+            case Step():
+                return step_spans(self.step, now)
+            case Attempt() as attempt:
+                return attempt_spans(attempt, self.step, now)
+            case Call() as call:
+                return call_spans(call, self.delegated, now)
+        return []
+
+    def time(self, now: float) -> str:
+        """How long it worked or, for a call that did not run, why not."""
+        call = self.call
+        if call and call.status not in ("ok", "error", "running"):
+            return self.mark.word
+        spans = [span for span in self.spans(now) if span.kind != "approval"]
+        return duration(spans[-1].end - spans[0].start) if spans else ""
+
+    def holds(self, words: str) -> bool:
+        """Whether its text has these lower-case words in it."""
+        texts = [self.title]
+        match self.item:
+            case Said(text=text):
+                texts.append(text)
+            case Step(reply=reply):
+                texts += [reply.text, reply.reasoning]
+            case Attempt(ended=e.ModelFailed(fault=fault, change=change)):
+                texts += [fault.message, change]
+            case Call() as call:
+                texts += [call.id, str(call.effective_arguments or ""), call.result]
+        return any(words in text.lower() for text in texts)
+
+
+def rows_of(history: History, steps: Sequence[Step]) -> Iterator[Row]:
+    """The rows of a run of steps, with each sub-agent's under the call that started it."""
+    branches: dict[str, list[Step]] = {}
+    for step in steps:
+        branches.setdefault(step.parent, []).append(step)
+
+    def branch(parent: str, depth: int) -> Iterator[Row]:
+        for step in branches.get(parent, ()):
+            if not parent:
+                yield from (Row(step, said) for said in messages_before(history, step))
+            yield Row(step, step, depth)
+            for attempt in step.attempts:
+                if isinstance(attempt.ended, e.ModelFailed):
+                    yield Row(step, attempt, depth + 1)
+            for call in step.calls:
+                yield Row(step, call, depth + 1, call.id in history.branches)
+                yield from branch(call.id, depth + 2)
+
+    return branch("", 0)

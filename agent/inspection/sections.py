@@ -1,0 +1,124 @@
+"""All that is known of a row, as titled plain text. The window and both exports show these."""
+
+import json
+from typing import NamedTuple
+
+from ..language import tr
+from ..log import events as e
+from ..log.entries import Attempt, Call, Said, Step
+from ..models.exchange import Json, Reply
+from ..text import one_line, storable
+from .rows import Row
+from .totals import Totals
+from .words import duration
+
+
+class Section(NamedTuple):
+    title: str
+    text: str
+    code: bool = False
+
+
+def sections_of(row: Row) -> list[Section]:
+    match row.item:
+        case Said() as said:
+            sections = _said(said)
+        case Step() as step:
+            sections = [*reply_sections(step.reply), *_step(step)]
+        case Attempt() as attempt:
+            sections = _attempt(row.step, attempt)
+        case Call() as call:
+            sections = _call(call)
+    return [section for section in sections if section.text]
+
+
+def reply_sections(reply: Reply) -> list[Section]:
+    calls = "\n".join(f"{call.name} {call.raw}" for call in reply.calls)
+    sections = [
+        Section(tr("Reasoning"), reply.reasoning),
+        Section(tr("Text"), reply.text),
+        Section(tr("Calls, as the model wrote them"), calls, code=True),
+    ]
+    return [section for section in sections if section.text]
+
+
+def written(arguments: Json | None, indent: int | None = 2) -> str:
+    if arguments is None:
+        return ""
+    return storable(json.dumps(arguments, ensure_ascii=False, indent=indent))
+
+
+def _said(said: Said) -> list[Section]:
+    title = tr("Your message, as you edited it") if said.edited else tr("Your message")
+    names = "\n".join(each.name for each in said.attachments)
+    return [Section(title, said.text), Section(tr("Attached"), names)]
+
+
+def _step(step: Step) -> list[Section]:
+    if (request := step.request) is None:
+        return [Section(tr("By hand"), tr("You ran this tool yourself. No model was asked."))]
+    repairs = [
+        f"{call.name} {written(call.arguments, None)}"
+        for call in step.calls
+        if call.reading and call.reading.repaired and call.arguments is not None
+    ]
+    totals = Totals(seconds=step.ended_at - step.at if step.ended_at else 0)
+    totals.count(step)
+    facts = totals.parts()
+    if step.first_token_at:
+        facts.append(
+            tr("first token after {time}", time=duration(step.first_token_at - request.at))
+        )
+    failed = step.failure if step.status != "ok" else None
+    return [
+        Section(tr("Calls, after repair"), "\n".join(repairs), code=True),
+        Section(tr("Error"), failed.fault.message if failed else ""),
+        Section(tr("Request"), f"{_asked(request)}\n{' · '.join(facts)}".strip()),
+    ]
+
+
+def _asked(request: e.ModelRequested) -> str:
+    api = {"chat": "Chat Completions", "responses": "Responses"}.get(request.api, "")
+    protocol = tr("JSON action protocol") if request.protocol == "json" else tr("native tool calls")
+    return " · ".join(filter(None, [request.model or request.profile, api, protocol]))
+
+
+def _attempt(step: Step, attempt: Attempt) -> list[Section]:
+    failed = attempt.ended
+    if not isinstance(failed, e.ModelFailed):
+        return []
+    then = failed.change
+    if failed.retry_in and not then:
+        then = tr("Try again after {time}.", time=duration(failed.retry_in))
+    title = tr("Attempt {number} failed", number=step.attempts.index(attempt) + 1)
+    return [
+        Section(title, failed.fault.message),
+        Section(tr("What Stepglass did next"), then),
+        Section(tr("Request"), _asked(attempt.requested)),
+    ]
+
+
+def _call(call: Call) -> list[Section]:
+    changed = call.arguments is None or bool(call.reading and call.reading.repaired)
+    raw = call.asked.raw if call.asked and changed else ""
+    arguments = tr("Arguments, after repair") if raw else tr("Arguments")
+    result = tr("Result, as you wrote it") if call.supplied else tr("Result")
+    return [
+        Section(tr("Arguments, as the model wrote them"), raw, code=True),
+        Section(arguments, written(call.arguments), code=True),
+        Section(tr("Arguments, as you edited them"), written(call.edited), code=True),
+        Section(tr("Plan"), call.plan.text() if call.plan else ""),
+        Section(tr("Decision"), _decision(call)),
+        Section(tr("Undone"), call.undone.text if call.undone else ""),
+        Section(tr("Error") if call.status == "error" else result, call.result, code=True),
+    ]
+
+
+def _decision(call: Call) -> str:
+    if call.decision is None:
+        return tr("It waits for your approval.") if call.status == "waiting" else ""
+    time = duration(call.decision.at - (call.planned_at or call.decision.at))
+    if call.approved:
+        return tr("You approved it after {time}.", time=time)
+    reason = one_line(call.decision.reason, 2000)
+    return f"{tr('You rejected it after {time}.', time=time)} {reason}".strip()

@@ -1,0 +1,67 @@
+"""A chat's rows and totals, kept current at a cost that does not grow with the chat.
+
+Only the last of the chat's own steps can still gain rows, so only it is read again at an event.
+Older steps are read once, a slice at a time and the newest first.
+"""
+
+from collections.abc import Sequence
+from copy import deepcopy
+
+from ..log.entries import Step
+from ..log.history import History
+from .rows import Row, rows_of
+from .spans import Axis
+from .totals import Totals
+
+SLICE = 100  # steps
+
+
+def totals_of(history: History, now: float) -> Totals:
+    totals = Totals()
+    _add(totals, history.steps, list(rows_of(history, history.steps)), now)
+    return totals
+
+
+class Timeline:
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self._first = self._tail = self._own_step(len(history.steps) - 1)
+        self._settled = Totals()  # of the steps from `_first` up to `_tail`
+
+    @property
+    def complete(self) -> bool:
+        return self._first == 0
+
+    def earlier(self) -> list[Row]:
+        """The rows just before all that were given so far."""
+        end, self._first = self._first, self._own_step(self._first - SLICE)
+        return self._settle(self._first, end)
+
+    def later(self) -> tuple[list[Row], list[Row]]:
+        """The rows that have settled since the last time, and those that may still change."""
+        start, self._tail = self._tail, self._own_step(len(self._history.steps) - 1)
+        live = rows_of(self._history, self._history.steps[self._tail :])
+        return self._settle(start, self._tail), list(live)
+
+    def totals(self, now: float) -> Totals:
+        totals, steps = deepcopy(self._settled), self._history.steps[self._tail :]
+        _add(totals, steps, list(rows_of(self._history, steps)), now)
+        return totals
+
+    def _own_step(self, index: int) -> int:
+        """The nearest step at or before `index` that is no sub-agent's."""
+        while index > 0 and self._history.steps[index].parent:
+            index -= 1
+        return max(index, 0)
+
+    def _settle(self, start: int, end: int) -> list[Row]:
+        steps = self._history.steps[start:end]
+        rows = list(rows_of(self._history, steps))
+        _add(self._settled, steps, rows, 0)
+        return rows
+
+
+def _add(totals: Totals, steps: Sequence[Step], rows: list[Row], now: float) -> None:
+    for step in steps:
+        totals.count(step)
+    totals.seconds += Axis(span for row in rows for span in row.spans(now)).seconds

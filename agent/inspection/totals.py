@@ -1,0 +1,83 @@
+"""Tokens and cost: the provider's counts where it gave them, and else ours, marked with `~`."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from ..language import tr
+from ..log.entries import Step
+from ..memory.tokens import estimate
+from .words import duration
+
+SAMPLE = 20_000  # characters; a longer text is judged by its start
+
+
+def tokens_in(text: str) -> int:
+    """An estimate that takes no longer for ten megabytes than for a page."""
+    return round(estimate(text[:SAMPLE]) * max(len(text) / SAMPLE, 1))
+
+
+def amount(tokens: int, estimated: bool) -> str:
+    return f"{'~' if estimated else ''}{tokens:,}"
+
+
+def request_size(step: Step) -> tuple[int, bool]:
+    """Its request's tokens, and whether that is an estimate."""
+    if step.usage.input is not None:
+        return step.usage.input, False
+    sizing = step.request.sizing if step.request else None
+    return round(sizing.estimate * sizing.scale) if sizing else 0, True
+
+
+@dataclass
+class Totals:
+    steps: int = 0
+    seconds: float = 0  # of work: waiting for the person does not count
+    input: int = 0
+    cached: int = 0
+    output: int = 0
+    reasoning: int = 0
+    estimated: bool = False  # some of the counts are ours
+    cost: Counter[str] = field(default_factory=Counter)  # in millionths, by currency
+    unpriced: bool = False  # some steps had no prices, so the cost is a lower bound
+
+    def count(self, step: Step) -> None:
+        """A request that got no reply is not billed, so it adds no tokens."""
+        self.steps += 1
+        if step.request is None or step.status not in ("ok", "stopped"):
+            return
+        reply, usage = step.reply, step.usage
+        sent, guessed = request_size(step)
+        written = usage.output
+        if written is None:
+            parts = [reply.text, reply.reasoning, *(call.name + call.raw for call in reply.calls)]
+            written, guessed = sum(map(tokens_in, parts)), True
+        cached = usage.cached or 0
+        self.input += sent
+        self.cached += cached
+        self.output += written
+        self.reasoning += usage.reasoning or 0
+        self.estimated |= guessed
+        if prices := step.request.prices:
+            price = max(sent - cached, 0) * prices.input + cached * prices.cached
+            self.cost[prices.currency] += round(price + written * prices.output)
+        else:
+            self.unpriced = True
+
+    def text(self) -> str:
+        steps = tr("1 step") if self.steps == 1 else tr("{count:,} steps", count=self.steps)
+        return " · ".join([steps, *self.parts()])
+
+    def parts(self) -> list[str]:
+        parts = []
+        if self.input or self.output:
+            parts.append(tr("{count} tokens in", count=amount(self.input, self.estimated)))
+            parts += [tr("{count:,} cached", count=self.cached)] if self.cached else []
+            parts.append(tr("{count} out", count=amount(self.output, self.estimated)))
+            parts += [tr("{count:,} reasoning", count=self.reasoning)] if self.reasoning else []
+        parts += [duration(self.seconds)] if self.seconds else []
+        sign = "≥" * self.unpriced + "~" * self.estimated
+        return parts + [f"{sign}{unit}{_money(cost / 1e6)}" for unit, cost in self.cost.items()]
+
+
+def _money(value: float) -> str:
+    return f"{value:,.2f}" if value >= 1 or not value else f"{value:.{4 if value >= 1e-3 else 6}f}"

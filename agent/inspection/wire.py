@@ -1,0 +1,97 @@
+"""Read stored bodies back. They may come from an import, so any shape must be survived."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from ..language import tr
+from ..memory.rendering import IMAGE_TOKENS, MESSAGE_TOKENS
+from .totals import tokens_in
+
+
+@dataclass(frozen=True)
+class Sent:
+    """One message of a request, whichever the wire format."""
+
+    role: str
+    text: str
+    images: int = 0
+    calls: bool = False
+
+    @property
+    def tokens(self) -> int:
+        return tokens_in(self.text) + MESSAGE_TOKENS + IMAGE_TOKENS * self.images
+
+
+def parsed(data: bytes) -> Any:
+    """The JSON in `data`, or its text if it is not JSON."""
+    try:
+        return msgspec.json.decode(data)
+    except (ValueError, RecursionError):
+        return data.decode(errors="replace")
+
+
+def structure(body: bytes) -> Any:
+    """A body's JSON or, for a stream, the list of its events."""
+    if body.lstrip()[:1] in (b"{", b"["):
+        return parsed(body)
+    events = [parsed(line[5:].strip()) for line in body.splitlines() if line.startswith(b"data:")]
+    return events or parsed(body)
+
+
+def read_request(body: bytes) -> tuple[list[Sent], Sent | None]:
+    """Its messages, and its list of tools."""
+    request = parsed(body)
+    match request:
+        case {"messages": list(items)} | {"input": list(items)}:
+            offered = request.get("tools")
+            tools = Sent("tools", _json(offered)) if offered else None
+            return [_sent(item) for item in items], tools
+    return [Sent("?", body.decode(errors="replace"))], None
+
+
+def _sent(item: Any) -> Sent:
+    match item:
+        case {"type": "function_call"}:
+            return Sent("assistant", _call(item), calls=True)
+        case {"type": "function_call_output", "output": output}:
+            return Sent("tool", *_content(output))
+        case {"type": "reasoning"}:
+            return Sent("reasoning", _content(item.get("summary"))[0] or tr("(encrypted)"))
+        case {"role": str(role)}:
+            text, images = _content(item.get("content"))
+            asked = item.get("tool_calls")
+            calls = [_call(each) for each in asked] if isinstance(asked, list) else []
+            thought = _content(item.get("reasoning_content"))[0].strip()
+            return Sent(role, "\n".join(filter(None, [thought, text, *calls])), images, bool(calls))
+    return Sent("?", _json(item))
+
+
+def _call(call: Any) -> str:
+    match call:
+        case {"function": function}:
+            return _call(function)
+        case {"name": name, "arguments": arguments}:
+            return f"{name}({arguments})"
+    return _json(call)
+
+
+def _content(content: Any) -> tuple[str, int]:
+    if not isinstance(content, list):
+        return "" if content is None else content if isinstance(content, str) else _json(content), 0
+    texts, images = [], 0
+    for part in content:
+        match part:
+            case {"text": str(text)}:
+                texts.append(text)
+            case {"image_url": _}:
+                texts.append(tr("(image)"))
+                images += 1
+            case _:
+                texts.append(_json(part))
+    return "\n".join(texts), images
+
+
+def _json(value: Any) -> str:
+    return msgspec.json.encode(value).decode()
