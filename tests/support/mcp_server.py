@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import uvicorn
+from mcp import MCPError, types
 from mcp.server.mcpserver import Context, Image, MCPServer
 
 server = MCPServer("test")
@@ -58,7 +59,15 @@ def die() -> None:
     os._exit(1)
 
 
+async def refuse_the_old_greeting(context, proceed):
+    if context.method == "initialize":
+        raise MCPError(types.METHOD_NOT_FOUND, "Method not found")
+    return await proceed(context)
+
+
 if __name__ == "__main__":
+    if "--modern" in sys.argv:
+        server.middleware.append(refuse_the_old_greeting)
     if "--http" in sys.argv:
         listener = socket.create_server(("127.0.0.1", 0))
         print(f"http://127.0.0.1:{listener.getsockname()[1]}/mcp", flush=True)

@@ -4,9 +4,10 @@ import asyncio
 import base64
 import logging
 import math
-from collections.abc import Callable
-from contextlib import AsyncExitStack, suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import anyio
 import httpx2
@@ -14,6 +15,7 @@ from mcp import Client, MCPError, StdioServerParameters, types
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError
+from pydantic import ValidationError
 
 from ...errors import OutcomeUnknown, StepglassError
 from ...language import tr
@@ -102,6 +104,18 @@ class Connection:
         return _outcome(result)
 
     async def _open(self, stack: AsyncExitStack) -> None:
+        if not self._config.url:
+            # The old greeting first: at the new one, older programs crash, stall or fill their log.
+            try:
+                await self._connect(stack, "legacy")
+                return
+            except Exception as error:
+                cause = _first(error)
+                if not isinstance(cause, MCPError) or isinstance(cause, ConnectionClosedError):
+                    raise
+        await self._connect(stack, "auto")
+
+    async def _connect(self, stack: AsyncExitStack, mode: str) -> None:
         config = self._config
         if config.url:
             web = await stack.enter_async_context(await http.client(config.url, math.inf))
@@ -116,14 +130,22 @@ class Connection:
             child = StdioServerParameters(
                 command=program, args=args, cwd=cwd, env=launch.environment(config)
             )
-            errors = stack.enter_context(self._log.pipe(self._waker()))
-            transport = stdio_client(child, errors)
+            transport = self._spawn(child)
         client = Client(
-            transport, message_handler=self._hear, cache=None, validate_tool_results=False
+            transport,
+            mode=mode,
+            message_handler=self._hear,
+            cache=None,
+            validate_tool_results=False,
         )
         self._client = await stack.enter_async_context(client)
-        if not config.url:
-            errors.close()  # now only the child holds the pipe, and its death wakes us
+
+    @asynccontextmanager
+    async def _spawn(self, child: StdioServerParameters) -> AsyncIterator[Any]:
+        with self._log.pipe(self._waker()) as errors:
+            async with stdio_client(child, errors) as streams:
+                errors.close()  # now only the child holds the pipe, and its death wakes us
+                yield streams
 
     def _waker(self) -> Callable[[], None]:
         loop = asyncio.get_running_loop()
@@ -141,6 +163,8 @@ class Connection:
     async def _hear(self, message: object) -> None:
         if isinstance(message, types.ToolListChangedNotification):
             self._look_again.set()
+        elif isinstance(message, ValidationError):  # a line of its output that is not MCP
+            self._log.add(f"{message.errors()[0]['input']}\n".encode(errors="replace"))
 
     def _definition(self, tool: types.Tool) -> Definition:
         hints = tool.annotations.model_dump(exclude_none=True) if tool.annotations else {}
@@ -153,9 +177,7 @@ class Connection:
         )
 
     def _explain(self, error: BaseException) -> str:
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
-        match error:
+        match error := _first(error):
             case StepglassError():
                 return str(error)
             case TimeoutError() | RequestTimeoutError():
@@ -171,6 +193,10 @@ class Connection:
                     status=self._http_status,
                 )
         return str(error) or repr(error)
+
+
+def _first(error: BaseException) -> BaseException:
+    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
 
 
 def _outcome(result: types.CallToolResult) -> Outcome:

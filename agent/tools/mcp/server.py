@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 State = Literal["stopped", "starting", "ready", "failed"]
 
 START_SECONDS = 120.0  # npx and uvx download the server first
-WAIT_SECONDS = 15.0  # how much of that a message waits for
+WAIT_SECONDS = 20.0  # how much of that a message waits for
 RETRY_SECONDS = 30.0
 
 

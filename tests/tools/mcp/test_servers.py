@@ -167,6 +167,7 @@ async def test_failing_servers_are_reported_and_the_rest_go_on(servers, start, s
         good=OURS,
         missing={"command": "no-such-program"},
         crashing={"command": sys.executable, "args": ["-c", "exit('no licence file')"]},
+        chatty={"command": sys.executable, "args": ["-c", "input(); print('usage: chatty FILE')"]},
         refusing={"url": site.page("/mcp", "", 401)},
         wrong={"args": []},
     )
@@ -174,8 +175,14 @@ async def test_failing_servers_are_reported_and_the_rest_go_on(servers, start, s
     found = {status.name: status for status in servers.statuses()}
     assert "“no-such-program” was not found" in found["missing"].error
     assert (found["crashing"].state, found["crashing"].log) == ("failed", "no licence file")
+    assert found["chatty"].log == "usage: chatty FILE"
     assert "HTTP 401" in found["refusing"].error
-    assert len(servers.problems()) == 4
+    assert len(servers.problems()) == 5
+
+
+async def test_a_server_that_knows_only_the_new_greeting_works(start, approve):
+    tools = await start(a={**OURS, "args": [*OURS["args"], "--modern"]})
+    assert (await approve(tools["a__echo"], text="hi")).text == "hi"
 
 
 @pytest.mark.parametrize("limit", [1, 100])
