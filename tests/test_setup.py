@@ -1,0 +1,32 @@
+import re
+import shutil
+import subprocess
+import sys
+import tomllib
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from support.shared import REPOSITORY
+
+
+def test_with_nothing_installed_the_launcher_gives_the_readmes_command(tmp_path):
+    launcher = shutil.copy(REPOSITORY / "main.py", tmp_path)
+    ran = subprocess.run([sys.executable, "-I", "-S", launcher], capture_output=True, text=True)
+    assert ran.returncode == 1
+    assert ran.stderr.rstrip().endswith(" scripts/start.py")
+
+
+def test_every_dependency_is_pinned_to_a_version_that_it_allows():
+    """If this fails, run `python3 scripts/pin.py`."""
+    pins = re.findall(r"^([\w-]+)==(\S+)", (REPOSITORY / "constraints.txt").read_text(), re.M)
+    project = tomllib.loads((REPOSITORY / "pyproject.toml").read_bytes().decode())["project"]
+    extras = [line for lines in project["optional-dependencies"].values() for line in lines]
+    for wanted in map(Requirement, project["dependencies"] + extras):
+        versions = [version for name, version in pins if name == canonicalize_name(wanted.name)]
+        assert versions, wanted
+        assert all(version in wanted.specifier for version in versions), wanted
+
+
+def test_the_pins_name_no_registry():
+    assert not re.search("://|^-", (REPOSITORY / "constraints.txt").read_text(), re.M)
