@@ -51,7 +51,10 @@ class Dialect(Record, frozen=True):
         }
 
 
-_CANNOT = r"(not (\w+ ){0,2}(support|allow|permit|enabled|accept)|n't (support|accept)|unsupported|不支持)"
+_CANNOT = (
+    r"(not (\w+ ){0,2}(support|allow|permit|enabled|accept)"
+    r"|n't (support|accept)|unsupported|不支持)"
+)
 _NO = rf"({_CANNOT}|unrecognized|unknown|unexpected|not available)"
 # A server's passing trouble may name anything, so a 5xx must read like a rule to count.
 _RULE = any_of(_CANNOT, r"requires|\bmust\b|only support|mmproj|missing data required")
@@ -91,7 +94,8 @@ _QUIRKS: dict[Quirk, re.Pattern[str]] = {
     ),
     "alternate": any_of(r"must alternate|should alternate|successive user|consecutive user|交替"),
     "no_images": any_of(
-        rf"{_IMAGES}.{{0,40}}({_CANNOT}|only supported)|(unknown variant|\bsupport\b|不支持).{{0,20}}{_IMAGES}",
+        rf"{_IMAGES}.{{0,40}}({_CANNOT}|only supported)",
+        rf"(unknown variant|\bsupport\b|不支持).{{0,20}}{_IMAGES}",
         r"not an? (multi.?modal|vision|vlm)|mmproj|at most 0 image|content.{0,30}must be a string",
     ),
     "bad_image": any_of(_IMAGES),

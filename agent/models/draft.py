@@ -22,7 +22,8 @@ MAX_CALLS = 512
 _MARKUP = re.compile(
     r"<(\w+:)?(tool_calls?|function_calls?|tool_use)>\s*([{\[<]|[\w.-]+\s*[<({])"
     r"|<function=[\w.-]|<function_call\s+name="
-    r"|<invoke name=|\[TOOL_(CALLS|REQUEST)\]|<[|｜]\s*(tool[_▁ ]call|DSML|python_tag)|to=functions\."
+    r"|<invoke name="
+    r"|\[TOOL_(CALLS|REQUEST)\]|<[|｜]\s*(tool[_▁ ]call|DSML|python_tag)|to=functions\."
 )
 _COUNTS = {
     "input": ("prompt_tokens", "input_tokens", "prompt_eval_count"),
@@ -84,7 +85,7 @@ class DraftCall:
             # Some servers send all the arguments so far in each piece, or all again at the end.
             last = pieces[-1]
             again = joined == last * 2 or all(map(last.startswith, pieces))
-            if again and _is_object(last) and not _is_object(joined):
+            if again and _is_object(last):
                 return last
         return joined
 

@@ -80,7 +80,8 @@ _MODEL = any_of(
     r"model[ _]?not[ _]?(found|exist|available)|(invalid|unknown|unsupported|no such)[ _]model\b",
     r"\bmodels?\b.{0,100}(does not exist|not found|decommissioned|no longer (available|supported))",
     r"not a valid model|supported (api )?model names|no models? (are )?loaded|deploymentnotfound",
-    r"no endpoints found for|not found the model|model is required|模型.{0,40}(不存在|无可用渠道|已下线)",
+    r"no endpoints found for|not found the model|model is required",
+    r"模型.{0,40}(不存在|无可用渠道|已下线)",
 )
 _ADDRESS = any_of(r"unexpected endpoint|(invalid|unknown) (request )?url|cannot (post|get) /")
 _BUSY = any_of(
@@ -94,14 +95,17 @@ _LIMITS = any_of(
     rf"n_ctx[=:] ?{_COUNT}",
     r"(?:context|prompt|model|sequence|allowed|input) (?:length|size|window)"
     rf"(?: is| of)?(?: only)?:? \(?{_COUNT}",
-    rf"{_COUNT} maximum|tokens allowed \(?{_COUNT}|should be \[1, ?{_COUNT}|must be <= {_COUNT}",
-    rf"(?<!exceeds )limit(?::| is| of)? {_COUNT}|cannot exceed {_COUNT}|max_(?:model|seq)_len \(?{_COUNT}",
+    rf"{_COUNT} maximum|tokens allowed \(?{_COUNT}|should be \[1, ?{_COUNT}",
+    rf"must be <= {_COUNT}",
+    rf"(?<!exceeds )limit(?::| is| of)? {_COUNT}",
+    rf"cannot exceed {_COUNT}|max_(?:model|seq)_len \(?{_COUNT}",
     rf"(?:最大|上限|限制)[^\d,，。]{{0,10}}{_COUNT}",
 )
 _PROMPT_TOKENS = any_of(
     rf"n_prompt_tokens={_COUNT}",
     rf"{_COUNT} (?:in the messages|of text input|.?inputs?.? tokens|tokens >)",
-    rf"(?:resulted in|contains|received|current length is|keep the first|n_keep:|count of) {_COUNT}",
+    rf"(?:resulted in|contains|your request has) {_COUNT}",
+    rf"(?:received|current length is|keep the first|n_keep:|count of) {_COUNT}",
     rf"(?:request|input|token count|prompt) \((?:length )?{_COUNT}",
 )
 _REQUESTED = re.compile(rf"requested:?(?: about)? {_COUNT}")

@@ -13,10 +13,11 @@ from ..text import storable
 from .exchange import Json
 
 MAX_DEPTH = 32
+MAX_VALUES = 20_000
 
 _GAP = re.compile(r"(?:[\s\ufeff\u200b]+|(?://|#)[^\n]*|/\*.*?(?:\*/|\Z))*+", re.DOTALL)
 _OPENER = re.compile("[{｛]")
-_KEY = re.compile(r"""[\"'“”‘’「＂]([^\"“”」＂'‘’\\\n]*)[\"'“”‘’」＂](?=\s*[:：=])|([\w$.-]+)""")
+_KEY = re.compile(r'“(\w+)"|([\w$.-]+)')  # in mismatched quotes, or in none
 _BARE = re.compile(r"""(?:[^\s,，{}｛｝\[\]［］】"“”]|[ \t]++(?!//|/\*|#))++""")
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,300})(\.[0-9]+)?([eE][+-]?[0-9]+)?")
 _WORDS = {"true": True, "false": False, "null": None, "True": True, "False": False, "None": None}
@@ -57,8 +58,8 @@ def objects(text: str) -> Iterator[tuple[Json, int]]:
         try:
             yield reader.value(0), reader.at
         except Unreadable as error:
-            if reader.keyed or isinstance(error, Unfinished):  # else it was a brace in prose
-                raise
+            if reader.keyed or reader.values > MAX_VALUES or isinstance(error, Unfinished):
+                raise  # otherwise it was a brace in prose
 
 
 def find_object(text: str) -> Json | None:
@@ -73,6 +74,7 @@ class _Reader:
     def __init__(self, text: str) -> None:
         self.text = text
         self.at = 0
+        self.values = 0
         self.keyed = False  # a key and its colon were read, so this was meant as JSON
 
     def peek(self) -> str:
@@ -92,6 +94,9 @@ class _Reader:
     def value(self, depth: int) -> Any:
         if depth > MAX_DEPTH:
             raise Unreadable(f"it is nested more than {MAX_DEPTH} deep")
+        self.values += 1
+        if self.values > MAX_VALUES:
+            raise Unreadable(f"it holds more than {MAX_VALUES} values")
         if self.take("{｛"):
             found: Json = {}
             for _ in self.members("}｝"):

@@ -10,7 +10,7 @@ from ..settings import Profile
 from ..text import one_line
 from .arguments import read_arguments
 from .endpoint import Endpoints
-from .exchange import Channel, Fault, Message, ModelError, Prompt, Reply, Request, ToolSpec
+from .exchange import Message, ModelError, Prompt, Reply, ToolSpec, Unwatched
 
 _TOOL = ToolSpec(
     "look_up_order",
@@ -30,13 +30,6 @@ class Finding:
     message: str
 
 
-class _Unwatched:
-    def requested(self, request: Request) -> None: ...
-    def received(self, chunk: bytes) -> None: ...
-    def streamed(self, channel: Channel, text: str) -> None: ...
-    def failed(self, fault: Fault, retry_in: float | None, change: str) -> None: ...
-
-
 async def probe(endpoints: Endpoints, profile: Profile, key: str) -> list[Finding]:
     """Findings up to the first that fails. It costs one small request, and runs no tool."""
     address = Finding(tr("Address"), True, tr("The endpoint answers."))
@@ -49,7 +42,7 @@ async def probe(endpoints: Endpoints, profile: Profile, key: str) -> list[Findin
             advice = tr("Choose one from the model list in Settings.")
             return [address, Finding(tr("Model"), False, advice)]
         model = endpoints.model(replace(profile, tool_choice="auto"), key)
-        reply = await model.ask(_PROMPT, _Unwatched())
+        reply = await model.ask(_PROMPT, Unwatched())
     except ModelError as error:
         message = error.fault.message
         match error.fault.kind:
