@@ -14,9 +14,9 @@ from ..text import one_line
 MAX_LENGTH = 4096
 _PORTS = {"http": 80, "https": 443}
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
-# A scheme, or a host that is no part of a mail address or a path.
+# A scheme, or a host that does not stand inside a longer word, a mail address or a path.
 _START = re.compile(
-    r"https?://|(?<![\w@./\\-])(?:localhost\b|(?:[a-z0-9-]++\.)++[a-z0-9-]++)(?!@)",
+    r"https?://|(?<![\w@./\\-])(?:localhost\b|(?:[a-z0-9-]+\.)+[a-z0-9-]+)(?P<mail>@)?",
     re.IGNORECASE | re.ASCII,
 )
 _REST = re.compile(rf"[^\s<>\"`，。；：！？、（）【】「」『』《》“”‘’…]{{1,{MAX_LENGTH}}}")
@@ -94,6 +94,9 @@ def typed_urls(text: str) -> set[Url]:
 def _readings(text: str) -> Iterator[str]:
     position = 0
     while start := _START.search(text, position):
+        if start["mail"]:
+            position = start.end()
+            continue
         whole = next(_REST.finditer(text, start.start()))[0]
         plain = next(_ASCII.finditer(whole))[0]
         plain = re.split(r"\]\(|[,;](?=https?://)", plain)[0]  # a Markdown link, or a list

@@ -15,9 +15,9 @@ from ...models.exchange import Json, Record
 from ...settings_file import read_text
 
 MAX_CHARACTERS = 1_000_000
-_STRING = r'("(?:[^"\\\n]|\\.)*+"?)'
+_STRING = r'("(?:[^"\\\n]|\\.)*"?)'
 _COMMENT = re.compile(_STRING + r"|//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)|```\w*|[^\S\n]|\ufeff")
-_LAST_COMMA = re.compile(_STRING + r"|,(?=\s*+(?:[}\]]|\Z))")
+_LAST_COMMA = re.compile(_STRING + r"|,(?=\s*(?:[}\]]|\Z))")
 _SYNONYMS = {"serverurl": "url", "httpurl": "url", "baseurl": "url", "transport": "type"}
 
 
