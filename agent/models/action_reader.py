@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from itertools import islice
 from typing import Any, Literal
 
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 
 from ..text import storable
 from .exchange import AskedCall, Json, Reply
-from .lenient import find_object
+from .lenient import Unreadable, objects, parse
 
 FINISH = "finish"
 MOST_OBJECTS = 20  # that are tried as the action, so that reading stays linear
@@ -23,6 +24,7 @@ _SQUEEZE = str.maketrans("｛：", "{:", " \t\r\n\"'“”‘’")
 _MAY_OPEN = re.compile("[{｛`]")
 _OBJECT = re.compile(rf"[{{｛]\s*{_QUOTE}(?:{'|'.join(_FIRST_KEYS)}){_QUOTE}\s*[:：]")
 _NAME = re.compile(rf"\baction{_QUOTE}\s*[:：]\s*{_QUOTE}([\w.-]+)")
+_INPUT_KEY = re.compile(rf"action_input{_QUOTE}\s*[:：]")
 _FENCE = re.compile(r"```(?:json)?\Z", re.IGNORECASE)
 _ANSWER_KEYS = ("answer", "final_answer", "response", "text", "message", "content", "result")
 _ANSWER_START = re.compile(
@@ -56,14 +58,20 @@ class ActionReader:
         return shown + (self._answer() if self._state == "answer" else "")
 
     def finish(self, reply: Reply) -> Reply:
-        text = reply.text
-        for start in _starts(text):
-            before = _FENCE.sub("", text[:start].rstrip()).strip()
-            found = _read_object(text[start:])
-            if found is None and _is_attempt(text[start:], before):
-                return _broken(reply, text[start:], before)
-            if found is not None and _is_action(found, before):
-                return _read_action(reply, found, before)
+        read_to = 0
+        for start in _starts(reply.text):
+            if start < read_to:  # inside an object that was no action
+                continue
+            text = reply.text[start:]
+            before = _FENCE.sub("", reply.text[:start].rstrip()).strip()
+            found, length = _read_object(text)
+            if found and isinstance(found.get("action"), str):
+                # Prose may quote any JSON, so there only both of our keys make an action.
+                if "action_input" in found or not before:
+                    return _read_action(reply, found, text[:length], before)
+            elif "action_input" in found if found else _is_attempt(text, before):
+                return _broken(reply, text, before)
+            read_to = start + length
         return reply
 
     def _prose(self) -> str:
@@ -101,32 +109,39 @@ def _starts(text: str) -> list[int]:
     return sorted({*marked, text.find("{")} - {-1})
 
 
-def _read_object(text: str) -> Json | None:
-    try:
-        found: Json = _DECODER.raw_decode(text)[0]
-    except (ValueError, RecursionError):
-        return find_object(text) if _OBJECT.match(text) else None
-    return found
-
-
-def _is_action(found: Json, before: str) -> bool:
-    """Prose may quote any JSON, so there only both of our keys make an action."""
-    return isinstance(found.get("action"), str) and ("action_input" in found or not before)
+def _read_object(text: str) -> tuple[Json | None, int]:
+    """The object that `text` begins with, and its length."""
+    with suppress(ValueError, RecursionError):
+        return _DECODER.raw_decode(text)
+    if _OBJECT.match(text):
+        with suppress(Unreadable, StopIteration):
+            return next(objects(text))
+    return None, 0
 
 
 def _is_attempt(text: str, before: str) -> bool:
     return bool(_OBJECT.match(text)) and (not before or "action_input" in text)
 
 
-def _read_action(reply: Reply, action: Json, before: str) -> Reply:
+def _read_action(reply: Reply, action: Json, source: str, before: str) -> Reply:
     name = storable(action["action"]).strip()
     beside = {key: value for key, value in action.items() if key not in ("action", "thought")}
     action_input = action.get("action_input", beside)
     if name.lower() in (FINISH, "final answer", "final_answer"):
         answer = _answer_text(action_input).strip() or before
         return replace(reply, text=answer, problem="" if answer else "empty")
-    raw = storable(json.dumps({} if action_input is None else action_input, ensure_ascii=False))
-    return replace(reply, text=before, calls=(AskedCall(name, raw),), problem="")
+    call = AskedCall(name, storable(_as_written(action_input, source)))
+    return replace(reply, text=before, calls=(call,), problem="")
+
+
+def _as_written(action_input: Any, source: str) -> str:
+    """The model's own text, where it can be cut out: the inspector shows it, and 1.10 stays so."""
+    if key := _INPUT_KEY.search(source):
+        written = source[key.end() : -1].strip().rstrip(",，")
+        with suppress(Unreadable):
+            if parse(written) == action_input:
+                return written
+    return json.dumps(action_input, ensure_ascii=False)
 
 
 def _answer_text(value: Any) -> str:
