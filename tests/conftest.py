@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
+from stepglass.engine import Engine
 from stepglass.home import Home
 from stepglass.keys import Keys
 from stepglass.language import set_language
@@ -64,10 +65,20 @@ def workspace(home):
 
 
 @pytest.fixture
-async def engine(home, endpoint):
+async def engine(engine_with):
     """An engine on the test's home, with the scripted model."""
-    from stepglass.engine import Engine
+    return engine_with()
 
-    opened = Engine(home)
-    yield opened
-    await opened.close()
+
+@pytest.fixture
+async def engine_with(home, endpoint):
+    """Opens engines on the test's home, each with further tools."""
+    opened = []
+
+    def open_engine(*tools):
+        opened.append(Engine(home, tools=tools))
+        return opened[-1]
+
+    yield open_engine
+    for each in opened:
+        await each.close()

@@ -18,3 +18,19 @@ def configure(home, text):
 
 def statuses(chat):
     return [call.status for call in chat.history.calls.values()]
+
+
+def notes(home):
+    return sorted(path.read_text() for path in home.notes.glob("*.md"))
+
+
+async def asked(engine, text="Go on.", **how):
+    """A new chat, after its first run."""
+    chat = engine.new_chat()
+    await chat.send(text, **how)
+    return chat
+
+
+def told(endpoint):
+    """The last message of the last request: usually a result."""
+    return endpoint.requests[-1]["messages"][-1]["content"]
