@@ -118,6 +118,12 @@ def _make(profile: Profile) -> "openai.AsyncOpenAI":
     import httpx2
     import openai
 
+    class Plain(openai.AsyncOpenAI):
+        @property
+        def default_headers(self) -> dict[str, str | openai.Omit]:
+            """The package would tell any host its OPENAI_* variables and this computer's make."""
+            return dict(_HEADERS)
+
     limits = httpx2.Limits(max_connections=None, max_keepalive_connections=16, keepalive_expiry=30)
     try:
         transport = httpx2.AsyncHTTPTransport(proxy=_proxy(profile), limits=limits)
@@ -127,14 +133,11 @@ def _make(profile: Profile) -> "openai.AsyncOpenAI":
     http = httpx2.AsyncClient(
         transport=transport,
         follow_redirects=False,  # the key is for this address alone
-        event_hooks={"request": [_own_headers], "response": [_keep_unread]},
+        event_hooks={"response": [_keep_unread]},
     )
-    # The address and the key come with each request. These keep OPENAI_* variables out.
-    return openai.AsyncOpenAI(
-        api_key="unused",
+    return Plain(
+        api_key="unused",  # the key comes with each request
         base_url=profile.url,
-        organization="",
-        project="",
         max_retries=0,
         timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
         http_client=http,
@@ -153,14 +156,6 @@ def _proxy(profile: Profile) -> str | None:
     if proxy and "://" not in proxy:
         proxy = f"http://{proxy}"
     return proxy.replace("socks://", "socks5://", 1) or None
-
-
-async def _own_headers(request: "httpx2.Request") -> None:
-    """The package would send OPENAI_CUSTOM_HEADERS, and facts about this computer, to any host."""
-    kept = [name for name in ("Host", "Content-Length", "Authorization") if name in request.headers]
-    request.headers = type(request.headers)(
-        {name: request.headers[name] for name in kept} | _HEADERS
-    )
 
 
 async def _keep_unread(response: "httpx2.Response") -> None:

@@ -65,10 +65,12 @@ def _paired(messages: Iterable[Message]) -> Iterator[Message]:
 
 
 def _results(calls: tuple[PastCall, ...], results: dict[str, Message]) -> list[Message]:
-    found = [
-        results.get(call.id) or Message("tool", _NO_RESULT, call=call, ok=False) for call in calls
-    ]
-    return found + [_images_of(result) for result in found if result.images]
+    found, images = [], []
+    for call in calls:
+        found.append(results.get(call.id) or Message("tool", _NO_RESULT, call=call, ok=False))
+        if found[-1].images:
+            images.append(_images_of(found[-1]))
+    return found + images
 
 
 def _images_of(result: Message) -> Message:

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from stepglass.models.exchange import ModelError
-from support.endpoint import Raw
+from support.endpoint import Endpoint, Raw
 
 
 @pytest.fixture
@@ -50,6 +50,15 @@ async def test_openai_variables_reach_no_endpoint(ask, endpoint, monkeypatch):
     await ask(key="")
     assert [headers["Authorization"] for headers in endpoint.headers] == ["Bearer sk-mine", None]
     assert not any("leak" in str(headers) for headers in endpoint.headers)
+
+
+async def test_endpoints_that_share_a_client_get_only_their_own_keys(ask, endpoint):
+    other = Endpoint()
+    await ask(key="sk-first")
+    await ask(key="sk-second", url=other.url)
+    other.close()
+    sent = [headers["Authorization"] for headers in endpoint.headers + other.headers]
+    assert sent == ["Bearer sk-first", "Bearer sk-second"]
 
 
 async def test_a_key_that_no_header_can_hold_is_not_sent(ask, endpoint):

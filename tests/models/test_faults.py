@@ -1,4 +1,4 @@
-"""Each fault is read for what it says. The wordings are providers', shortened and from memory."""
+"""Each fault is read for what it says. The wordings imitate providers'; they are not recordings."""
 
 import asyncio
 import json
@@ -195,6 +195,19 @@ async def test_silence_times_out_and_is_retried(ask, endpoint, witness, stall):
     endpoint.otherwise = lambda _: Raw(stall(event({"content": "So"})))
     assert (await fault_of(ask(timeout_seconds=0.1))).kind == "timeout"
     assert len(witness.requests) == 3
+
+
+async def test_a_built_in_model_may_be_slow_to_begin_but_not_to_go_on(
+    ask, endpoint, witness, stall
+):
+    def slow():
+        time.sleep(0.2)
+        yield from stall(event({"content": "So"}))
+
+    endpoint.play(Raw(slow()))
+    await ask(builtin="small", timeout_seconds=0.1)
+    assert witness.bodies[0] == event({"content": "So"})
+    assert witness.failures[0][0].kind == "timeout"
 
 
 async def test_a_reply_is_not_held_up_by_a_connection_that_stays_open(ask, endpoint, stall):
