@@ -1,0 +1,174 @@
+"""Every effect that was asked for, across all chats: its plan, the decision and the outcome."""
+
+from datetime import datetime
+from pathlib import Path
+
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QBoxLayout
+
+from ...errors import StepglassError
+from ...inspection.words import Mark, mark
+from ...language import tr
+from ...log.entries import Call
+from ...log.listing import Action
+from ..approval.preview import Preview
+from ..approval.texts import fitting
+from ..controller import Controller
+from ..opening import open_file
+from ..plain import button, column, confirm, label, row
+from .listing import Line, Listing
+
+
+class ActionsPage(Listing[Action]):
+    def __init__(self, controller: Controller) -> None:
+        empty = tr(
+            "Nothing yet. Whatever the assistant asks to send, save or change is listed here."
+        )
+        super().__init__(tr("Actions"), empty, lambda each: (each.chat, each.call.id), _line)
+        self._controller, self._engine = controller, controller.engine
+        self._detailed: Action | None = None
+        self._soon = QTimer(self, singleShot=True, interval=100)
+        self._soon.timeout.connect(self._refresh)
+        controller.chats_changed.connect(self._changed)
+        self.chosen_changed.connect(self._show_chosen)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.status.say()
+        self._refresh()
+
+    def searched(self, item: Action) -> str:
+        fields = item.call.plan.fields if item.call.plan else ()
+        return " ".join([super().searched(item), item.call.name, *(each for _, each in fields)])
+
+    def _changed(self) -> None:
+        if self.isVisible() and not self._soon.isActive():
+            self._soon.start()
+
+    def _refresh(self) -> None:
+        self.set_items(self._engine.actions())
+
+    def _show_chosen(self) -> None:
+        if (action := self.chosen) is None or action == self._detailed:
+            return
+        self._detailed, call, state = action, action.call, _mark(action.call)
+        heading = row(
+            fitting(_name(call), "title"), label(f"{state.sign} {state.word}", state.tone)
+        )
+        heading.setStretch(0, 1)
+        asked = tr("Asked {time} in “{chat}”", time=_time(call.planned_at), chat=action.title)
+        parts = column(heading, fitting(asked, "muted"), self._buttons(call))
+        if call.status == "unknown" and not call.settled:
+            question = tr("Nobody knows whether this took place. Check, and then say which.")
+            parts.addWidget(label(question, "warn", wrap=True))
+            yes = button(tr("It happened"), self._happened)
+            parts.addLayout(row(yes, button(tr("It did not happen"), self._did_not_happen), None))
+        outcome = "\n".join(filter(None, [call.result, call.undone and call.undone.text]))
+        for name, text in ((tr("Decision"), _decision(call)), (tr("Outcome"), outcome)):
+            if text:
+                parts.addWidget(label(name, "section"))
+                parts.addWidget(fitting(text))
+        if call.plan:
+            parts.addWidget(label(tr("Plan"), "section"))
+            if call.plan.warnings:
+                parts.addWidget(fitting("\n".join(call.plan.warnings), "warn"))
+            parts.addWidget(Preview(call.plan), 1)
+        self.show_details(parts)
+
+    def _buttons(self, call: Call) -> QBoxLayout:
+        waiting = call.status == "waiting"
+        go = tr("Review") if waiting else tr("Go to chat")
+        buttons = [button(go, self._go_to_chat, "primary" if waiting else "")]
+        if call.outcome and call.outcome.file and not call.undone:
+            is_draft = call.outcome.file.endswith(".eml")
+            buttons.append(button(tr("Open draft") if is_draft else tr("Open file"), self._open))
+        if call.can_undo:
+            buttons.append(button(tr("Undo"), self._confirm_undo))
+        return row(*buttons, None)
+
+    def _go_to_chat(self) -> None:
+        assert self.chosen
+        try:
+            chat = self._engine.chat(self.chosen.chat)
+            call = chat.call(self.chosen.call.id)
+        except StepglassError as error:
+            self.status.bad(error)
+            return
+        self._controller.open(chat, call.step, call.id)
+        if call.status == "waiting":
+            self._controller.review_requested.emit(call.id)
+
+    def _open(self) -> None:
+        assert self.chosen and self.chosen.call.outcome
+        open_file(self._controller, Path(self.chosen.call.outcome.file))
+
+    def _confirm_undo(self) -> None:
+        action = self.chosen
+        assert action
+
+        async def undo() -> str:
+            return await self._engine.chat(action.chat).undo(action.call.id)
+
+        def begin() -> None:
+            self._controller.spawn(undo(), self.status.good, self.status.bad)
+
+        detail = tr("The file is put back as it was before, or removed if this action made it.")
+        confirm(self, tr("Undo this action?"), detail, tr("Undo"), begin)
+
+    def _happened(self) -> None:
+        self._settle(True)
+
+    def _did_not_happen(self) -> None:
+        self._settle(False)
+
+    def _settle(self, happened: bool) -> None:
+        assert self.chosen
+        try:
+            self._engine.chat(self.chosen.chat).settle(self.chosen.call.id, happened)
+        except StepglassError as error:
+            self.status.bad(error)
+        self._refresh()
+
+
+def _line(action: Action) -> Line:
+    call, state = action.call, _mark(action.call)
+    title = f"{_name(call)} · {_subject(call)}" if _subject(call) else _name(call)
+    detail = f"{_time(call.planned_at)} · {action.title}"
+    return Line(title, detail, f"{state.sign} {state.word}", state.tone)
+
+
+def _name(call: Call) -> str:
+    return call.plan.button if call.plan else call.name
+
+
+def _subject(call: Call) -> str:
+    """Who or what it was about, in a few words."""
+    plan = call.plan
+    if plan is None or not plan.fields:
+        return ""
+    first = plan.fields[0][1][:1000]
+    return ", ".join(plan.recipients) or (first if plan.view == "table" else Path(first).name)
+
+
+def _mark(call: Call) -> Mark:
+    if call.undone:
+        return Mark("↶", tr("undone"), "muted")
+    if call.settled and call.settled.happened:
+        return Mark("✓", tr("happened"), "good")
+    return Mark("–", tr("did not happen"), "muted") if call.settled else mark(call.status)
+
+
+def _decision(call: Call) -> str:
+    decision = call.decision
+    if decision is None:
+        return tr("Waiting for you.") if call.status == "waiting" else tr("None was made.")
+    time = _time(decision.at)
+    if not decision.approved:
+        return f"{tr('Rejected {time}.', time=time)} {decision.reason}".strip()
+    if call.edited is not None:
+        return tr("Edited, then approved {time}.", time=time)
+    return tr("Approved {time}.", time=time)
+
+
+def _time(at: float | None) -> str:
+    return f"{datetime.fromtimestamp(at):%Y-%m-%d %H:%M}" if at else ""

@@ -1,0 +1,107 @@
+"""The notes folder, as it stands on disk."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from operator import attrgetter
+from pathlib import Path
+
+from PySide6.QtCore import QFileSystemWatcher, QTimer
+from PySide6.QtGui import QShowEvent
+
+from ...errors import StepglassError
+from ...home import Home
+from ...language import tr
+from ...text import decode, reveal
+from ...threads import in_thread
+from ...tools import changes
+from ...tools.notes import note_files
+from ..chat.markdown import MarkdownView
+from ..controller import Controller
+from ..opening import open_file, open_folder
+from ..plain import ElidedLabel, button, column, row
+from .listing import Line, Listing
+
+
+@dataclass(frozen=True)
+class Note:
+    path: Path
+    changed: float
+
+
+class NotesPage(Listing[Note]):
+    def __init__(self, controller: Controller) -> None:
+        empty = tr(
+            "No notes yet. Ask the assistant to save one, or put Markdown files in the folder."
+        )
+        super().__init__(tr("Notes"), empty, attrgetter("path"), _line)
+        self._controller, self._home = controller, controller.engine.home
+        self.head.addWidget(button(tr("Open folder"), self._open_folder))
+        self.text, self._name = MarkdownView(), ElidedLabel(role="muted")
+        top = row(self._name, button(tr("Open file"), self._open_file))
+        top.setStretch(0, 1)
+        self.show_details(column(top, self.text, None))
+        self._watcher = QFileSystemWatcher(self)
+        self._soon = QTimer(self, singleShot=True, interval=100)  # a save is often several writes
+        self._soon.timeout.connect(self._refresh)
+        self._watcher.directoryChanged.connect(self._changed)
+        self._watcher.fileChanged.connect(self._changed)
+        self.chosen_changed.connect(self._read)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._refresh()
+
+    def _changed(self) -> None:
+        if self.isVisible():
+            self._soon.start()
+
+    def _refresh(self) -> None:
+        self._watch()
+        self._controller.spawn(in_thread(_notes, self._home), self.set_items)
+
+    def _watch(self) -> None:
+        """Afresh each time: an editor that saves by renaming ends the watch on a file."""
+        if watched := self._watcher.files() + self._watcher.directories():
+            self._watcher.removePaths(watched)
+        folder = self._home.notes if self._home.notes.is_dir() else self._home.root
+        paths = [folder, *([self.chosen.path] if self.chosen else [])]
+        self._watcher.addPaths([str(path) for path in paths if path.exists()])
+
+    def _read(self) -> None:
+        if note := self.chosen:
+            self._watch()
+            self._controller.spawn(in_thread(_content, note), self._show)
+
+    def _show(self, found: tuple[Note, str, str]) -> None:
+        note, text, problem = found
+        if note == self.chosen:
+            self._name.setText(reveal(note.path.name))
+            self.status.warn(problem)
+            self.text.set_text(text)
+
+    def _open_file(self) -> None:
+        if self.chosen:
+            open_file(self._controller, self.chosen.path)
+
+    def _open_folder(self) -> None:
+        open_folder(self._controller, self._home.notes)
+
+
+def _line(note: Note) -> Line:
+    return Line(note.path.stem, f"{datetime.fromtimestamp(note.changed):%Y-%m-%d %H:%M}")
+
+
+def _notes(home: Home) -> list[Note]:
+    found = []
+    for path in note_files(home):
+        with suppress(FileNotFoundError):  # removed while we looked
+            found.append(Note(path, path.stat().st_mtime))
+    return found
+
+
+def _content(note: Note) -> tuple[Note, str, str]:
+    """The note with its text, or with what kept it from being read."""
+    try:
+        return note, decode(changes.content(note.path) or b""), ""
+    except StepglassError as error:
+        return note, "", str(error)

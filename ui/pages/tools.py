@@ -1,0 +1,191 @@
+"""Every tool as the model sees it, with its switches and a form to run it by hand."""
+
+import json
+from operator import attrgetter
+
+import msgspec
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QCheckBox, QWidget
+
+from ...errors import StepglassError
+from ...language import tr
+from ...memory.tokens import estimate
+from ...models.exchange import Json
+from ...tools.mcp.tool import McpTool
+from ...tools.plan import Outcome, Plan
+from ...tools.tool import Tool
+from ...tools.toolbox import TOO_MUCH_FOR_A_SMALL_MODEL, switched_on
+from ..approval.form import SchemaForm
+from ..approval.texts import LongText, fitting
+from ..controller import Controller
+from ..opening import open_folder
+from ..plain import button, column, label, row
+from ..settings.status import Status
+from .listing import Line, Listing
+
+
+class ToolsPage(Listing[Tool]):
+    def __init__(self, controller: Controller) -> None:
+        super().__init__(tr("Tools"), tr("Loading the tools…"), attrgetter("name"), self._line)
+        self._controller, self._toolbox = controller, controller.engine.toolbox
+        self.sheet: ToolSheet | None = None
+        self.reload = button(tr("Reload"), self._reload)
+        self.head.addWidget(button(tr("Open the tools folder"), self._open_folder))
+        self.head.addWidget(self.reload)
+        self.chosen_changed.connect(self._show_chosen)
+        controller.settings_changed.connect(self._refresh)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if not event.spontaneous():
+            self._refresh()
+
+    def _refresh(self) -> None:
+        if self.isVisible():
+            self._controller.spawn(self._toolbox.tools(start_servers=False), self._first_listed)
+
+    def _reload(self) -> None:
+        self._controller.spawn(self._toolbox.reload(), self._reloaded)
+
+    def _reloaded(self, _: object) -> None:
+        self._controller.settings_changed.emit()  # the tools on offer may differ now
+
+    def _first_listed(self, tools: dict[str, Tool]) -> None:
+        """A slow server must not hold up the rest of the list."""
+        self._listed(tools)
+        self._controller.spawn(self._toolbox.tools(), self._listed)
+
+    def _listed(self, tools: dict[str, Tool]) -> None:
+        self.set_items(list(tools.values()))
+        self.status.warn("\n".join(self._toolbox.problems()))
+
+    def _show_chosen(self) -> None:
+        if (tool := self.chosen) is None:
+            return
+        if self.sheet is None or self.sheet.tool.spec != tool.spec:  # else keep what was typed
+            self.sheet = ToolSheet(self._controller, tool)
+            self.show_details(column(self.sheet))
+        self.sheet.follow(tool)
+
+    def _line(self, tool: Tool) -> Line:
+        if not tool.is_set_up(self._controller.engine.settings):
+            return Line(tool.name, _facts(tool), "– " + tr("not set up"))
+        if _is_on(self._controller, tool):
+            return Line(tool.name, _facts(tool), "✓ " + tr("on"), "good")
+        return Line(tool.name, _facts(tool), "○ " + tr("off"))
+
+    def _open_folder(self) -> None:
+        open_folder(self._controller, self._controller.engine.home.tools)
+
+
+class ToolSheet(QWidget):
+    def __init__(self, controller: Controller, tool: Tool) -> None:
+        super().__init__()
+        self._controller, self._engine, self.tool = controller, controller.engine, tool
+        self._facts, self._needs = label(role="muted", wrap=True), Status()
+        self.switch = QCheckBox(tr("Offer it to the model"))
+        self.switch.setToolTip(tr("For all chats. A chat's own tools menu comes first."))
+        self.switch.clicked.connect(self._switch)
+        self.is_read = QCheckBox(tr("It only reads: run it without asking"))
+        self.is_read.clicked.connect(self._mark)
+        self._hint = label(role="muted", wrap=True)
+        self.form = SchemaForm(tool.spec.parameters, {})
+        self.run = button("", self._run, "primary")
+        self.status, self.result = Status(), LongText()
+        self.result.setAccessibleName(tr("Result"))
+        self.result.hide()
+        schema = LongText(json.dumps(tool.spec.parameters, indent=2, ensure_ascii=False), code=True)
+        schema.setAccessibleName(tr("Schema"))
+        schema.setMinimumHeight(schema.sizeHint().height())
+        self.setLayout(
+            column(
+                *(fitting(tool.name, "title"), self._facts, self._needs),
+                *(self.switch, self.is_read, self._hint),
+                *(label(tr("What the model is told"), "section"), fitting(tool.spec.description)),
+                *(schema, label(tr("Run by hand"), "section"), self.form),
+                *(row(self.run, None), self.status, self.result, None),
+            )
+        )
+
+    def follow(self, tool: Tool) -> None:
+        self.tool, ready = tool, tool.is_set_up(self._engine.settings)
+        self._facts.setText(_facts(tool))
+        self._needs.warn("" if ready else tr("Set it up in Settings first, under Files or Web."))
+        self.switch.setChecked(_is_on(self._controller, tool))
+        self.switch.setEnabled(ready)
+        self.run.setEnabled(ready)
+        self.run.setText(tr("Review and run…") if tool.kind == "write" else tr("Run"))
+        self.is_read.setChecked(tool.kind == "read")
+        for part in (self.is_read, self._hint):
+            part.setVisible(isinstance(tool, McpTool))
+        if isinstance(tool, McpTool):
+            self._hint.setText(
+                tr("Its server says that it only reads. Stepglass cannot check that.")
+                if tool.read_hint
+                else tr("Its server does not say that it only reads.")
+            )
+
+    def _switch(self, wanted: bool) -> None:
+        name, now = self.tool.name, self._engine.settings.tools
+        on, off = ([each for each in names if each != name] for names in (now.on, now.off))
+        if not wanted:
+            off.append(name)
+        elif self.tool in TOO_MUCH_FOR_A_SMALL_MODEL:  # any other is on by default
+            on.append(name)
+        try:
+            self._controller.change_settings(
+                {("tools", "on"): on or None, ("tools", "off"): off or None}
+            )
+        except StepglassError as error:
+            self._controller.failed.emit(str(error))
+            self.switch.setChecked(not wanted)
+
+    def _mark(self, read: bool) -> None:
+        try:
+            self._engine.toolbox.mcp.mark_read(self.tool.name, read)
+        except StepglassError as error:
+            self._controller.failed.emit(str(error))
+        self._controller.settings_changed.emit()
+
+    def _run(self) -> None:
+        self.result.hide()
+        try:
+            self._arguments: Json = self.form.values()
+        except StepglassError as error:
+            self.status.bad(error)
+            return
+        self.status.say(tr("Running…"))
+        self.run.setEnabled(False)
+        work = self._engine.try_tool(self.tool.name, self._arguments)
+        self._controller.spawn(work, self._ran, self._refused)
+
+    def _ran(self, result: Outcome | Plan) -> None:
+        self.run.setEnabled(True)
+        if isinstance(result, Plan):  # so it goes through a chat, and the one gate
+            self.status.say()
+            chat = self._engine.new_chat()
+            self._controller.open(chat)
+            self._controller.spawn(chat.call_by_hand(self.tool.name, self._arguments))
+        elif result.ok:
+            self.status.good(tr("done"))
+            self.result.set_text(self._engine.keys.mask(result.text))
+            self.result.show()
+        else:
+            self.status.bad(self._engine.keys.mask(result.text))
+
+    def _refused(self, error: StepglassError) -> None:
+        self.run.setEnabled(True)
+        self.status.bad(error)
+
+
+def _is_on(controller: Controller, tool: Tool) -> bool:
+    profile = controller.engine.profile()
+    small = bool(profile and profile.builtin)
+    return bool(switched_on([tool], controller.engine.settings, (), (), small))
+
+
+def _facts(tool: Tool) -> str:
+    kinds = {"read": tr("reads"), "network": tr("uses the network"), "write": tr("asks first")}
+    sources = {"built-in": tr("built in"), "user": tr("yours")}
+    source = sources.get(tool.source, tool.source.replace("mcp:", "MCP "))
+    tokens = estimate(msgspec.json.encode(tool.spec).decode())
+    return " · ".join([source, kinds[tool.kind], tr("about {count:,} tokens", count=tokens)])

@@ -1,0 +1,54 @@
+"""The folders that the file tools may use."""
+
+from pathlib import Path
+
+from PySide6.QtWidgets import QListWidget
+
+from ...language import tr
+from ..controller import Controller
+from ..plain import button, label, row
+from .choosing import choose_path
+from .section import Section
+
+
+class FilesSection(Section):
+    def __init__(self, controller: Controller) -> None:
+        super().__init__(controller)
+        self.folders = QListWidget()
+        self.folders.setAccessibleName(tr("Granted folders"))
+        self.folders.setFixedHeight(self.fontMetrics().height() * 10)
+        self.remove = button(tr("Remove"), self._remove)
+        self._empty = label(tr("No folder is granted, so the file tools are off."), wrap=True)
+        about = tr(
+            "The assistant can list and read files in these folders, and what it reads goes to "
+            "the model. Every change needs your approval. Relative paths start at the first one."
+        )
+        buttons = row(button(tr("Add a folder…"), self._choose, "primary"), self.remove, None)
+        self.lay_out(
+            label(about, "muted", wrap=True), self._empty, self.folders, buttons, self.status
+        )
+
+    def refresh(self) -> None:
+        granted = self.engine.settings.files.folders
+        self.folders.clear()
+        self.folders.addItems(granted)
+        self.folders.setCurrentRow(0)
+        self.folders.setVisible(bool(granted))
+        self.remove.setVisible(bool(granted))
+        self._empty.setVisible(not granted)
+
+    def grant(self, folder: str) -> None:
+        if Path(folder).resolve().is_relative_to(self.engine.home.root):
+            self.status.bad(tr("That folder holds Stepglass's own data. Choose another."))
+        else:
+            self._keep([*self.engine.settings.files.folders, str(Path(folder))])
+
+    def _choose(self) -> None:
+        choose_path(self, tr("Choose a folder"), self.grant)
+
+    def _remove(self) -> None:
+        chosen = [item.text() for item in self.folders.selectedItems()]
+        self._keep([each for each in self.engine.settings.files.folders if each not in chosen])
+
+    def _keep(self, folders: list[str]) -> None:
+        self.write(lambda: {("files", "folders"): tuple(dict.fromkeys(folders)) or None})

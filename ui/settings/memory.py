@@ -1,0 +1,83 @@
+"""How notes and past chats are searched."""
+
+from msgspec.structs import replace
+from PySide6.QtWidgets import QLineEdit
+
+from ...addresses import clean_value
+from ...language import tr
+from ...settings import Memory
+from ..controller import Controller
+from ..plain import button, label, row
+from .builtin import BuiltinModels
+from .fields import Rows, choice, differences
+from .section import Section
+from .status import Status
+
+
+class MemorySection(Section):
+    def __init__(self, controller: Controller) -> None:
+        super().__init__(controller)
+        self.builtin = BuiltinModels(controller, "embedding")
+        self.profile = choice({})
+        self.profile.setPlaceholderText(tr("Add a provider under Models first"))
+        self.model = QLineEdit()
+        rows = Rows()
+        rows.add(tr("Profile"), self.profile)
+        hint = tr("The text of your notes and chats is sent there. Empty means none is used.")
+        rows.add(tr("Embedding model"), self.model, hint)
+        self.save = button(tr("Test and save"), self._save)
+        self.rebuild = button(tr("Rebuild the index"), self._rebuild)
+        self.rebuilding = Status()
+        about = tr(
+            "Search by keywords always works. With an embedding model, notes and past chats are "
+            "also found by meaning, across languages."
+        )
+        self.lay_out(
+            label(about, "muted", wrap=True),
+            self.builtin,
+            label(tr("Or use a provider's embedding model"), "section"),
+            rows,
+            row(None, self.save),
+            self.status,
+            label(tr("Search index"), "section"),
+            label(tr("Rebuilding it changes no chat and no note."), "muted", wrap=True),
+            row(self.rebuild, None),
+            self.rebuilding,
+        )
+
+    def refresh(self) -> None:
+        settings = self.engine.settings
+        self.profile.clear()
+        self.profile.addItems([name for name, each in settings.profiles.items() if each.url])
+        self.profile.setCurrentIndex(
+            max(self.profile.findText(settings.memory.embedding_profile), 0)
+        )
+        is_builtin = settings.memory.embedding in self.builtin.cards
+        self.model.setText("" if is_builtin else settings.memory.embedding)
+
+    def _save(self) -> None:
+        model, name = clean_value(self.model.text()), self.profile.currentText()
+        if not model:
+            self._use(Memory())
+        elif name not in self.engine.settings.profiles:
+            self.status.bad(tr("Add a provider under Models first"))
+        else:
+            self.status.say(tr("Testing…"))
+            self.controller.spawn(self._tried(Memory(model, name)), self._use, self.status.bad)
+
+    async def _tried(self, memory: Memory) -> Memory:
+        profile = self.engine.settings.profiles[memory.embedding_profile]
+        await self.engine.embed(replace(profile, model=memory.embedding), ["test"])
+        return memory
+
+    def _use(self, memory: Memory) -> None:
+        now = self.engine.settings.memory
+        if self.write(lambda: differences(("memory",), now, memory, Memory())):
+            self.engine.recall.index_soon()
+
+    def _rebuild(self) -> None:
+        self.rebuilding.say(tr("Rebuilding…"))
+        self.controller.spawn(self.engine.recall.rebuild(), self._rebuilt, self.rebuilding.bad)
+
+    def _rebuilt(self, _: object) -> None:
+        self.rebuilding.good(tr("The index is rebuilt."))

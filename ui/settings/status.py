@@ -1,0 +1,33 @@
+"""A line under a form that says how things went, by a sign as well as a colour."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLabel
+
+from ...text import reveal
+from ..plain import set_role
+
+LONGEST = 2000  # characters; a server's own words may run on
+
+
+class Status(QLabel):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.setWordWrap(True)
+        self.setMinimumWidth(1)  # a long address must not widen the page
+        self.hide()
+
+    def say(self, text: str = "", role: str = "muted") -> None:
+        set_role(self, role)
+        self.setText(reveal(text if len(text) <= LONGEST else f"{text[:LONGEST]}…"))
+        self.setVisible(bool(text))
+
+    def good(self, text: str) -> None:
+        self.say(f"✓ {text}", "good")
+
+    def warn(self, text: str) -> None:
+        self.say(text and f"⚠ {text}", "warn")
+
+    def bad(self, error: object) -> None:
+        self.say(f"✕ {error}", "bad")

@@ -1,0 +1,63 @@
+"""The first screen: from nothing to a model that answers."""
+
+from msgspec.structs import replace
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QFrame, QWidget
+
+from ...errors import StepglassError
+from ...language import tr
+from ..controller import Controller
+from ..plain import button, column, label, row
+from .builtin import BuiltinModels
+from .connection import ConnectionForm
+from .fields import differences
+from .section import scrolling
+from .status import Status
+
+
+class Welcome(QWidget):
+    def __init__(self, controller: Controller) -> None:
+        super().__init__()
+        self._controller = controller
+        self.builtin = BuiltinModels(controller, "chat")
+        self.connection = ConnectionForm(controller)
+        self.start = button(tr("Start chatting"), self._start, "primary")
+        self.status, self._problem = Status(), Status()
+        provider = QFrame()
+        provider.setProperty("role", "card")
+        provider.setLayout(column(self.connection, self.status, row(None, self.start), margin=12))
+        promise = tr("You see every step, and nothing is sent or changed until you approve it.")
+        content = QWidget()
+        content.setLayout(
+            column(
+                None,
+                label(tr("Welcome to Stepglass"), "heading"),
+                label(promise, "muted", wrap=True),
+                self._problem,
+                label(tr("No key needed: run a model on this computer"), "section"),
+                self.builtin,
+                label(tr("Or connect to a provider"), "section"),
+                provider,
+                None,
+            )
+        )
+        self.setLayout(column(scrolling(content, centred=True)))
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._problem.warn(self._controller.engine.settings_error)
+
+    def _start(self) -> None:
+        defaults, preset = self._controller.engine.settings.defaults, self.connection.preset
+        try:
+            profile = self.connection.read_whole()
+            if preset:
+                profile = replace(profile, context_tokens=preset.context_tokens)
+            name = self.connection.suggested_name(profile)
+            changes = differences(("profiles", name), defaults, profile, defaults)
+            self._controller.engine.change_settings({**changes, ("model", "profile"): name})
+        except StepglassError as error:
+            self.status.bad(error)
+        else:
+            self.status.say()
+            self.connection.save_key(profile)
+            self._controller.settings_changed.emit()
