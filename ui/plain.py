@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtGui import QGuiApplication, QPainter, QPaintEvent
-from PySide6.QtWidgets import QBoxLayout, QLabel, QLayout, QMessageBox, QPushButton, QWidget
+from PySide6.QtWidgets import QBoxLayout, QLabel, QLayout, QMenu, QMessageBox, QPushButton, QWidget
 
 from ..language import tr
 from .theme import icon
@@ -92,6 +92,28 @@ def row(*items: QWidget | QLayout | None, spacing: int = 8, margin: int = 0) -> 
 
 def column(*items: QWidget | QLayout | None, spacing: int = 8, margin: int = 0) -> QBoxLayout:
     return _box(QBoxLayout.Direction.TopToBottom, items, spacing, margin)
+
+
+def clear(layout: QLayout) -> None:
+    while item := layout.takeAt(0):
+        if widget := item.widget():
+            widget.hide()
+            widget.deleteLater()
+        elif inner := item.layout():
+            clear(inner)
+            inner.deleteLater()
+
+
+def side_margin(pane: QWidget) -> int:
+    """Long lines are hard to read, so a wide pane gets wide margins."""
+    return max(24, (pane.width() - 48 * pane.fontMetrics().height()) // 2)
+
+
+def new_menu(parent: QWidget, kind: type[QMenu] = QMenu) -> QMenu:
+    """Show it with `popup`: `exec` would strand running tasks."""
+    menu = kind(parent)
+    menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    return menu
 
 
 def confirm(

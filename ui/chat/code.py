@@ -99,7 +99,8 @@ class CodeBlock(QFrame):
         self._timer.start(4)
 
     def _colour(self, lexer: Any) -> Iterator[None]:
-        block, at, spans = self.editor.document().firstBlock(), 0, []
+        block, at = self.editor.document().firstBlock(), 0
+        spans: list[QTextLayout.FormatRange] = []
         for _, kind, text in lexer.get_tokens_unprocessed(self.editor.toPlainText() + "\n"):
             name = _COLOURS.get(".".join(kind[:2])) or _COLOURS.get(".".join(kind[:1]))
             for index, part in enumerate(text.split("\n")):

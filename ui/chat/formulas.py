@@ -9,14 +9,15 @@ LARGEST = 4000  # pixels either way
 
 def draw_formula(latex: str, alone: bool, size: int, colour: str, ratio: float) -> QImage | None:
     """None for what cannot be drawn, which is then shown as it was written. This is slow."""
-    import ziamath
     from PySide6.QtSvg import QSvgRenderer
+    from ziamath.config import config
+    from ziamath.zmath import Latex
 
     if len(latex) > LONGEST or any("\u2e80" <= char <= "\uffef" for char in latex):
         return None  # the formula font has no Chinese
-    ziamath.config.svg2 = False  # Qt reads no <symbol>
+    config.svg2 = False  # Qt reads no <symbol>
     try:
-        svg = ziamath.Latex(latex, size=size, color=colour, inline=not alone).svg()
+        svg = Latex(latex, size=size, color=colour, inline=not alone).svg()
     except Exception:  # its parsers raise many kinds
         return None
     drawing = QSvgRenderer(svg.encode())

@@ -46,7 +46,7 @@ def _cells(row: str) -> list[str]:
 
 def _table(text: str, table: Table, formula: Formula) -> str:
     """Every piece of a table has the same columns, so that together they look like one."""
-    head, rule, *first = map(_cells, table.start.rstrip("\n").split("\n") + [""])
+    head, rule, *first = map(_cells, f"{table.start}\n".split("\n"))
     sample = [row + [""] * len(head) for row in (head, *first)]
     sizes = [
         max(len(row[at].encode("gbk", "replace")) for row in sample) for at in range(len(head))

@@ -82,8 +82,8 @@ def _prose(lines: list[str], start: int, more: bool) -> Piece:
         size += len(line)
     text = "".join(lines)
     if more:
-        ends = (text.rfind(mark) + len(mark) for mark in ("\n", "。", ". ", " "))
-        text = text[: next((end for end in ends if end > USUAL), len(text))]
+        places = (text.rfind(mark) + len(mark) for mark in ("\n", "。", ". ", " "))
+        text = text[: next((end for end in places if end > USUAL), len(text))]
     return Piece("prose", text, start + len(text), more)
 
 

@@ -1,0 +1,91 @@
+"""Start the window, with asyncio running on Qt's event loop, and shut down in order."""
+
+import asyncio
+import signal
+import sys
+from contextlib import suppress
+from typing import Any
+
+import qasync  # type: ignore[import-untyped]
+from PySide6.QtCore import QEvent, Signal
+from PySide6.QtWidgets import QApplication
+
+from ..engine import Engine
+from ..errors import StepglassError
+from ..home import Home
+from .desktop import Desktop
+from .faults import alert
+from .instance import Instance
+from .theme import icon
+
+
+class Application(QApplication):
+    quit_requested = Signal()
+
+    def __init__(self) -> None:
+        super().__init__(sys.argv[:1])
+        self.setApplicationName("Stepglass")
+        self.setDesktopFileName("stepglass")
+        self.setWindowIcon(icon("stepglass"))
+        self.setStyle("Fusion")
+        self.setQuitOnLastWindowClosed(False)
+        sys.setswitchinterval(0.001)  # how long a busy thread may keep the window waiting
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() != QEvent.Type.Quit:
+            return super().event(event)
+        self.quit_requested.emit()  # Qt would end the loop, on which shutting down still runs
+        return True
+
+
+def run() -> int:
+    app, home = Application(), Home.find()
+    with suppress(OSError):  # the engine says what is wrong with it
+        home.root.mkdir(parents=True, exist_ok=True, mode=0o700)
+    instance = Instance(home.root)
+    if not instance.claim():
+        return 0
+    try:
+        with asyncio.Runner(loop_factory=lambda: qasync.QEventLoop(app)) as runner:
+            return runner.run(_live(app, home, instance))
+    finally:
+        instance.release()
+
+
+async def _live(app: Application, home: Home, instance: Instance) -> int:
+    try:
+        engine = Engine(home)
+    except StepglassError as error:
+        print(error, file=sys.stderr)
+        read = asyncio.Event()
+        box = alert(None, str(error))
+        box.finished.connect(read.set)
+        await _until(read)
+        return 1
+    try:
+        desktop = Desktop(app, engine)
+        _catch_errors(desktop)
+        instance.launched_again.connect(desktop.bring_to_front)
+        app.quit_requested.connect(lambda: desktop.window.close())
+        await _until(desktop.quitting)
+        instance.release()
+        await desktop.close()
+    finally:
+        await engine.close()
+    return 0
+
+
+async def _until(over: asyncio.Event) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        with suppress(NotImplementedError):  # Windows has no such signals for a window
+            asyncio.get_running_loop().add_signal_handler(number, over.set)
+    await over.wait()
+
+
+def _catch_errors(desktop: Desktop) -> None:
+    def from_task(_: object, context: dict[str, Any]) -> None:
+        if error := context.get("exception"):
+            desktop.report(error)
+
+    sys.excepthook = lambda _, error, __: desktop.report(error)
+    asyncio.get_running_loop().set_exception_handler(from_task)

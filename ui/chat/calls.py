@@ -1,0 +1,167 @@
+"""A call in the transcript: what really happened, beside whatever the model says of it."""
+
+import json
+from pathlib import Path
+
+from PySide6.QtCore import Qt, QUrl
+from PySide6.QtGui import QDesktopServices, QKeyEvent, QMouseEvent
+from PySide6.QtWidgets import QFrame, QWidget
+
+from ...inspection.words import duration, mark
+from ...language import tr
+from ...log.entries import Call, Step
+from ...text import one_line, reveal
+from ..controller import Controller
+from ..plain import ElidedLabel, button, clear, column, confirm, label, row, set_role, tooltip
+from ..theme import code_font
+
+# The model chose the file's name, and the system would run a script. For those, show the folder.
+_SAFE_TO_OPEN = (".md", ".txt", ".eml", ".json", ".toml", ".yaml", ".log", ".pdf", ".png", ".jpg")
+
+
+class CallList(QWidget):
+    """The calls of a step, each followed by those of its sub-agent."""
+
+    def __init__(self, controller: Controller) -> None:
+        super().__init__()
+        self._controller = controller
+        self.rows: dict[str, CallRow] = {}
+        self._column = column(spacing=5)
+        self.setLayout(self._column)
+
+    def show_calls(self, step: Step) -> None:
+        branches, listed = self._controller.chat.history.branches, list[tuple[Call, bool]]()
+        for call in step.calls:
+            entries = branches[call.id].entries if call.id in branches else []
+            nested = [each for x in entries if isinstance(x, Step) for each in x.calls]
+            listed += [(call, False), *((each, True) for each in nested)]
+        for index, (call, indented) in enumerate(listed):
+            if call.id not in self.rows:
+                self.rows[call.id] = CallRow(self._controller, call)
+                line = row(self.rows[call.id])
+                line.setContentsMargins(26 * indented, 0, 0, 0)
+                self._column.insertLayout(index, line)
+            self.rows[call.id].refresh()
+
+
+class CallRow(QFrame):
+    def __init__(self, controller: Controller, call: Call) -> None:
+        super().__init__()
+        self._controller, self._chat, self.call = controller, controller.chat, call
+        self._shown: object = None
+        self._sign, self.summary = label(), ElidedLabel()
+        self._sign.setFixedWidth(self.fontMetrics().height())
+        name = label(one_line(reveal(call.name[:200]), 32))
+        name.setFont(code_font())
+        self._end = row(spacing=4)
+        line = row(self._sign, name, self.summary, self._end)
+        line.setStretch(2, 1)
+        line.setContentsMargins(11, 3, 10, 3)
+        self.setLayout(line)
+        self.setMinimumHeight(self.fontMetrics().height() + 14)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+
+    def refresh(self) -> None:
+        call = self.call
+        state = call.status, call.outcome, call.edited, call.undone, call.settled, call.plan
+        if state == self._shown:
+            return
+        self._shown, status, text = state, mark(call.status), _summary(call)
+        urgent = call.status == "waiting" or (call.status == "unknown" and not call.settled)
+        self._sign.setText(status.sign)
+        self.summary.setText(text)
+        self.summary.setToolTip(tooltip(text))
+        self.setAccessibleName(f"{call.name[:64]}, {status.word}. {text}")
+        set_role(self._sign, status.tone)
+        set_role(self.summary, "warn" if urgent else "bad" if call.status == "error" else "muted")
+        set_role(self, "urgent" if urgent else "call")
+        clear(self._end)
+        for widget in self._ending():
+            self._end.addWidget(widget)
+
+    def set_selected(self, selected: bool) -> None:
+        if bool(self.property("selected")) != selected:
+            self.setProperty("selected", selected)
+            self.style().polish(self)
+            self.update()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._select()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space):
+            self._select()
+        else:
+            super().keyPressEvent(event)
+
+    def _ending(self) -> list[QWidget]:
+        call = self.call
+        tags = [
+            (call.edited is not None, tr("edited by you")),
+            (call.supplied, tr("result by you")),
+            (call.undone is not None, tr("undone")),
+        ]
+        widgets: list[QWidget] = [label(text, "tag") for shown, text in tags if shown]
+        if call.status == "waiting":
+            widgets.append(button(tr("Review"), self._review, "urgent-link"))
+        if call.status == "unknown" and not call.settled:
+            widgets.append(button(tr("Settle"), self._settle, "urgent-link"))
+        if call.outcome and call.outcome.file and not call.undone:
+            widgets.append(button(tr("Open"), self._open, "link"))
+        if call.can_undo:
+            widgets.append(button(tr("Undo"), self._ask_to_undo, "link"))
+        if call.started_at and call.finished_at and call.status in ("ok", "error"):
+            widgets.append(label(duration(call.finished_at - call.started_at), "muted"))
+        return widgets
+
+    def _select(self) -> None:
+        self._controller.selected.emit(self.call.step, self.call.id)
+
+    def _review(self) -> None:
+        self._controller.review_requested.emit(self.call.id)
+
+    def _settle(self) -> None:
+        self._controller.page_requested.emit("actions")
+
+    def _open(self) -> None:
+        path = Path(self.call.outcome.file if self.call.outcome else "")
+        # An imported chat may name any path, and even a look at a network share reaches out.
+        if (path.drive.startswith("\\\\") and self.call.inherited) or not path.is_file():
+            self._controller.failed.emit(tr("{path} is no longer there.", path=path))
+            return
+        target = path if path.suffix.lower() in _SAFE_TO_OPEN else path.parent
+        if not QDesktopServices.openUrl(QUrl.fromLocalFile(target)):
+            self._controller.failed.emit(tr("No program here opens {path}.", path=target))
+
+    def _ask_to_undo(self) -> None:
+        controller, chat, call = self._controller, self._chat, self.call
+        confirm(
+            self.window(),
+            tr("Undo this action?"),
+            one_line(call.result, 300),
+            tr("Undo"),
+            lambda: controller.spawn(chat.undo(call.id)),
+        )
+
+
+def _summary(call: Call) -> str:
+    match call.status:
+        case "waiting":
+            return tr("Waiting for you. Nothing has been done.")
+        case "unknown" if call.settled:
+            happened = call.settled.happened
+            return (
+                tr("You found that it happened.")
+                if happened
+                else tr("You found that it did not happen.")
+            )
+        case "running" | "queued":
+            values = (call.effective_arguments or {}).values()
+            shown = (x[:200] if isinstance(x, str) else json.dumps(x)[:200] for x in values)
+            return reveal(
+                one_line(f"{mark(call.status).word} · {', '.join(shown)}".strip(" ·"), 300)
+            )
+        case "ok" | "rejected":
+            return reveal(one_line(call.result, 300))
+    return reveal(one_line(f"{mark(call.status).word} · {call.result[:2000]}", 300))

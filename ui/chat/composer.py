@@ -1,0 +1,194 @@
+"""Where a message is written: its text, its files, and those that wait their turn."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QBuffer, QMimeData, Qt
+from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QFileDialog, QFrame, QWidget
+
+from ...attachments import MOST_ATTACHMENTS, attach_data, attach_file
+from ...chat import LiveChat
+from ...language import tr
+from ...log import events as e
+from ...log.journal import Delta, Update
+from ...text import one_line, storable
+from ..controller import Controller
+from ..drafts import Draft
+from ..plain import ElidedLabel, button, clear, column, icon_button, label, row
+from .menus import ToolsButton, short_count
+from .message_box import MessageBox
+
+
+class Composer(QFrame):
+    def __init__(self, controller: Controller) -> None:
+        super().__init__()
+        self._controller, self._drafts = controller, controller.drafts
+        self._reading: list[tuple[LiveChat, str]] = []  # files on their way into a draft
+        self._warmed = False
+        self.box = MessageBox(tr("Message"), attaches=True)
+        self.send_button = button(tr("Send"), self.send, "primary")
+        self.stop_button = button(tr("Stop"), self.stop)
+        self.tools = ToolsButton(controller)
+        self.context = ElidedLabel("", "muted")
+        self.context.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self._chips = column(spacing=4)
+        buttons = row(button(tr("Attach"), self.choose_files), self.tools)
+        buttons.addWidget(self.context, 1)
+        buttons.addWidget(self.stop_button)
+        buttons.addWidget(self.send_button)
+        self.setLayout(column(self._chips, self.box, buttons, spacing=6, margin=10))
+        self.setFocusProxy(self.box)
+        self._load()
+        self.box.textChanged.connect(self._typed)
+        self.box.submitted.connect(self.send)
+        self.box.attachable_pasted.connect(self.attach)
+        self._drafts.changed.connect(self._load)
+        controller.chat_opened.connect(self._load)
+        controller.updated.connect(self._updated)
+        controller.settings_changed.connect(self._show_state)
+
+    def is_empty(self) -> bool:
+        return not self._drafts.of(self._controller.chat)
+
+    def send(self) -> None:
+        if self._controller.engine.profile() is None:
+            self._controller.failed.emit(tr("Choose a model first. Your message is kept."))
+        elif not self._being_read():
+            self._drafts.send(self._controller.chat)
+        self.box.setFocus()
+
+    def stop(self) -> None:
+        self._controller.spawn(self._controller.chat.stop())
+        self.box.setFocus()
+
+    def choose_files(self) -> None:
+        dialog = QFileDialog(self, tr("Attach files"))
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.setFileMode(QFileDialog.FileMode.ExistingFiles)
+        dialog.filesSelected.connect(self.attach_files)
+        dialog.open()
+
+    def attach_files(self, paths: list[str]) -> None:
+        if self._has_room(len(paths)):
+            for path in map(Path, paths):
+                self._read(path.name, partial(attach_file, path))
+
+    def attach(self, data: QMimeData) -> None:
+        """What was pasted or dropped: files, a picture, or a long text."""
+        if paths := [url.toLocalFile() for url in data.urls() if url.isLocalFile()]:
+            self.attach_files(paths)
+        elif self._has_room(1):
+            if data.hasImage() and (data.hasUrls() or not data.text()):
+                name, content = tr("Pasted picture.png"), _png(QImage(data.imageData()))
+            else:
+                name, content = tr("Pasted text.txt"), storable(data.text()).encode()
+            self._read(name, partial(attach_data, name, content))
+
+    def _has_room(self, count: int) -> bool:
+        count += len(self._drafts.of(self._controller.chat).attachments) + len(self._being_read())
+        if count > MOST_ATTACHMENTS:
+            self._controller.failed.emit(
+                tr(
+                    "A message can carry {most} files. Send the rest in another.",
+                    most=MOST_ATTACHMENTS,
+                )
+            )
+        return count <= MOST_ATTACHMENTS
+
+    def _being_read(self) -> list[str]:
+        return [name for chat, name in self._reading if chat is self._controller.chat]
+
+    def _read(self, name: str, reader: Callable[[], Awaitable[e.Attachment]]) -> None:
+        chat, drafts, reading = self._controller.chat, self._drafts, self._reading
+
+        async def read() -> None:
+            try:
+                drafts.attach(chat, await reader())
+            finally:
+                reading.remove((chat, name))
+                drafts.changed.emit()
+
+        reading.append((chat, name))
+        self._controller.spawn(read())
+        self._load()
+
+    def _detach(self, attachment: e.Attachment) -> None:
+        chat = self._controller.chat
+        draft = self._drafts.of(chat)
+        left = tuple(each for each in draft.attachments if each is not attachment)
+        self._drafts.keep(chat, Draft(draft.text, left))
+        self._load()
+        self.box.setFocus()
+
+    def _typed(self) -> None:
+        chat, text = self._controller.chat, self.box.toPlainText()
+        draft = self._drafts.of(chat)
+        if text == draft.text:
+            return
+        self._drafts.keep(chat, Draft(text, draft.attachments))
+        self._show_state()
+        if not self._warmed and chat.profile and chat.profile.builtin:
+            self._warmed = True
+            self._controller.warm()
+
+    def _load(self) -> None:
+        chat = self._controller.chat
+        draft = self._drafts.of(chat)
+        self._warmed = self._warmed and bool(draft.text)
+        self.box.set_text(draft.text)
+        clear(self._chips)
+        held = chat.history.status in ("approval", "paused")
+        for index, queued in enumerate(self._drafts.queued(chat)):
+            text = one_line(queued.text, 200) or queued.attachments[0].name
+            withdraw = button(tr("Withdraw"), partial(self._drafts.withdraw, chat, index), "link")
+            kind = tr("Held until the run goes on") if held else tr("Queued")
+            self._add_chip(kind, text, withdraw)
+        for attached in draft.attachments:
+            remove = icon_button("close", tr("Remove this file"), partial(self._detach, attached))
+            self._add_chip(tr("File"), attached.name, remove)
+        for name in self._being_read():
+            self._add_chip(tr("Reading…"), name, None)
+        self._show_state()
+
+    def _add_chip(self, kind: str, text: str, action: QWidget | None) -> None:
+        chip, line = QFrame(), row(label(kind, "muted"), ElidedLabel(text), action)
+        chip.setProperty("role", "chip")
+        line.setStretch(1, 100)
+        line.setContentsMargins(8, 2, 4, 2)
+        chip.setLayout(line)
+        self._chips.addWidget(chip)
+
+    def _updated(self, update: Update) -> None:
+        if not isinstance(update, Delta):
+            self._show_state()
+
+    def _show_state(self) -> None:
+        chat = self._controller.chat
+        running = chat.history.status == "running"
+        self.stop_button.setVisible(running and chat.running)
+        self.send_button.setText(tr("Queue") if running else tr("Send"))
+        self.send_button.setEnabled(not self.is_empty() and not self._being_read())
+        skips = bool(chat.history.waiting) and not running
+        self.box.setPlaceholderText(
+            tr("A new message skips the call that is waiting") if skips else tr("Message…")
+        )
+        self.context.setText(_context(chat))
+
+
+def _context(chat: LiveChat) -> str:
+    """How full the model's context was at the last reply. A tilde marks our own estimate."""
+    for step in reversed(chat.history.steps[-50:]):
+        if step.purpose == "reply" and not step.parent and step.request and step.status == "ok":
+            sizing, counted = step.request.sizing, step.usage.input
+            used = short_count(counted or round(sizing.estimate * sizing.scale))
+            used = used if counted else f"~{used}"
+            return tr("context {used} of {size}", used=used, size=short_count(sizing.window))
+    return ""
+
+
+def _png(image: QImage) -> bytes:
+    buffer = QBuffer()
+    image.save(buffer, "PNG", 90)  # type: ignore[call-overload]  # little compression, for speed
+    return bytes(buffer.data().data())

@@ -1,0 +1,145 @@
+"""The menus that set a chat up: its model and its tools."""
+
+from functools import partial
+
+import msgspec
+from PySide6.QtGui import QKeyEvent, QMouseEvent
+from PySide6.QtWidgets import QMenu, QPushButton
+
+from ...language import tr
+from ...log import events as e
+from ...log.journal import Update
+from ...memory.tokens import estimate
+from ...settings import Profile
+from ...settings_file import ENVIRONMENT
+from ...text import one_line
+from ...tools.tool import Tool
+from ..controller import Controller
+from ..plain import new_menu, no_mnemonic, tooltip
+
+
+def short_count(count: int) -> str:
+    if count < 1000:
+        return str(count)
+    return f"{count / 1000:.1f}k".replace(".0", "") if count < 10_000 else f"{count / 1000:.0f}k"
+
+
+class ModelButton(QPushButton):
+    def __init__(self, controller: Controller) -> None:
+        super().__init__()
+        self._controller = controller
+        self.setAccessibleName(tr("Model"))
+        self.clicked.connect(self._open)
+        controller.chat_opened.connect(self._show)
+        controller.chats_changed.connect(self._show)
+        controller.settings_changed.connect(self._show)
+        self._show()
+
+    def choose(self, name: str) -> None:
+        """For this chat from its next run on, and for new chats."""
+        self._controller.chat.configure(profile=name)
+        if name != ENVIRONMENT:
+            self._controller.change_settings({("model", "profile"): name})
+        self._controller.warm()
+
+    def _show(self) -> None:
+        profile = self._controller.chat.profile
+        self.setText(f"{_name(profile) if profile else tr('No model')} ▾")
+
+    def _open(self) -> None:
+        menu, current = new_menu(self), self._controller.chat.profile
+        for name, profile in self._controller.engine.settings.profiles.items():
+            action = menu.addAction(_name(profile), partial(self.choose, name))
+            action.setCheckable(True)
+            action.setChecked(profile == current)
+        menu.addSeparator()
+        menu.addAction(tr("Add or change models…"), self._open_settings)
+        menu.popup(self.mapToGlobal(self.rect().bottomLeft()))
+
+    def _open_settings(self) -> None:
+        self._controller.page_requested.emit("settings")
+
+
+def _name(profile: Profile) -> str:
+    return no_mnemonic(one_line(profile.model if profile.name == ENVIRONMENT else profile.name, 28))
+
+
+class ToolsButton(QPushButton):
+    """Call `count` after the first paint: listing the tools imports a lot."""
+
+    def __init__(self, controller: Controller) -> None:
+        super().__init__(f"{tr('Tools')} ▾")
+        self._controller = controller
+        self.clicked.connect(self._open)
+        controller.chat_opened.connect(self.count)
+        controller.settings_changed.connect(self.count)
+        controller.updated.connect(self._updated)
+
+    def count(self) -> None:
+        if self._controller.chat.profile:
+            self._controller.spawn(self._controller.chat.tools(start_servers=False), self._counted)
+
+    def switch(self, name: str, on: bool) -> None:
+        options = self._controller.chat.history.options
+        ons, offs = (
+            [x for x in names if x != name] for names in (options.tools_on, options.tools_off)
+        )
+        (ons if on else offs).append(name)
+        self._controller.chat.configure(tools_on=tuple(ons), tools_off=tuple(offs))
+
+    def _updated(self, update: Update) -> None:
+        if isinstance(update, e.Configured | e.RunEnded):
+            self.count()
+
+    def _counted(self, tools: dict[str, Tool]) -> None:
+        text = tr("1 tool") if len(tools) == 1 else tr("{count} tools", count=len(tools))
+        self.setText(f"{text} ▾")
+
+    def _open(self) -> None:
+        self._controller.spawn(self._tools(), self._pop_up)
+
+    async def _tools(self) -> list[tuple[Tool, bool]]:
+        engine, chat = self._controller.engine, self._controller.chat
+        every, on = (
+            await engine.toolbox.tools(start_servers=False),
+            await chat.tools(start_servers=False),
+        )
+        return [(x, x.name in on) for x in every.values() if x.is_set_up(engine.settings)]
+
+    def _pop_up(self, tools: list[tuple[Tool, bool]]) -> None:
+        menu = new_menu(self, _Switches)
+        menu.setToolTipsVisible(True)
+        for tool, on in tools:
+            tokens = estimate(msgspec.json.encode(tool.spec).decode())
+            cost = tr("~{count:,} tokens", count=tokens)
+            action = menu.addAction(f"{no_mnemonic(one_line(tool.name, 64))}\t{cost}")
+            action.setToolTip(tooltip(one_line(tool.spec.description, 300)))
+            action.setCheckable(True)
+            action.setChecked(on)
+            action.toggled.connect(partial(self.switch, tool.name))
+        menu.addSeparator()
+        menu.addAction(tr("All tools…"), self._open_page)
+        corner = self.mapToGlobal(self.rect().topLeft())
+        corner.setY(corner.y() - menu.sizeHint().height() - 4)
+        menu.popup(corner)
+
+    def _open_page(self) -> None:
+        self._controller.page_requested.emit("tools")
+
+
+class _Switches(QMenu):
+    """Stays open while its switches are flipped, by a click or the space bar."""
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if not self._flip():
+            super().mouseReleaseEvent(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.text() != " " or not self._flip():
+            super().keyPressEvent(event)
+
+    def _flip(self) -> bool:
+        action = self.activeAction()
+        if action and action.isCheckable():
+            action.toggle()
+        return bool(action and action.isCheckable())

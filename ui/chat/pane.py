@@ -1,0 +1,100 @@
+"""The middle of the window: a chat's header, its transcript and the composer."""
+
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QResizeEvent
+from PySide6.QtWidgets import QStackedWidget, QWidget
+
+from ...language import tr
+from ...log import events as e
+from ...log.journal import Update
+from ..controller import Controller
+from ..plain import ElidedLabel, column, icon_button, row, side_margin
+from .commands import chat_menu
+from .composer import Composer
+from .empty import EmptyChat
+from .menus import ModelButton
+from .message_box import is_attachable
+
+
+class ChatPane(QWidget):
+    def __init__(self, controller: Controller, left: QWidget, right: QWidget) -> None:
+        """`left` and `right` stand at the ends of its header."""
+        super().__init__()
+        self._controller = controller
+        self._bodies: dict[str, QWidget] = {}
+        self._had_model = controller.engine.profile() is not None
+        self.title = ElidedLabel("", "heading")
+        self.model = ModelButton(controller)
+        self._more = icon_button("more", tr("More for this chat"), self._open_menu)
+        self._stack = QStackedWidget()
+        self.composer = Composer(controller)
+        header = row(left, self.title, self._more, self.model, right, spacing=6)
+        header.setStretch(1, 1)
+        header.setContentsMargins(12, 10, 12, 6)
+        self._foot = row(self.composer)
+        layout = column(header, self._stack, self._foot, spacing=0)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+        self.setAcceptDrops(True)
+        self.setFocusProxy(self.composer)
+        controller.chat_opened.connect(self._show)
+        controller.settings_changed.connect(self._settings_changed)
+        controller.updated.connect(self._updated)
+        self._show()
+
+    @property
+    def body(self) -> QWidget | None:
+        return self._stack.currentWidget()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._foot.setContentsMargins(side_margin(self), 4, side_margin(self), 16)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(is_attachable(event.mimeData()))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.composer.attach(event.mimeData())
+
+    def _updated(self, update: Update) -> None:
+        if isinstance(update, e.UserMessage | e.Configured):
+            self._show()
+
+    def _settings_changed(self) -> None:
+        self._show()
+        has_model = self._controller.engine.profile() is not None
+        if has_model and not self._had_model:
+            self._controller.warm()
+            if self.isVisible():
+                self.composer.setFocus()
+        self._had_model = has_model
+
+    def _show(self) -> None:
+        history = self._controller.chat.history
+        self.title.setText(history.title or tr("New chat"))
+        self._more.setVisible(bool(history.messages))
+        has_model = self._controller.engine.profile() is not None
+        name = "transcript" if history.messages else "empty" if has_model else "welcome"
+        if name not in self._bodies:
+            self._bodies[name] = self._new_body(name)
+            self._stack.addWidget(self._bodies[name])
+        self._stack.setCurrentWidget(self._bodies[name])
+
+    def _new_body(self, name: str) -> QWidget:
+        if name == "transcript":
+            from .transcript import Transcript
+
+            return Transcript(self._controller)
+        if name == "welcome":
+            from ..settings.welcome import Welcome
+
+            return Welcome(self._controller)
+        empty = EmptyChat()
+        empty.example_chosen.connect(self._write)
+        return empty
+
+    def _write(self, example: str) -> None:
+        self.composer.box.insertPlainText(example if self.composer.is_empty() else f"\n{example}")
+        self.composer.setFocus()
+
+    def _open_menu(self) -> None:
+        menu = chat_menu(self, self._controller, self._controller.chat)
+        menu.popup(self._more.mapToGlobal(self._more.rect().bottomLeft()))

@@ -1,0 +1,246 @@
+"""The rows of the transcript: one for each message, step and remark."""
+
+from bisect import bisect
+from functools import partial
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QKeyEvent, QResizeEvent
+from PySide6.QtWidgets import QFrame, QPushButton, QWidget
+
+from ...language import tr
+from ...log import events as e
+from ...log.entries import Entry, Remark, Said, Step
+from ...log.journal import Delta
+from ...log.listing import ChatRow, versions
+from ...text import one_line
+from ..controller import Controller
+from ..plain import ElidedLabel, button, clear, column, copy_button, icon_button, label, row
+from .calls import CallList
+from .markdown import MarkdownView
+from .message_box import LONGEST_PASTE, MessageBox
+
+FLUSH_MS = 50  # between two drawings of a streaming reply
+
+
+def row_for(controller: Controller, entry: Entry, index: int) -> QWidget:
+    match entry:
+        case Said():
+            return MessageRow(controller, entry, index)
+        case Step():
+            return StepRow(controller, entry, index)
+        case Remark():
+            return label(_remark(entry), "remark", wrap=True)
+
+
+def _remark(remark: Remark) -> str:
+    match remark.event:
+        case e.Undone(text=text):
+            return tr("You undid an action: {result}", result=one_line(text, 500))
+        case e.Settled(happened=True):
+            return tr("You found that it happened.")
+        case e.Settled():
+            return tr("You found that it did not happen.")
+        case e.Inherited(later_effects=effects):
+            head = tr("A fork does not rewind the world. The original chat went on to do this:")
+            return "\n".join([head, *(f"• {one_line(each, 400)}" for each in effects[:50])])
+
+
+def _first_step(controller: Controller, said: Said) -> int:
+    return bisect(controller.chat.history.steps, said.seq, key=lambda step: step.seq) + 1
+
+
+def _fork(controller: Controller, said: Said, message: str | None) -> None:
+    controller.open(controller.chat.fork(_first_step(controller, said), message=message))
+    controller.resume()
+
+
+class MessageRow(QWidget):
+    def __init__(self, controller: Controller, said: Said, index: int) -> None:
+        super().__init__()
+        self._controller, self._said, self._index = controller, said, index
+        self._editor: QFrame | None = None
+        self._versions: tuple[list[str], int] = [], 0
+        self.view = MarkdownView(markdown=False, first_page=1)
+        self.view.set_text(said.text)
+        names = [tr("File: {name}", name=each.name) for each in said.attachments]
+        lines = [*said.text[:600].split("\n"), *names]
+        self._width = max(map(self.fontMetrics().horizontalAdvance, lines)) + 30
+        self._bubble = QFrame()
+        self._bubble.setProperty("role", "bubble")
+        inside = column(*(ElidedLabel(x, "muted") for x in names), self.view, spacing=2)
+        inside.setContentsMargins(13, 9, 13, 7)
+        self._bubble.setLayout(inside)
+        self._flip = row(spacing=0)
+        self._edit = icon_button("edit", tr("Edit and resend"), self.edit)
+        copy = copy_button(tr("Copy message"), lambda: said.text)
+        mark = [label(tr("edited by you"), "tag")] if said.edited else []
+        self._column = column(row(None, *mark, self._flip, copy, self._edit, spacing=2), spacing=1)
+        self._column.insertWidget(0, self._bubble, 0, Qt.AlignmentFlag.AlignRight)
+        self.setLayout(self._column)
+        self.refresh()
+
+    def refresh(self) -> None:
+        """A fork cuts at a step, so a message that never got one of its own cannot be edited."""
+        after = self._controller.chat.history.main.entries[self._index + 1 : self._index + 9]
+        following = next((each for each in after if not isinstance(each, Remark)), None)
+        self._forkable = not isinstance(following, Said)
+        self._edit.setVisible(self._forkable and len(self._said.text) <= 5 * LONGEST_PASTE)
+
+    def show_versions(self, family: list[ChatRow]) -> None:
+        step = _first_step(self._controller, self._said)
+        chats, place = found = versions(family, self._controller.chat.id, step)
+        if found == self._versions or not self._forkable:
+            return
+        self._versions = found
+        clear(self._flip)
+        if len(chats) > 1:
+            back = icon_button("previous", tr("Previous version"), partial(self._turn, -1))
+            on = icon_button("next", tr("Next version"), partial(self._turn, 1))
+            for widget in (back, label(f"{place + 1}/{len(chats)}", "muted"), on):
+                self._flip.addWidget(widget)
+
+    def edit(self) -> None:
+        if self._editor:
+            return
+        box, self._editor = MessageBox(tr("Edit and resend")), QFrame()
+        box.set_text(self._said.text)
+
+        def resend() -> None:
+            _fork(self._controller, self._said, box.toPlainText())
+
+        box.submitted.connect(resend)
+        note = ElidedLabel(tr("This makes a fork. The original stays as it is."), "muted")
+        buttons = row(
+            note, button(tr("Cancel"), self._cancel), button(tr("Send"), resend, "primary")
+        )
+        buttons.setStretch(0, 1)
+        self._editor.setProperty("role", "editor")
+        self._editor.setLayout(column(box, buttons, margin=10))
+        self._column.insertWidget(0, self._editor)
+        self._bubble.hide()
+        box.setFocus()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape and self._editor:
+            self._cancel()
+        else:
+            super().keyPressEvent(event)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._bubble.setFixedWidth(min(self._width, int(self.width() * 0.85)))
+
+    def _cancel(self) -> None:
+        if self._editor:
+            self._edit.setFocus()
+            self._editor.deleteLater()
+        self._editor = None
+        self._bubble.show()
+
+    def _turn(self, by: int) -> None:
+        (chats, place), controller = self._versions, self._controller
+        controller.open(controller.engine.chat(chats[(place + by) % len(chats)]))
+        controller.entry_requested.emit(self._said.seq)
+
+
+class StepRow(QWidget):
+    """Its parts are made when they first have something to show."""
+
+    def __init__(self, controller: Controller, step: Step, index: int) -> None:
+        super().__init__()
+        self._controller, self.step, self._index = controller, step, index
+        self._text = self._reasoning = ""
+        self.view: MarkdownView | None = None
+        self.calls: CallList | None = None
+        self._fold: QPushButton | None = None
+        self._thoughts: MarkdownView | None = None
+        self._tail_shown: object = None
+        self._timer = QTimer(self, singleShot=True, interval=FLUSH_MS)
+        self._timer.timeout.connect(self._flush)
+        self._top, self._middle = column(spacing=4), column(spacing=0)
+        self._tail = column(spacing=4)
+        self._column = column(self._top, self._middle, self._tail, spacing=4)
+        self.setLayout(self._column)
+        self.refresh()
+
+    def stream(self, delta: Delta) -> None:
+        if delta.channel == "text":
+            self._text += delta.text
+        else:
+            self._reasoning += delta.text
+        if not self._timer.isActive():
+            self._timer.start()
+
+    def refresh(self) -> None:
+        step = self.step
+        running = step.status == "running"
+        reply = self._controller.chat.so_far(step.number) if running else step.reply
+        self._text, self._reasoning = reply.text, reply.reasoning
+        self._flush()
+        if step.calls and not self.calls:
+            self.calls = CallList(self._controller)
+            self._column.addWidget(self.calls)
+        if self.calls:
+            self.calls.show_calls(step)
+        if (state := (step.status, len(step.attempts))) != self._tail_shown:
+            self._tail_shown = state
+            self._show_tail()
+
+    def _flush(self) -> None:
+        if self._reasoning.strip() and not self._fold:
+            self._fold = button("", self._flush, "quiet")
+            self._fold.setCheckable(True)
+            self._top.addWidget(self._fold, 0, Qt.AlignmentFlag.AlignLeft)
+        if self._fold:
+            self._show_reasoning(self._fold)
+        if not self.view and self._text.strip():
+            self.view = MarkdownView()
+            self.view.resize(self.width(), 0)
+            self._middle.addWidget(self.view)
+        if self.view:
+            self.view.set_text(self._text)
+
+    def _show_reasoning(self, fold: QPushButton) -> None:
+        thinking = self.step.status == "running" and not self._text
+        word = tr("Thinking…") if thinking else tr("Reasoning")
+        fold.setText(f"{'▾' if fold.isChecked() else '▸'} {word}")
+        if fold.isChecked() and not self._thoughts:
+            self._thoughts, frame = MarkdownView(markdown=False), QFrame()
+            frame.setProperty("role", "reasoning")
+            frame.setLayout(column(self._thoughts))
+            self._top.addWidget(frame)
+        if self._thoughts and (around := self._thoughts.parentWidget()):
+            around.setVisible(fold.isChecked())
+            if fold.isChecked():
+                self._thoughts.set_text(self._reasoning.strip())
+
+    def _show_tail(self) -> None:
+        clear(self._tail)
+        for note in _notes(self.step):
+            self._tail.addWidget(label(note, "note", wrap=True))
+        if self.step.status != "running" and self._text.strip() and not self.step.calls:
+            copy = copy_button(tr("Copy answer"), partial(getattr, self.step, "text"))
+            again = icon_button("again", tr("Try again"), self.try_again)
+            step = button(tr("Step {number}", number=self.step.number), self._select, "quiet")
+            step.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+            self._tail.addLayout(row(copy, again, step, None, spacing=2))
+
+    def try_again(self) -> None:
+        earlier = self._controller.chat.history.main.entries[: self._index]
+        _fork(self._controller, next(x for x in reversed(earlier) if isinstance(x, Said)), None)
+
+    def _select(self) -> None:
+        self._controller.selected.emit(self.step.number, "")
+
+
+def _notes(step: Step) -> list[str]:
+    failed = [each.ended for each in step.attempts if isinstance(each.ended, e.ModelFailed)]
+    notes = [f"↻ {each.change}" for each in failed if each.change]
+    if (tries := len(step.attempts) - len(notes)) > 1 and step.status != "running":
+        notes.append("↻ " + tr("The model was asked {count} times.", count=tries))
+    if step.reply.cut_off and step.text:
+        notes.append("! " + tr("Cut off: the model reached its limit of tokens for one reply."))
+    elif step.status == "stopped" and step.text:
+        notes.append("■ " + tr("Stopped before the end."))
+    elif step.reply.problem and step.text:
+        notes.append("! " + tr("This reply could not be used, and nothing in it was run."))
+    return notes

@@ -1,0 +1,284 @@
+"""The chat itself. Only a moving window of its entries has widgets, so its length costs nothing."""
+
+from bisect import bisect
+
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer
+from PySide6.QtGui import QKeyEvent, QResizeEvent, QShowEvent
+from PySide6.QtWidgets import QFrame, QLayout, QScrollArea, QSizePolicy, QWidget
+
+from ...language import tr
+from ...log import events as e
+from ...log.entries import Entry, Step
+from ...log.journal import Delta, Update
+from ...log.listing import ChatRow
+from ..controller import Controller
+from ..plain import button, column, side_margin
+from .ending import Ending
+from .rows import MessageRow, StepRow, row_for
+
+FIRST_ROWS = 6  # made at once; the rest follow, a few at a time
+MOST_ROWS = 60
+
+
+class Transcript(QScrollArea):
+    def __init__(self, controller: Controller) -> None:
+        super().__init__()
+        self._controller = controller
+        self.rows: list[QWidget] = []
+        self.first = 0  # the entry that the first row shows
+        self._family: list[ChatRow] = []
+        self._selected = 0, ""
+        # The view keeps this row this far below its top edge, or follows the end if there is none.
+        self._anchor: QWidget | None = None
+        self._offset = 0
+        self._holding = False
+        self.ending = Ending(controller)
+        self.summary = button("", self._select_summary, "marker")
+        self.summary.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self._column = column(self.summary, self.ending, None, spacing=10)
+        self._column.setSizeConstraints(
+            QLayout.SizeConstraint.SetNoConstraint, QLayout.SizeConstraint.SetMinimumSize
+        )
+        self._content = QWidget()
+        self._content.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self._content.setLayout(self._column)
+        self.setWidget(self._content)
+        self.setWidgetResizable(True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setAccessibleName(tr("Chat"))
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.latest = button(f"↓ {tr('Latest')}", self.show_end)
+        self.latest.setParent(self)
+        self._bar = self.verticalScrollBar()
+        self._bar.rangeChanged.connect(self._hold)
+        self._bar.valueChanged.connect(self._scrolled)
+        self._filling = QTimer(self, singleShot=True, interval=15)
+        self._filling.timeout.connect(self._fill)
+        controller.chat_opened.connect(self._open)
+        controller.updated.connect(self._updated)
+        controller.chats_changed.connect(self._find_versions)
+        controller.selected.connect(self._select)
+        controller.entry_requested.connect(self.show_entry)
+        self._open()
+
+    @property
+    def _entries(self) -> list[Entry]:
+        return self._controller.chat.history.main.entries
+
+    def show_end(self) -> None:
+        if not self._reaches_end:
+            self._rebuild(len(self._entries))
+        self._anchor_to(None)
+
+    def show_entry(self, seq: int) -> None:
+        """Scroll to the entry that holds this event."""
+        if self._entries:
+            index = self._index_of(seq)
+            if not 0 <= index - self.first < len(self.rows):
+                self._rebuild(index + FIRST_ROWS - 1)
+            self._anchor_to(self.rows[index - self.first], self.viewport().height() // 6)
+
+    # The moving window
+
+    def _open(self) -> None:
+        self._selected, self._family, self.ending.streaming = (0, ""), [], False
+        self._rebuild(len(self._entries))
+
+    def _rebuild(self, end: int) -> None:
+        self._anchor_to(None)
+        while self.rows:
+            self._drop(-1)
+        end = min(end, len(self._entries))
+        self.first = max(end - FIRST_ROWS, 0)
+        for index in range(self.first, end):
+            self._add(index)
+        self._window_moved()
+
+    def _add(self, index: int) -> None:
+        row = row_for(self._controller, self._entries[index], index)
+        at_top = index < self.first
+        self.first = min(self.first, index)
+        self.rows.insert(0 if at_top else len(self.rows), row)
+        self._column.insertWidget(0 if at_top else self._column.indexOf(self.ending), row)
+        if isinstance(row, MessageRow) and self._family:
+            row.show_versions(self._family)
+        if self._selected[1]:
+            self._mark_selected(row)
+
+    def _drop(self, place: int) -> None:
+        row = self.rows.pop(place)
+        self.first += place == 0
+        self._column.removeWidget(row)
+        row.hide()
+        row.deleteLater()
+
+    def _window_moved(self) -> None:
+        self._reaches_end = self.first + len(self.rows) == len(self._entries)
+        self.ending.setVisible(self._reaches_end)
+        self.ending.refresh()
+        self._place_summary()
+        self._filling.start()
+
+    def _fill(self) -> None:
+        """Keep a screen of rows on either side of the view, and drop those far from it."""
+        if not self.isVisible():
+            return
+        screen = self.viewport().height()
+        above, below = self._bar.value(), self._bar.maximum() - self._bar.value()
+        if self._anchor and below < screen and not self._reaches_end:
+            self._add(self.first + len(self.rows))
+        elif above < screen and self.first:
+            self._add(self.first - 1)
+        elif len(self.rows) > MOST_ROWS and above > self.rows[1].y() + 2 * screen:
+            self._drop(0)
+        elif len(self.rows) > MOST_ROWS and self.rows[-1].y() > above + 3 * screen:
+            self._drop(-1)
+        else:
+            return
+        self._window_moved()
+
+    def _index_of(self, seq: int) -> int:
+        return max(bisect(self._entries, seq, key=lambda entry: entry.seq) - 1, 0)
+
+    # Scrolling that stays put
+
+    def _anchor_to(self, row: QWidget | None, offset: int = 0) -> None:
+        if self._anchor:
+            self._anchor.removeEventFilter(self)
+        self._anchor, self._offset = row, offset
+        if row:
+            row.installEventFilter(self)
+        self._hold()
+
+    def _hold(self) -> None:
+        self._holding = True
+        self._bar.setValue(self._anchor.y() - self._offset if self._anchor else self._bar.maximum())
+        self._holding = False
+        self.latest.setVisible(self._bar.value() < self._bar.maximum() and bool(self._anchor))
+        self._filling.start()
+
+    def _scrolled(self, value: int) -> None:
+        if self._holding or not self.rows:
+            return
+        if self._reaches_end and value >= self._bar.maximum() - 4:
+            self._anchor_to(None)
+        else:
+            row = next((x for x in self.rows if x.geometry().bottom() >= value), self.rows[-1])
+            self._anchor_to(row, row.y() - value)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Move and watched is self._anchor:
+            self._hold()
+        return super().eventFilter(watched, event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Home:
+            self.show_entry(0)
+        elif event.key() == Qt.Key.Key_End:
+            self.show_end()
+        else:
+            super().keyPressEvent(event)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        side = side_margin(self)  # the scroll bar comes out of the margin, so no text rewraps
+        self._column.setContentsMargins(side, 6, side - self.width() + self.viewport().width(), 12)
+        self.latest.adjustSize()
+        self.latest.move(
+            (self.width() - self.latest.width()) // 2, self.height() - self.latest.height() - 8
+        )
+        super().resizeEvent(event)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._filling.start()
+
+    # What the chat and the other panes say
+
+    def _updated(self, update: Update) -> None:
+        history = self._controller.chat.history
+        if isinstance(update, Delta):
+            row = self._row_of(update.step)
+            if row and row.step.number == update.step:
+                row.stream(update)
+                if not self.ending.streaming:
+                    self.ending.streaming = True
+                    self.ending.refresh()
+            return
+        self.ending.streaming &= isinstance(update, e.Configured)
+        self._take_new_entries(follow=isinstance(update, e.UserMessage))
+        match update:
+            case e.CallEvent():
+                changed: list[QWidget | None] = [self._row_of(history.calls[update.call].step)]
+            case e.ModelRequested() | e.ModelFailed() | e.ModelReplied():
+                changed = [self._row_of(update.step)]
+            case _:
+                changed = list(self.rows[-3:])
+        for row_changed in changed:
+            if isinstance(row_changed, MessageRow | StepRow):
+                row_changed.refresh()
+        self._window_moved()
+
+    def _take_new_entries(self, follow: bool) -> None:
+        end, total = self.first + len(self.rows), len(self._entries)
+        if self._reaches_end and total - end <= FIRST_ROWS:
+            for index in range(end, total):
+                self._add(index)
+        elif follow or self._anchor is None:
+            self._rebuild(total)
+        if follow:
+            self._anchor_to(None)
+
+    def _top_step(self, number: int) -> Step:
+        """A sub-agent's step is shown within the step that delegated to it."""
+        history = self._controller.chat.history
+        step = history.steps[number - 1]
+        return history.step_of(history.calls[step.parent]) if step.parent else step
+
+    def _row_of(self, number: int) -> StepRow | None:
+        step = self._top_step(number)
+        return next((x for x in self.rows[::-1] if isinstance(x, StepRow) and x.step is step), None)
+
+    def _select(self, step: int, call: str) -> None:
+        self._selected = step, call
+        for each in self.rows:
+            self._mark_selected(each)
+        if 0 < step <= len(self._controller.chat.history.steps):
+            row = self._row_of(step)
+            if row is None or not row.geometry().intersects(
+                self._content.visibleRegion().boundingRect()
+            ):
+                self.show_entry(self._top_step(step).seq)
+
+    def _mark_selected(self, row: QWidget) -> None:
+        if isinstance(row, StepRow) and row.calls:
+            for id, call in row.calls.rows.items():
+                call.set_selected(id == self._selected[1])
+
+    def _find_versions(self) -> None:
+        chats = self._controller.engine.chats()
+        origins = {chat.origin for chat in chats}
+        self._family = [chat for chat in chats if chat.origin or chat.id in origins]
+        if not any(chat.id == self._controller.chat.id for chat in self._family):
+            self._family = []
+        for row in self.rows:
+            if isinstance(row, MessageRow):
+                row.show_versions(self._family)
+
+    def _place_summary(self) -> None:
+        compaction = self._controller.chat.history.main.compaction
+        place = compaction.start - self.first
+        shown = compaction.start > 0 and 0 <= place <= len(self.rows)
+        self.summary.setVisible(shown)
+        if shown:
+            self.summary.setText(
+                tr("The model sees only a summary of what is above")
+                if compaction.summary
+                else tr("The model no longer sees what is above")
+            )
+            if self._column.indexOf(self.summary) != place:
+                self._column.removeWidget(self.summary)
+                self._column.insertWidget(place, self.summary)
+
+    def _select_summary(self) -> None:
+        steps = reversed(self._controller.chat.history.steps)
+        if step := next((x for x in steps if x.purpose == "summary" and not x.parent), None):
+            self._controller.selected.emit(step.number, "")

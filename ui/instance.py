@@ -1,0 +1,48 @@
+"""One window for each home: a second launch raises the first."""
+
+import hashlib
+import os
+import time
+from pathlib import Path
+
+from PySide6.QtCore import QLockFile, QObject, Signal
+from PySide6.QtNetwork import QLocalServer, QLocalSocket
+
+PATIENCE = 10  # seconds for the first launch to begin listening, or to finish quitting
+
+
+class Instance(QObject):
+    launched_again = Signal()
+
+    def __init__(self, home: Path) -> None:
+        super().__init__()
+        self._name = f"stepglass-{hashlib.sha256(os.fsencode(home)).hexdigest()[:16]}"
+        self._lock = QLockFile(str(home / "window.lock"))
+        self._lock.setStaleLockTime(0)  # stale only once its process has gone
+        self._server = QLocalServer(self)
+        self._server.setSocketOptions(QLocalServer.SocketOption.UserAccessOption)
+        self._server.newConnection.connect(self._answer)
+
+    def claim(self) -> bool:
+        """False if another process has the window, and has been asked to show it."""
+        deadline = time.monotonic() + PATIENCE
+        while not self._lock.tryLock(0) and time.monotonic() < deadline:
+            if self._lock.error() != QLockFile.LockError.LockFailedError:
+                break  # a folder that cannot be written, which the engine explains better
+            socket = QLocalSocket()
+            socket.connectToServer(self._name)
+            if socket.waitForConnected(500):
+                return False
+            time.sleep(0.1)
+        QLocalServer.removeServer(self._name)
+        self._server.listen(self._name)
+        return True
+
+    def release(self) -> None:
+        self._server.close()
+        self._lock.unlock()
+
+    def _answer(self) -> None:
+        while connection := self._server.nextPendingConnection():
+            connection.deleteLater()
+        self.launched_again.emit()
