@@ -49,8 +49,8 @@ class Notifier(QObject):
 
 def _notify_desktop(title: str, body: str) -> None:
     """Through jeepney, which keyring brings: PySide cannot send the unsigned number in Notify."""
-    from jeepney import DBusAddress, new_method_call
-    from jeepney.io.blocking import open_dbus_connection
+    from jeepney import DBusAddress, new_method_call  # type: ignore[import-untyped]
+    from jeepney.io.blocking import open_dbus_connection  # type: ignore[import-untyped]
 
     name = "org.freedesktop.Notifications"
     service = DBusAddress("/org/freedesktop/Notifications", name, name)

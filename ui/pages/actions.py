@@ -63,7 +63,7 @@ class ActionsPage(Listing[Action]):
             parts.addWidget(label(question, "warn", wrap=True))
             yes = button(tr("It happened"), self._happened)
             parts.addLayout(row(yes, button(tr("It did not happen"), self._did_not_happen), None))
-        outcome = "\n".join(filter(None, [call.result, call.undone and call.undone.text]))
+        outcome = f"{call.result}\n{call.undone.text}" if call.undone else call.result
         for name, text in ((tr("Decision"), _decision(call)), (tr("Outcome"), outcome)):
             if text:
                 parts.addWidget(label(name, "section"))

@@ -7,7 +7,6 @@ from typing import Any, Generic, TypeVar
 from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QSize, Qt, Signal
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import (
-    QFrame,
     QLayout,
     QLineEdit,
     QListView,
@@ -56,7 +55,7 @@ class Listing(QWidget, Generic[T]):
         self.filter = QLineEdit(placeholderText=tr("Filter"), clearButtonEnabled=True)
         self.filter.setAccessibleName(tr("Filter"))
         self.filter.textChanged.connect(self._apply_filter)
-        self.view = QListView(uniformItemSizes=True, frameShape=QFrame.Shape.NoFrame)
+        self.view = QListView(uniformItemSizes=True)
         self.view.setProperty("role", "listing")
         self.view.setAccessibleName(title)
         self.view.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)

@@ -56,7 +56,8 @@ def scrolling(content: QWidget, *, centred: bool = False) -> QScrollArea:
     box.setContentsMargins(24, 16, 24, 16)
     holder = QWidget()
     holder.setLayout(box)
-    area = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+    area = QScrollArea(widgetResizable=True)
+    area.setFrameShape(QFrame.Shape.NoFrame)
     area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     area.setWidget(holder)
     return area
