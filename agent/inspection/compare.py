@@ -9,6 +9,8 @@ from .sections import Section, written
 from .turns import messages_before
 from .words import mark
 
+SHOWN = 2000  # characters of a long text
+
 
 def first_difference(left: History, right: History) -> int | None:
     """A step's number, or None if the runs are alike. Times, ids and token counts are ignored."""
@@ -48,3 +50,18 @@ def outline(history: History, step: Step | None) -> dict[tuple[int, ...], Sectio
         sections[4, at, 0] = Section(tr("Call"), asked, code=True)
         sections[4, at, 1] = Section(title, call.result or "—", code=True)
     return {key: section for key, section in sections.items() if section.text}
+
+
+def where_they_part(left: str, right: str) -> tuple[str, str]:
+    """Both texts or, of long ones, the stretch in which they begin to differ."""
+    start = 0
+    if left != right:
+        while left[start : start + SHOWN // 2] == right[start : start + SHOWN // 2]:
+            start += SHOWN // 2
+    if max(len(left), len(right)) <= SHOWN:
+        start = 0
+
+    def excerpt(text: str) -> str:
+        return "…" * bool(start) + text[start : start + SHOWN] + "…" * (len(text) > start + SHOWN)
+
+    return excerpt(left), excerpt(right)

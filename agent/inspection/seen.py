@@ -15,7 +15,7 @@ from ..log.history import History
 from ..memory.notices import notice
 from ..text import one_line
 from .totals import request_size, tokens_in
-from .turns import previous_reply
+from .turns import goal_of, previous_reply
 from .wire import Sent, read_request
 
 Part = Literal["instructions", "tools", "chat", "results"]
@@ -80,8 +80,7 @@ def what_it_saw(
 def forgotten(history: History, step: Step) -> list[str]:
     """A line for each message and step that this request left out."""
     entries = history.branches[step.parent].entries
-    said = (each for each in reversed(entries) if isinstance(each, Said) and each.seq < step.seq)
-    goal, lines = next(said, None), []
+    goal, lines = goal_of(history, step, history.length), []
     for entry in entries[: step.compaction.start]:
         if isinstance(entry, Said) and entry is not goal:
             lines.append(f"› {one_line(entry.text, 200)}")

@@ -4,18 +4,19 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import takewhile
 from operator import attrgetter
+from typing import NamedTuple
 
-from ..log.entries import Entry, Said, Step
+from ..log.entries import Call, Entry, Said, Step
 from ..log.history import History
 
 REACH = 200  # how many steps or entries we look back
 
 
-def entries_before(history: History, step: Step) -> Iterator[Entry]:
+def entries_before(history: History, step: Step, reach: int = REACH) -> Iterator[Entry]:
     """What came before a step in its own branch, the nearest first."""
     entries = history.branches[step.parent].entries
     end = bisect_left(entries, step.seq, key=attrgetter("seq"))
-    return (entries[at] for at in range(end - 1, max(end - REACH, 0) - 1, -1))
+    return (entries[at] for at in range(end - 1, max(end - reach, 0) - 1, -1))
 
 
 def steps_before(history: History, step: Step) -> list[Step]:
@@ -34,8 +35,9 @@ def previous_reply(history: History, step: Step) -> Step | None:
     return next((each for each in earlier if isinstance(each, Step) and each.attempts), None)
 
 
-def goal_of(history: History, step: Step) -> Said | None:
-    return next((each for each in entries_before(history, step) if isinstance(each, Said)), None)
+def goal_of(history: History, step: Step, reach: int = REACH) -> Said | None:
+    earlier = entries_before(history, step, reach)
+    return next((each for each in earlier if isinstance(each, Said)), None)
 
 
 def messages_before(history: History, step: Step) -> list[Said]:
@@ -50,3 +52,24 @@ def unanswered(history: History) -> list[Said]:
     """The messages at the end of the chat that no step has followed."""
     since = takewhile(lambda entry: not isinstance(entry, Step), reversed(history.main.entries))
     return [entry for entry in since if isinstance(entry, Said)][::-1]
+
+
+class ForkPoint(NamedTuple):
+    step: int  # the fork holds all that came before this step
+    goal: Said | None  # the request current there
+    calls: list[Call]  # those whose results the model is about to read
+
+
+def fork_point(history: History, step: Step, call: Call | None) -> ForkPoint:
+    """A fork from a call begins just after it. A sub-agent's step stands for its delegate call."""
+    if step.parent:
+        call = history.calls[step.parent]
+        step = history.step_of(call)
+    if call is None:
+        last = next(entries_before(history, step), None)
+        calls = last.calls if isinstance(last, Step) else []
+        return ForkPoint(step.number, goal_of(history, step, history.length), calls)
+    following = next((each for each in history.steps[step.number :] if not each.parent), None)
+    if following is None:
+        return ForkPoint(len(history.steps) + 1, history.main.goal, step.calls)
+    return ForkPoint(following.number, goal_of(history, following, history.length), step.calls)

@@ -18,6 +18,11 @@ class Sent:
     text: str
     images: int = 0
     calls: bool = False
+    names: str = ""  # of the tools, if this is their list
+
+    @property
+    def gist(self) -> str:
+        return self.names or self.text
 
     @property
     def tokens(self) -> int:
@@ -46,9 +51,21 @@ def read_request(body: bytes) -> tuple[list[Sent], Sent | None]:
     match request:
         case {"messages": list(items)} | {"input": list(items)}:
             offered = request.get("tools")
-            tools = Sent("tools", _json(offered)) if offered else None
+            names = ", ".join(map(_name, offered)) if isinstance(offered, list) else ""
+            tools = Sent("tools", _json(offered), names=names) if offered else None
             return [_sent(item) for item in items], tools
     return [Sent("?", body.decode(errors="replace"))], None
+
+
+def readable(sent: Sent) -> str:
+    return msgspec.json.format(sent.text, indent=2) if sent.names else sent.text
+
+
+def _name(tool: Any) -> str:
+    match tool:
+        case {"function": {"name": name}} | {"name": name}:
+            return str(name)
+    return "?"
 
 
 def _sent(item: Any) -> Sent:

@@ -1,10 +1,121 @@
-"""The right pane."""
+"""The right pane. Until a chat has a step it holds only its controls, so the window opens fast."""
 
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
+from ...language import tr
+from ...log import events as e
+from ...log.journal import Delta, Update
 from ..controller import Controller
+from ..plain import button, column, label, row
+from .controls import Controls
+
+if TYPE_CHECKING:
+    from .steps import Steps
+
+SETTLE_MS = 60  # events come in bursts, and are drawn together
+TICK_MS = 200  # while a run lasts, its bars grow and its text streams in
 
 
 class InspectorPanel(QWidget):
     def __init__(self, controller: Controller) -> None:
         super().__init__()
+        self._controller = controller
+        self.steps: Steps | None = None
+        self.setProperty("role", "panel")
+        self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
+        self.controls = Controls(controller)
+        self.state = label(role="muted", wrap=True)
+        self.compare = button(tr("Compare…"), self.controls.compare)
+        self._empty = label(
+            tr(
+                "Each request to the model and each tool call will appear here.\n\n"
+                "Press Step before you send a message, to go one step at a time."
+            ),
+            "muted",
+            wrap=True,
+        )
+        self._empty.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._empty.setMargin(24)
+        state = row(self.state, self.compare)
+        state.setStretch(0, 1)
+        self._box = column(self.controls, state, spacing=6, margin=12)
+        self._box.addWidget(self._empty, 1)
+        self.setLayout(self._box)
+        self._timer = QTimer(self, singleShot=True)
+        self._timer.timeout.connect(self._refresh)
+        self.controls.step.toggled.connect(self._soon)
+        controller.chat_opened.connect(self._opened)
+        controller.updated.connect(self._updated)
+        controller.selected.connect(self._selected)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._refresh()
+
+    def _opened(self) -> None:
+        if self.steps:
+            self.steps.open_chat()
+        self._refresh()
+
+    def _updated(self, update: Update) -> None:
+        stepped = isinstance(update, e.RunStarted) and self._controller.stepping
+        if self.steps and (stepped or isinstance(update, e.UserMessage)):
+            self.steps.follow()
+        if isinstance(update, e.RunStarted | e.RunEnded):
+            self.controls.refresh()
+        if not isinstance(update, Delta):
+            self._soon()
+
+    def _selected(self, step: int, call: str) -> None:
+        if self._controller.chat.history.steps:
+            self._steps().select(step, call)
+
+    def _soon(self) -> None:
+        if self.isVisible() and not 0 <= self._timer.remainingTime() <= SETTLE_MS:
+            self._timer.start(SETTLE_MS)
+
+    def _refresh(self) -> None:
+        if not self.isVisible():
+            return
+        history = self._controller.chat.history
+        if history.status != "running" or self.controls.go.isEnabled():  # else it says "Pausing…"
+            self.controls.refresh()
+        self.state.setText(self._state())
+        self.state.setVisible(bool(self.state.text()))
+        self.compare.setVisible(bool(history.inherited and history.inherited.origin))
+        self._empty.setVisible(not history.steps)
+        if history.steps:
+            self._steps().show()
+            self._steps().refresh()
+        elif self.steps:
+            self.steps.hide()
+        if history.status == "running":
+            self._timer.start(TICK_MS)
+
+    def _steps(self) -> "Steps":
+        if self.steps is None:
+            from .steps import Steps
+
+            self.steps = Steps(self._controller)
+            self._box.addWidget(self.steps, 1)
+        return self.steps
+
+    def _state(self) -> str:
+        history, words = self._controller.chat.history, []
+        if history.inherited and history.inherited.origin:
+            words.append(tr("Forked at step {step}.", step=history.inherited.step))
+        if history.status == "paused":
+            call = next(iter(history.open_calls.values()), None)
+            words.append(
+                tr("Paused before {tool} runs.", tool=call.name[:60])
+                if call
+                else tr("Paused before the next request.")
+            )
+        elif self._controller.stepping:
+            words.append(tr("Step mode is on."))
+        if breakpoints := history.options.breakpoints:
+            words.append(tr("Breakpoints: {tools}.", tools=", ".join(breakpoints)))
+        return " ".join(words)

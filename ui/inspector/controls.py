@@ -1,0 +1,121 @@
+"""Pause, step and continue, and the menus of the inspector."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtGui import QKeySequence
+from PySide6.QtWidgets import QMenu, QPushButton, QWidget
+
+from ...language import tr
+from ...tools.tool import Tool
+from ..controller import Controller
+from ..plain import button, icon_button, label, no_mnemonic, row
+
+if TYPE_CHECKING:
+    from .exporting import Suffix
+
+RESUMABLE = ("paused", "stopped", "limit", "failed", "interrupted")
+
+
+def pop_up(under: QPushButton, fill: Callable[[QMenu], object]) -> None:
+    menu = QMenu(under)
+    menu.aboutToHide.connect(menu.deleteLater)
+    fill(menu)
+    menu.popup(under.mapToGlobal(under.rect().bottomLeft()))
+
+
+class Controls(QWidget):
+    def __init__(self, controller: Controller) -> None:
+        super().__init__()
+        self._controller = controller
+        self.go, self.step = button(tr("Pause"), self._go), button(tr("Step"), self._step)
+        self.step.setCheckable(True)
+        self.export = button(tr("Export"), lambda: pop_up(self.export, self._fill_export))
+        self.more = icon_button("more", tr("Breakpoints, compare and summary"), self._open_more)
+        buttons = self.go, self.step, self.export, self.more
+        self.setLayout(row(label(tr("Steps"), "heading"), None, *buttons, spacing=6))
+        self.refresh()
+
+    def refresh(self) -> None:
+        chat = self._controller.chat
+        status = chat.history.status
+        running = status == "running" and chat.running  # here, and not in another process
+        self.go.setText(tr("Continue") if status in RESUMABLE else tr("Pause"))
+        self.go.setEnabled(running or status in RESUMABLE)
+        self.go.setShortcut(QKeySequence("F8"))  # a button forgets it with each new text
+        self.go.setToolTip(f"{self.go.text()} (F8)")
+        self.step.setShortcut(QKeySequence("F10"))
+        self.step.setChecked(self._controller.stepping)
+        self.step.setEnabled(status != "running")
+        self.step.setToolTip(
+            tr("Go one step further (F10)")
+            if status in RESUMABLE
+            else tr("Pause at every step from here on (F10)")
+        )
+        self.export.setEnabled(bool(chat.history.messages))
+
+    def compare(self) -> None:
+        from .comparing import CompareDialog
+
+        CompareDialog(self._controller, self).open()
+
+    def _go(self) -> None:
+        if self._controller.chat.history.status in RESUMABLE:
+            self._controller.resume()
+        else:
+            self._controller.chat.pause()
+            self.go.setText(tr("Pausing…"))
+            self.go.setEnabled(False)
+
+    def _step(self) -> None:
+        """With nothing to go on with, it sets how the next message or approval will run."""
+        if self._controller.chat.history.status in RESUMABLE:
+            self._controller.resume(step=True)
+        else:
+            self._controller.stepping = not self._controller.stepping
+        self.refresh()
+
+    def _fill_export(self, menu: QMenu) -> None:
+        menu.addAction(tr("Web page with the timeline…"), partial(self._export, "html"))
+        menu.addAction(tr("Markdown…"), partial(self._export, "md"))
+        menu.addAction(tr("JSONL, complete and importable…"), partial(self._export, "jsonl"))
+
+    def _export(self, suffix: "Suffix") -> None:
+        from .exporting import ask_where
+
+        ask_where(self._controller, self, suffix)
+
+    def _open_more(self) -> None:
+        self._controller.spawn(self._controller.chat.tools(start_servers=False), self._show_more)
+
+    def _show_more(self, tools: dict[str, Tool]) -> None:
+        pop_up(self.more, partial(self._fill_more, list(tools)))
+
+    def _fill_more(self, tools: list[str], menu: QMenu) -> None:
+        chat = self._controller.chat
+        history, idle = chat.history, not chat.running
+        breakpoints = menu.addMenu(tr("Pause before a call to"))
+        for name in dict.fromkeys([*tools, *history.options.breakpoints]):
+            action = breakpoints.addAction(no_mnemonic(name), partial(self._toggle, name))
+            action.setCheckable(True)
+            action.setChecked(name in history.options.breakpoints)
+        menu.addAction(tr("Compare…"), self.compare).setEnabled(bool(history.steps))
+        menu.addSeparator()
+        unsummarised = len(history.main.entries) > history.main.compaction.start
+        summarise = menu.addAction(tr("Summarise the chat now"), self._summarise)
+        summarise.setEnabled(idle and unsummarised and not history.open_calls)
+        correct = menu.addAction(tr("Correct the summary…"), self._correct)
+        correct.setEnabled(idle and bool(history.main.compaction.start))
+
+    def _toggle(self, tool: str) -> None:
+        chat = self._controller.chat
+        chat.configure(breakpoints=tuple(sorted({*chat.history.options.breakpoints} ^ {tool})))
+
+    def _summarise(self) -> None:
+        self._controller.spawn(self._controller.chat.summarise())
+
+    def _correct(self) -> None:
+        from .editing import correct_summary
+
+        correct_summary(self._controller, self)

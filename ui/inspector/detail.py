@@ -1,0 +1,147 @@
+"""The card beneath the waterfall: all about the selected row, and what can be done with it."""
+
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QFrame, QSizePolicy, QStackedLayout, QTabBar, QWidget
+
+from ...inspection.curl import as_curl
+from ...inspection.diagnosis import Diagnosis, diagnose
+from ...inspection.rows import Row
+from ...inspection.sections import reply_sections, sections_of
+from ...inspection.seen import what_it_saw
+from ...language import tr
+from ...log.entries import Attempt
+from ..controller import Controller
+from ..plain import button, column, label, row
+from .editing import correct_summary, edit_arguments, supply_result
+from .findings import Findings
+from .forking import ForkDialog
+from .raw import RawBody
+from .reader import Reader
+from .saw import WhatItSaw
+
+SAW, SAID, REQUEST, REPLY = range(4)
+
+
+class Detail(QFrame):
+    def __init__(self, controller: Controller) -> None:
+        super().__init__()
+        self._controller = controller
+        self._row: Row | None = None
+        self._drawn: tuple[object, ...] = ()  # what the visible page was made from
+        self.setProperty("role", "card")
+        self.findings = Findings()
+        self.tabs = QTabBar(expanding=False, usesScrollButtons=True)
+        self.tabs.setAccessibleName(tr("Details"))
+        for name in tr("What it saw"), tr("What it said"), tr("Raw request"), tr("Raw reply"):
+            self.tabs.addTab(name)
+        self.tabs.currentChanged.connect(self._draw)
+        self._heading = label(role="heading")
+        self._heading.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.saw, self.reader = WhatItSaw(), Reader(tr("Details"))
+        self.raw = RawBody(tr("Raw body"))
+        self._pages = QStackedLayout()
+        for page in self.saw, self.reader, self.raw:
+            self._pages.addWidget(page)
+        self.edit = button(tr("Edit arguments…"), self._edit)
+        self.supply = button(tr("Supply result…"), self._supply)
+        self.correct = button(tr("Correct the summary…"), lambda: correct_summary(controller, self))
+        self.fork = button(tr("Fork from here…"), self._fork)
+        self.curl = button(tr("Copy as curl"), self._copy_curl)
+        self.check = button(tr("Save as check"), self._save_as_check)
+        self._steering = QWidget()
+        self._steering.setLayout(row(self.edit, self.supply, self.correct, None, spacing=6))
+        actions = row(self.fork, self.curl, self.check, None, spacing=6)
+        box = column(self.findings, self.tabs, self._heading, spacing=6, margin=10)
+        box.addLayout(self._pages, 1)
+        box.addWidget(self._steering)
+        box.addLayout(actions)
+        self.setLayout(box)
+
+    def show_row(self, shown: Row) -> None:
+        """Call it again whenever the chat changes: only what differs is drawn anew."""
+        self._row = shown
+        chat, attempt = self._controller.chat, self._attempt
+        self.findings.show_all(self._diagnoses(shown))
+        self.tabs.setVisible(attempt is not None)
+        self._heading.setVisible(shown.call is not None)
+        self._heading.setText(f"{shown.title} · {shown.mark.word}")
+        steerable = bool(shown.call and shown.call.status in ("queued", "waiting"))
+        now = chat.history.main.compaction
+        summarised = shown.step.purpose == "summary" or shown.step.compaction is now
+        correctable = bool(attempt and now.start and summarised and not shown.step.parent)
+        offered = {self.edit: steerable, self.supply: steerable, self.correct: correctable}
+        for each, wanted in offered.items():
+            each.setVisible(wanted)
+            each.setEnabled(not chat.running)
+        self._steering.setVisible(steerable or correctable)
+        self.curl.setVisible(attempt is not None and attempt.requested.api != "function")
+        self._draw()
+
+    def reveal(self, words: str) -> None:
+        """Show where the selected row holds what the person searched for."""
+        if self._attempt:
+            self.tabs.setCurrentIndex(SAID)
+        self.reader.reveal(words)
+
+    @property
+    def _attempt(self) -> Attempt | None:
+        if not self._row:
+            return None
+        step, item = self._row.step, self._row.item
+        if item is step and step.attempts:
+            return step.attempts[-1]
+        return item if isinstance(item, Attempt) else None
+
+    def _diagnoses(self, shown: Row) -> list[Diagnosis]:
+        found = diagnose(self._controller.chat.history, shown.step)
+        if shown.call:
+            return [each for each in found if each.call == shown.call.id]
+        return found if shown.item is shown.step else []
+
+    def _draw(self) -> None:
+        if not (shown := self._row):
+            return
+        chat, attempt = self._controller.chat, self._attempt
+        tab = self.tabs.currentIndex() if attempt else SAID
+        ended = attempt.ended if attempt and tab != REQUEST else None
+        before, self._drawn = self._drawn, (chat.id, id(shown.item), tab, id(attempt), id(ended))
+        self._pages.setCurrentIndex(min(tab, REQUEST))
+        if tab == SAID or not attempt:
+            sections = sections_of(shown)
+            if shown.item is shown.step and shown.step.status == "running":
+                sections = [*reply_sections(chat.so_far(shown.step.number)), *sections]
+            self.reader.show_sections(sections, same_subject=before[:3] == self._drawn[:3])
+        elif before == self._drawn:
+            return
+        elif tab == SAW:
+            seen = what_it_saw(chat.history, shown.step, attempt, chat.body)
+            self.saw.show_seen(chat.history, shown.step, seen)
+        elif tab == REQUEST:
+            self.raw.show_body(chat.body(attempt.requested.request))
+        else:
+            self.raw.show_body(chat.body(ended.response) if ended else b"")
+
+    def _edit(self) -> None:
+        if self._row and self._row.call:
+            edit_arguments(self._controller, self, self._row.call)
+
+    def _supply(self) -> None:
+        if self._row and self._row.call:
+            supply_result(self._controller, self, self._row.call)
+
+    def _fork(self) -> None:
+        if self._row:
+            ForkDialog(self._controller, self, self._row).open()
+
+    def _copy_curl(self) -> None:
+        if attempt := self._attempt:
+            body = self._controller.chat.body(attempt.requested.request)
+            QGuiApplication.clipboard().setText(as_curl(attempt.requested, body))
+            self.curl.setText(tr("Copied"))
+            QTimer.singleShot(1200, self, lambda: self.curl.setText(tr("Copy as curl")))
+
+    def _save_as_check(self) -> None:
+        from ..pages.checks import save_as_check
+
+        save_as_check(self._controller)

@@ -1,0 +1,119 @@
+"""A body as it crossed the wire: as a folding tree, or as its very bytes."""
+
+import json
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QStackedLayout, QTreeWidget, QTreeWidgetItem, QWidget
+
+from ...inspection.sections import Section
+from ...inspection.wire import structure
+from ...language import tr
+from ...text import one_line
+from ..plain import button, column, copy_button, label, row
+from ..theme import code_font, colour
+from .reader import Reader
+
+FOLD = 100  # the most children of one node; more are folded into ranges
+
+Pairs = list[tuple[object, Any]]
+
+
+class RawBody(QWidget):
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self._body = b""
+        self.tree = QTreeWidget()
+        self.tree.setHeaderHidden(True)
+        self.tree.setUniformRowHeights(True)
+        self.tree.setIndentation(14)
+        self.tree.setAccessibleName(name)
+        self.tree.setProperty("role", "listing")
+        self.tree.setFont(code_font())
+        self.tree.itemExpanded.connect(_Node.fill)
+        self.tree.currentItemChanged.connect(self._chosen)
+        self.value, self.bytes = Reader(tr("Value")), Reader(name)
+        self.value.hide()
+        folding = QWidget()
+        folding.setLayout(column(self.tree, self.value, spacing=4))
+        self._pages = QStackedLayout()
+        self._pages.addWidget(folding)
+        self._pages.addWidget(self.bytes)
+        self._size = label(role="muted")
+        self.as_text = button(tr("As text"), self._draw, "flat")
+        self.as_text.setCheckable(True)
+        copy = copy_button(tr("Copy all"), self._text)
+        self.setLayout(column(row(self._size, None, self.as_text, copy, spacing=2), self._pages))
+
+    def show_body(self, body: bytes) -> None:
+        self._body = body
+        size = tr("{count:,} bytes", count=len(body)) if body else tr("Nothing was received.")
+        self._size.setText(size)
+        self._draw()
+
+    def _text(self) -> str:
+        return self._body.decode(errors="replace")
+
+    def _draw(self) -> None:
+        value = None if self.as_text.isChecked() else structure(self._body)
+        folds = isinstance(value, dict | list)
+        self._pages.setCurrentIndex(0 if folds else 1)
+        self.tree.clear()
+        self.bytes.show_sections([] if folds else [Section("", self._text(), code=True)])
+        nodes = _nodes(_pairs(value))
+        self.tree.addTopLevelItems(nodes)
+        if nodes and isinstance(value, dict):
+            nodes[-1].setExpanded(True)  # a request ends with its messages
+
+    def _chosen(self, node: "_Node | None") -> None:
+        """A row holds one line, so a longer text opens beneath the tree."""
+        text = node.value if node and isinstance(node.value, str) else ""
+        self.value.show_sections([Section("", text, code=True)])
+        self.value.setVisible(len(text) > 24 or "\n" in text)
+
+
+class _Node(QTreeWidgetItem):
+    """Its children are made when it is first unfolded."""
+
+    def __init__(self, text: str, value: Any, pairs: Pairs) -> None:
+        super().__init__([text])
+        self.value, self._pairs = value, pairs
+        if pairs:
+            self.setChildIndicatorPolicy(QTreeWidgetItem.ChildIndicatorPolicy.ShowIndicator)
+            self.setData(0, Qt.ItemDataRole.ForegroundRole, colour("muted"))
+
+    def fill(self) -> None:
+        pairs, self._pairs = self._pairs, []
+        self.addChildren(_nodes(pairs))
+
+
+def _pairs(value: Any) -> Pairs:
+    if isinstance(value, dict):
+        return list(value.items())
+    return list(enumerate(value)) if isinstance(value, list) else []
+
+
+def _nodes(pairs: Pairs) -> list[QTreeWidgetItem]:
+    if len(pairs) <= FOLD:
+        return [
+            _Node(f"{one_line(str(key), 60)}: {_glimpse(value)}", value, _pairs(value))
+            for key, value in pairs
+        ]
+    size = max(FOLD, -(-len(pairs) // FOLD))
+    ranges = (pairs[start : start + size] for start in range(0, len(pairs), size))
+    return [_Node(one_line(f"{each[0][0]} … {each[-1][0]}", 120), None, each) for each in ranges]
+
+
+def _glimpse(value: Any, depth: int = 4) -> str:
+    """The start of a value's JSON, made without reading the rest."""
+    if isinstance(value, dict | list):
+        inner = "…" if value else ""
+        if depth and isinstance(value, dict):
+            firsts = zip(range(4), value.items(), strict=False)
+            inner = ", ".join(f"{key[:40]}: {_glimpse(v, depth - 1)}" for _, (key, v) in firsts)
+            inner += ", …" * (len(value) > 4)
+        elif depth:
+            inner = ", ".join(_glimpse(each, depth - 1) for each in value[:2])
+            inner += ", …" * (len(value) > 2)
+        return one_line(f"{{{inner}}}" if isinstance(value, dict) else f"[{inner}]", 160)
+    return json.dumps(value[:160] if isinstance(value, str) else value, ensure_ascii=False)
