@@ -295,6 +295,8 @@ class LiveChat:
         work: Callable[[Run], Awaitable[stops.Ending]] | None = None,
     ) -> None:
         self._pausing |= step
+        if self.history.messages and not self.history.options.listed:
+            self.configure(listed=True)  # a check's run that the person carries on is theirs now
         self._journal.record(*opening, e.RunStarted(fresh))
         task = self._task = asyncio.ensure_future(self._work(work))
         limits = self._engine.settings.limits

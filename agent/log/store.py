@@ -104,7 +104,7 @@ class Store:
                      AND (?1 IS NULL OR json_extract(CAST(body AS TEXT), '$.tool') = ?1)) AS asked
                CROSS JOIN events INDEXED BY events_by_call USING (chat, call)
                JOIN chats ON chats.id = events.chat
-               WHERE events.seq > chats.inherited ORDER BY events.rowid""",
+               WHERE events.seq > chats.inherited AND chats.listed ORDER BY events.rowid""",
             tool,
         )
         found: dict[tuple[str, str], Action] = {}
