@@ -1,0 +1,1 @@
+"""Repeatable cases, because "it worked this time" proves little."""

@@ -1,0 +1,130 @@
+"""Run cases on profiles, several times each. Every run is an ordinary chat, kept off the list."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from statistics import fmean
+
+from ..engine import Engine
+from ..errors import Busy, NotFound, UsageError
+from ..inspection.words import duration, mark
+from ..language import tr
+from .cases import Case
+from .judging import Failure, judge
+
+KEPT_RUNS = 200  # of earlier trials
+
+
+@dataclass(frozen=True)
+class Result:
+    chat: str
+    failure: Failure | None
+    steps: int
+    tokens: int
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One case on one profile."""
+
+    case: Case
+    profile: str
+    results: list[Result] = field(default_factory=list)
+
+    @property
+    def telling(self) -> Result | None:
+        """The run to look at: the first that failed, or else the first."""
+        return min(self.results, key=lambda each: each.failure is None, default=None)
+
+
+class Trial:
+    def __init__(
+        self, engine: Engine, cases: Sequence[Case], profiles: Sequence[str] = (), repeat: int = 1
+    ) -> None:
+        """With no profiles, the selected one is used."""
+        known = engine.require_settings().profiles
+        if unknown := [name for name in profiles if name not in known]:
+            raise UsageError(
+                tr(
+                    "There is no profile “{name}”. Choose from: {names}.",
+                    name=unknown[0],
+                    names=", ".join(known) or "—",
+                )
+            )
+        self._engine, self.cases, self.repeat = engine, list(cases), repeat
+        self.profiles = list(dict.fromkeys(profiles)) or [engine.settings.selected]
+        self.rows = [[Cell(case, profile) for profile in self.profiles] for case in cases]
+        self.done, self.total = 0, len(cases) * len(self.profiles) * repeat
+        self.current: Cell | None = None
+
+    def results(self, profile: str | None = None) -> list[Result]:
+        cells = (cell for row in self.rows for cell in row if profile in (None, cell.profile))
+        return [result for cell in cells for result in cell.results]
+
+    @property
+    def passed(self) -> bool:
+        return passes(self.results()) == self.total
+
+    async def run(self, progress: Callable[[], object] = lambda: None) -> None:
+        """One run at a time, so that times compare. Cancelling keeps the results so far."""
+        if self._engine.profile(self.profiles[0]) is None:
+            await self._engine.model("", lambda _: None)  # raises, and says how to set one up
+        await clear_runs(self._engine, keep=KEPT_RUNS)
+        try:
+            for column in zip(*self.rows, strict=True):
+                for cell in column * self.repeat:
+                    self.current = cell
+                    progress()
+                    cell.results.append(await self._once(cell, warm=not column[0].results))
+                    self.done += 1
+        finally:
+            self.current = None
+            progress()
+
+    async def _once(self, cell: Cell, *, warm: bool) -> Result:
+        chat = self._engine.new_chat()
+        chat.configure(listed=False, remembered=False, profile=cell.profile, title=cell.case.title)
+        if warm:
+            await chat.warm()  # starting a built-in model is not the first case's doing
+        offered = await chat.tools()
+        try:
+            await chat.send(cell.case.ask)
+            failure = judge(cell.case, chat.history, offered)
+        finally:
+            await chat.stop()  # skips a waiting call, so that nobody can approve it later
+        spent = chat.history.spent
+        return Result(chat.id, failure, len(chat.history.steps), spent.tokens, spent.seconds)
+
+
+def stored_runs(engine: Engine) -> list[str]:
+    """The oldest first."""
+    return [row.id for row in engine.store.chats() if not row.listed]
+
+
+async def clear_runs(engine: Engine, keep: int = 0) -> None:
+    """Delete all but the latest `keep` runs, and any that are going on."""
+    running = {chat.id for chat in engine.running_chats()}
+    for id in stored_runs(engine)[: -keep or None]:
+        if id not in running:
+            with suppress(Busy, NotFound):  # another process runs it, or has deleted it
+                await engine.delete(id)
+
+
+def passes(results: Sequence[Result]) -> int:
+    return sum(result.failure is None for result in results)
+
+
+def rate(results: Sequence[Result]) -> str:
+    """As in `✕ 2/3`."""
+    sign = mark("ok" if passes(results) == len(results) else "failed").sign
+    return f"{sign} {passes(results)}/{len(results)}"
+
+
+def means(results: Sequence[Result]) -> tuple[str, str, str]:
+    """Steps, tokens and time for one run, on average."""
+    return (
+        f"{round(fmean(each.steps for each in results), 1):g}",
+        f"{fmean(each.tokens for each in results):,.0f}",
+        duration(fmean(each.seconds for each in results)),
+    )

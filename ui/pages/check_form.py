@@ -1,0 +1,105 @@
+"""The dialog that writes one case into the person's own checks file."""
+
+import re
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QComboBox,
+    QDialog,
+    QFormLayout,
+    QLineEdit,
+    QPlainTextEdit,
+    QWidget,
+)
+
+from ...checks.cases import Case, change_case, own_file
+from ...errors import StepglassError, UsageError
+from ...home import Home
+from ...language import tr
+from ...text import storable
+from ..plain import button, column, label, row
+
+SOME, NONE, ANY = range(3)
+
+
+class CaseForm(QDialog):
+    """It is accepted once the case has been saved, in the place of `old` if there is one."""
+
+    def __init__(
+        self, parent: QWidget | None, home: Home, case: Case, old: Case | None = None
+    ) -> None:
+        super().__init__(parent)
+        self._path, self._old = own_file(home), old
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setWindowTitle(tr("Edit check") if old else tr("Save as check"))
+        self.name = QLineEdit(case.name, placeholderText=tr("Optional"))
+        self.ask = self._lines(case.ask, "")
+        self.rule = QComboBox()
+        self.rule.addItems([tr("Must ask for these"), tr("Must use none"), tr("May use any")])
+        self.rule.setCurrentIndex(SOME if case.calls else ANY if case.calls is None else NONE)
+        self.rule.currentIndexChanged.connect(self._rule_changed)
+        self.calls = QLineEdit(", ".join(case.calls or ()), placeholderText="calculate, save_note")
+        self.calls.setAccessibleName(tr("Must ask for these"))
+        self.every = self._lines("\n".join(case.answer_contains), tr("One text on each line"))
+        self.some = self._lines("\n".join(case.answer_contains_any), tr("One text on each line"))
+        self.problem = label(role="bad", wrap=True)
+        self.problem.hide()
+
+        form = QFormLayout(verticalSpacing=10)
+        for title, field in (
+            (tr("Name"), self.name),
+            (tr("Message"), self.ask),
+            (tr("Tools"), self.rule),
+            ("", self.calls),
+            (tr("Answer holds all of"), self.every),
+            (tr("And at least one of"), self.some),
+        ):
+            field.setAccessibleName(title or field.accessibleName())
+            form.addRow(title, field)
+        hint = tr(
+            "A check sends this one message in a new chat, without attachments. "
+            "If it ends at a plan, the plan must hold these texts."
+        )
+        save = button(tr("Save"), self.save, "primary")
+        save.setDefault(True)
+        buttons = row(None, button(tr("Cancel"), self.reject), save)
+        note = label(hint, "muted", wrap=True)
+        self.setLayout(column(form, note, self.problem, buttons, spacing=12, margin=20))
+        self.setMinimumWidth(self.fontMetrics().height() * 28)
+        self._rule_changed()
+        (self.every if case.ask else self.ask).setFocus()
+
+    def save(self) -> None:
+        try:
+            change_case(self._path, self._old, self._typed())
+        except StepglassError as error:
+            self.problem.setText(str(error))
+            self.problem.show()
+        else:
+            self.accept()
+
+    def _typed(self) -> Case:
+        names = tuple(re.findall(r"[^\s,，、;；]+", storable(self.calls.text())))
+        if not self.ask.toPlainText().strip():
+            raise UsageError(tr("The message is empty. Type something first."))
+        if self.rule.currentIndex() == SOME and not names:
+            raise UsageError(tr("Name at least one tool, or choose another rule."))
+        return Case(
+            ask=storable(self.ask.toPlainText()),
+            name=storable(self.name.text().strip()),
+            calls={SOME: names, NONE: (), ANY: None}[self.rule.currentIndex()],
+            answer_contains=_texts(self.every),
+            answer_contains_any=_texts(self.some),
+        )
+
+    def _rule_changed(self) -> None:
+        self.calls.setEnabled(self.rule.currentIndex() == SOME)
+
+    def _lines(self, text: str, hint: str) -> QPlainTextEdit:
+        made = QPlainTextEdit(text, placeholderText=hint, tabChangesFocus=True)
+        made.setFixedHeight(self.fontMetrics().height() * 4)
+        return made
+
+
+def _texts(field: QPlainTextEdit) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, storable(field.toPlainText()).splitlines())))
