@@ -1,0 +1,66 @@
+"""How often search_memory has the right passage among its five: by keywords, by vectors, by both.
+
+stepglass models get minilm
+python benchmarks/recall.py
+"""
+
+import asyncio
+import tempfile
+import tomllib
+from contextlib import closing
+from pathlib import Path
+
+from stepglass.engine import Engine
+from stepglass.home import Home
+from stepglass.log import events as e
+from stepglass.memory.hits import best_passages
+from stepglass.memory.index import Index
+from stepglass.settings import Profile
+
+MATERIAL = tomllib.loads(Path(__file__).with_name("recall_material.toml").read_text("utf-8"))
+TARGET = 0.9
+
+
+def passages() -> list[str]:
+    found = [text for rows in MATERIAL["labelled"].values() for row in rows for text in row[1:]]
+    for group in MATERIAL["filler"]:
+        found += [frame.format(each) for frame in group["frames"] for each in group["subjects"]]
+    assert len(found) == len(set(found)) == 1000
+    return sorted(found)  # so that no tie is broken in an answer's favour
+
+
+async def outcomes(engine: Engine, query: str, answer: str) -> list[bool]:
+    [vector] = await engine.embed(Profile(builtin="minilm"), [query])
+    with closing(Index(engine.home)) as index:
+        keywords = best_passages(index.db, engine.home, query, [], "", 5)
+        vectors = best_passages(index.db, engine.home, "", vector, "", 5)
+    both, problem = await engine.recall.passages(query)
+    assert not problem, problem
+    return [answer in [hit.text for hit in hits] for hits in (keywords, vectors, both)]
+
+
+async def main(home: Home) -> int:
+    engine = Engine(home)
+    try:
+        for text in passages():
+            engine.store.append(e.new_id(), 0, [e.UserMessage(e.new_id(), text)])
+        await engine.recall.indexed()
+        groups: dict[str, list[list[bool]]] = {}
+        for name, rows in MATERIAL["labelled"].items():
+            groups[name] = [await outcomes(engine, query, answer) for query, answer, *_ in rows]
+            for row, found in zip(rows, groups[name], strict=True):
+                if not found[-1]:
+                    print(f"missed: {row[0]}")
+    finally:
+        await engine.close()
+    groups["All"] = [found for group in groups.values() for found in group]
+    print("\n| Queries | Count | Keywords | Vectors | Both |\n|---|---|---|---|---|")
+    for name, group in groups.items():
+        shares = [f"{sum(column) / len(group):.2f}" for column in zip(*group, strict=True)]
+        print(f"| {name} | {len(group)} | {' | '.join(shares)} |")
+    return int(sum(found[-1] for found in groups["All"]) < TARGET * len(groups["All"]))
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        raise SystemExit(asyncio.run(main(Home(Path(folder)))))
