@@ -113,9 +113,9 @@ def unknown_tool(name: str, available: Iterable[str]) -> str:
 
 
 def _arguments(call: Call) -> Json:
-    if call.effective_arguments is None:
-        raise StepglassError(call.reading.problem if call.reading else "")
-    return call.effective_arguments
+    if call.edited is None and call.reading and call.reading.problem:
+        raise StepglassError(call.reading.problem)
+    return call.effective_arguments or {}
 
 
 def _tool(run: Run, call: Call) -> Tool:

@@ -34,7 +34,7 @@ _ANSWER_START = re.compile(
 # Whole characters of a JSON string. The first half of a surrogate pair waits for the second.
 _WHOLE = re.compile(
     r'(?:[^"\\]+|\\["\\/bfnrt]|\\u(?![dD][89abAB])[0-9a-fA-F]{4}'
-    r"|\\u[dD][89abAB][0-9a-fA-F]{2}\\u[0-9a-fA-F]{4})*+"
+    r"|\\u[dD][89abAB][0-9a-fA-F]{2}\\u[0-9a-fA-F]{4})*"
 )
 _LONGEST_ESCAPE = len(r"\ud83d\ude00")
 _DECODER = json.JSONDecoder(strict=False)  # models put real line breaks in strings

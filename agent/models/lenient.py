@@ -15,10 +15,11 @@ from .exchange import Json
 MAX_DEPTH = 32
 MAX_VALUES = 20_000
 
-_GAP = re.compile(r"(?:[\s\ufeff\u200b]+|(?://|#)[^\n]*|/\*.*?(?:\*/|\Z))*+", re.DOTALL)
+# Atomic groups, because Python before 3.11.5 mismatches possessive ones.
+_GAP = re.compile(r"(?>(?:[\s\ufeff\u200b]+|(?://|#)[^\n]*|/\*.*?(?:\*/|\Z))*)", re.DOTALL)
 _OPENER = re.compile("[{｛]")
 _KEY = re.compile(r'“(\w+)"|([\w$.-]+)')  # in mismatched quotes, or in none
-_BARE = re.compile(r"""(?:[^\s,，{}｛｝\[\]［］】"“”]|[ \t]++(?!//|/\*|#))++""")
+_BARE = re.compile(r"""(?>(?:[^\s,，{}｛｝\[\]［］】"“”]|[ \t]++(?!//|/\*|#))+)""")
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,300})(\.[0-9]+)?([eE][+-]?[0-9]+)?")
 _WORDS = {"true": True, "false": False, "null": None, "True": True, "False": False, "None": None}
 _QUOTES = {'"': '"', "'": "'", "“": "”", "”": "”", "‘": "’", "「": "」", "＂": "＂"}
