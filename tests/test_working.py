@@ -11,7 +11,7 @@ from support.endpoint import calls, refuses, says
 
 
 def team(tasks, work):
-    """A parent that delegates `tasks` at once, and sub-agents that each reply `work(task)` first."""
+    """A parent that delegates `tasks` at once, and sub-agents that first reply `work(task)`."""
 
     def reply(request):
         messages = request["messages"]

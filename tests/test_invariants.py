@@ -1,0 +1,182 @@
+"""Random replies, stops, decisions, forks, imports and restarts, against what must always hold."""
+
+import asyncio
+import json
+import random
+import uuid
+from contextlib import suppress
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from stepglass import tool
+from stepglass.engine import Engine
+from stepglass.errors import NotFound, UsageError
+from stepglass.home import Home
+from stepglass.log import events as e
+from stepglass.log.history import History
+from support import endpoint as chat_format
+from support import responses
+
+PROFILES = {
+    "chat": {"api": "chat", "protocol": "native"},
+    "responses": {"api": "responses", "protocol": "native"},
+    "chat-json": {"api": "chat", "protocol": "json"},
+    "responses-json": {"api": "responses", "protocol": "json"},
+}
+MOVES = (
+    *["send", "approve"] * 3,
+    *("reject", "edit", "resume", "step", "stop", "interrupt", "interrupt"),
+    *("switch", "switch", "fork", "import", "restart", "supply"),
+)
+
+
+class World:
+    """A model that does anything, a person who does anything, and a record of what came of it."""
+
+    def __init__(self, home, endpoint, seed):
+        self.home, self.dice = home, random.Random(seed)
+        self.committed, self.approved, self.objections = [], [], []
+
+        @tool
+        async def act(mark: str):
+            self.committed.append(mark)
+            await asyncio.sleep(0)
+
+        @tool(kind="read")
+        async def look(mark: str):
+            await asyncio.sleep(0)
+            return mark
+
+        self.tools = act, look
+        self.engine = Engine(home, tools=self.tools)
+        for name, table in PROFILES.items():
+            table = {**table, "url": endpoint.url, "model": name}
+            self.engine.change_settings({("profiles", name): table, ("limits", "max_steps"): 5})
+        self.chat = self.engine.new_chat()
+        self.chat.configure(profile=self.dice.choice(list(PROFILES)))
+        endpoint.otherwise = self.reply
+        self.seed = seed
+
+    def reply(self, request):
+        wire = responses if "input" in request else chat_format
+        if wire is responses and (why := responses.objection(request)):
+            self.objections.append(why)
+        # Seeded by the request's shape, since sub-agents ask in no fixed order.
+        dice = random.Random(f"{self.seed} {len(request.get('input') or request['messages'])}")
+        names = ["act", "act", "act", "look", "delegate", "no.such tool"]
+        asked = [
+            (name, {"task" if name == "delegate" else "mark": uuid.uuid4().hex})
+            for name in dice.choices(names, k=dice.choice([0, 1, 1, 2, 3]))
+        ]
+        if (roll := dice.random()) < 0.08:
+            return chat_format.refuses(400, "Not now.")
+        if roll < 0.2:
+            asked.append(("act", dice.choice(['{"mark": "cut', "", "[1]", "null"])))
+        if request["model"].endswith("json") and asked:
+            return wire.says(json.dumps({"action": asked[-1][0], "action_input": asked[-1][1]}))
+        return wire.says(
+            dice.choice(["", " ", "Well."]), *asked, reasoning=dice.choice(["", "Hm."])
+        )
+
+    async def move(self, move):
+        chat, dice = self.chat, self.dice
+        call = dice.choice(chat.history.waiting or [*chat.history.calls.values()] or [None])
+        match move:
+            case "send":
+                await chat.send("Go.")
+            case "approve" if call:
+                await self.approve(call)
+            case "reject" if call:
+                await chat.reject(call.id, "No.")
+            case "edit" if call:
+                await chat.edit_call(call.id, {"mark": uuid.uuid4().hex})
+            case "supply" if call:
+                await chat.supply_result(call.id, "")
+            case "resume" | "step":
+                await chat.resume(step=move == "step")
+            case "stop":
+                await chat.stop()
+            case "interrupt":
+                await self.interrupt(
+                    self.approve(call) if chat.history.waiting else chat.send("Go!")
+                )
+            case "switch":
+                chat.configure(profile=dice.choice(list(PROFILES)))
+            case "fork":
+                self.chat = chat.fork(dice.randint(1, len(chat.history.steps) + 1))
+            case "import":
+                path = self.home.root / "export.jsonl"
+                path.write_bytes(b"".join(self.engine.export_lines(chat.id)))
+                self.chat = await self.engine.import_chat(path)
+            case "restart":
+                await self.engine.close()
+                self.engine = Engine(self.home, tools=self.tools)
+                self.chat = self.engine.chat(chat.id)
+
+    async def approve(self, call):
+        if call.status == "waiting":
+            self.approved.append(dict(call.plan.fields)["mark"])
+        await self.chat.approve(call.id)
+
+    async def interrupt(self, work):
+        """Stop at a random update."""
+        left, run = [self.dice.randint(1, 12)], asyncio.ensure_future(work)
+
+        def count(_):
+            left[0] -= 1
+            if left[0] == 0:
+                run.cancel()
+
+        unlisten = self.chat.listen(count)
+        await asyncio.wait([run])
+        unlisten()
+        assert run.cancelled() or run.result() is None
+
+    def check(self):
+        # 1. No commit without an approval of that very plan, and none twice.
+        assert len(set(self.committed)) == len(self.committed)
+        assert set(self.committed) <= set(self.approved)
+        # 2. Every call gets one result, and a strict provider accepts every request.
+        events, history = self.chat.events(), self.chat.history
+        finished = [each.call for each in events if isinstance(each, e.ToolFinished)]
+        assert sorted(finished) == sorted(history.calls.keys() - history.open_calls.keys())
+        assert not history.open_calls or history.status in ("approval", "paused", "limit")
+        assert self.objections == []
+        # 4. A chat reopened from disk equals the chat in memory.
+        assert History.of(events) == history
+        row = self.engine.store.chat(self.chat.id)
+        assert (row.status, row.waiting) == (history.status, len(history.waiting))
+
+
+def test_whatever_happens_the_invariants_hold(endpoint, tmp_path):
+    commits = []
+
+    async def play(moves, seed):
+        world = World(Home(tmp_path / uuid.uuid4().hex), endpoint, seed)
+        endpoint.bodies.clear()
+        for move in ["send", *moves]:
+            with suppress(UsageError, NotFound):
+                await world.move(move)
+            world.check()
+        # 3. The stored request equals the bytes sent. A stopped one may never have arrived.
+        stored, answered = set(), set()
+        for row in world.engine.chats():
+            chat = world.engine.chat(row.id)
+            for step in chat.history.steps:
+                bodies = {chat.body(each.requested.request) for each in step.attempts}
+                stored |= bodies
+                answered |= bodies if step.status == "ok" else set()
+        assert answered <= set(endpoint.bodies) <= stored | stragglers
+        stragglers.update(stored - answered)
+        commits.extend(world.committed)
+        await world.engine.close()
+
+    @settings(max_examples=60)
+    @given(st.lists(st.sampled_from(MOVES), min_size=8, max_size=24), st.integers())
+    def examine(moves, seed):
+        asyncio.run(play(moves, seed))
+
+    stragglers = set()
+    examine()
+    assert len(commits) > 30  # or the test would prove nothing
