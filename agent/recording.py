@@ -29,6 +29,7 @@ class StepRecorder:
         self._counts_as_queued = False
         self._received: list[bytes] = []
         self._first_token: float | None = None
+        self._first_bytes: float | None = None  # stands in where a reply holds only calls
 
     @contextmanager
     def queued(self) -> Iterator[None]:
@@ -43,7 +44,7 @@ class StepRecorder:
     def requested(self, request: Request) -> None:
         self._set_queued(False)
         self._step = self._step or len(self._run.history.steps) + 1
-        self._received, self._first_token = [], None
+        self._received, self._first_token, self._first_bytes = [], None, None
         self._journal.partial[self._step] = []
         profile = self._profile
         may_call = self._purpose == "reply" and profile.tool_choice != "none"
@@ -66,6 +67,7 @@ class StepRecorder:
         )
 
     def received(self, chunk: bytes) -> None:
+        self._first_bytes = self._first_bytes or time.time()
         self._received.append(chunk)
 
     def streamed(self, channel: Channel, text: str) -> None:
@@ -88,7 +90,8 @@ class StepRecorder:
         if self._purpose == "summary":
             reply = replace(reply, calls=())
         calls, body = tuple(map(self._read, reply.calls)), self._response()
-        event = e.ModelReplied(self._step, reply, calls, body.id, self._first_token, stopped)
+        first = self._first_token or self._first_bytes
+        event = e.ModelReplied(self._step, reply, calls, body.id, first, stopped)
         self._journal.record(event, body=body)
         return reply
 
