@@ -1,5 +1,6 @@
 """Why a step went wrong, by rules over the log. No model is asked."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice, pairwise
@@ -13,7 +14,7 @@ from . import turns
 from .claims import Claim, claims, has
 from .totals import request_size, tokens_in
 
-REPEAT_STEPS = 10  # how far back we look for the same call
+REPEAT_CALLS = 20  # how far back we look for the same call
 GROWTH_STEPS = 3
 FAST_GROWTH = 12_000  # tokens over those steps, or a quarter of the budget if that is less
 SMALLEST_CUT = 4096  # Ollama's default context: nothing shorter gets cut
@@ -35,8 +36,11 @@ def diagnose(history: History, step: Step) -> list[Diagnosis]:
     """It looks back a bounded way, so it takes no longer in a long chat."""
     rules = (_time_outs, _cut_prompt, _growth, _unreadable_reply, _tools_unused, _false_claim)
     found = [each for rule in rules for each in rule(history, step)]
+    before = list(islice(turns.turn_before(history, step), REPEAT_CALLS))
+    recent = deque((call for each in reversed(before) for call in each.calls), REPEAT_CALLS)
     for call in step.calls:
-        found += [*_failure(call), *_repeat(history, step, call), *_flood(step, call)]
+        found += [*_failure(call), *_repeat(call, recent), *_flood(step, call)]
+        recent.append(call)
     return found
 
 
@@ -85,13 +89,11 @@ def _failure(call: Call) -> Found:
         )
 
 
-def _repeat(history: History, step: Step, call: Call) -> Found:
+def _repeat(call: Call, recent: deque[Call]) -> Found:
     """Asking again is no fault if the answer has changed."""
     if call.arguments is None:
         return
-    before = islice(turns.turn_before(history, step), REPEAT_STEPS)
-    siblings = step.calls[: next(at for at, each in enumerate(step.calls) if each is call)]
-    for other in [*siblings, *(each for earlier in before for each in earlier.calls)]:
+    for other in reversed(recent):
         same = (other.name, other.arguments) == (call.name, call.arguments)
         if same and (other.decision or (not call.open and other.result == call.result)):
             yield Diagnosis(

@@ -14,6 +14,7 @@ from ...inspection.words import mark
 from ...language import tr
 from ...log.history import History
 from ...log.listing import ChatRow
+from ...text import one_line
 from ..controller import Controller
 from ..plain import ElidedLabel, button, column, label, row
 from ..theme import code_font
@@ -89,7 +90,9 @@ class CompareDialog(QDialog):
         for number in range(start, self._next):
             line = self._grid.rowCount()
             for side, run in enumerate(runs):
-                self._grid.addWidget(label(_step(run, number), "heading"), line, side)
+                heading = label(_step(run, number), "heading")
+                heading.setContentsMargins(0, 10, 0, 0)
+                self._grid.addWidget(heading, line, side)
             for pair in side_by_side(*runs, number):
                 self._add_pair(*pair)
         self.more.setVisible(self._next <= last)
@@ -98,8 +101,11 @@ class CompareDialog(QDialog):
         line = self._grid.rowCount()
         texts = where_they_part(left.text if left else "", right.text if right else "")
         for side, (section, text) in enumerate(zip((left, right), texts, strict=True)):
-            if section:
-                self._grid.addWidget(_card(section._replace(text=text), left != right), line, side)
+            if section and left == right:
+                brief = ElidedLabel(f"{section.title}: {one_line(text, 200)}", "muted")
+                self._grid.addWidget(brief, line, side)
+            elif section:
+                self._grid.addWidget(_card(section._replace(text=text)), line, side)
 
 
 def _two_columns() -> QGridLayout:
@@ -110,15 +116,15 @@ def _two_columns() -> QGridLayout:
     return grid
 
 
-def _card(section: Section, differs: bool) -> QFrame:
+def _card(section: Section) -> QFrame:
     card, text = QFrame(), label(section.text, wrap=True)
-    card.setProperty("role", "finding" if differs else "card")
+    card.setProperty("role", "finding")
     policy = text.sizePolicy()
     policy.setHorizontalPolicy(QSizePolicy.Policy.Ignored)
     text.setSizePolicy(policy)
     if section.code:
         text.setFont(code_font())
-    title = label("≠ " * differs + section.title, "muted")
+    title = label(f"≠ {section.title}", "muted")
     card.setLayout(column(title, text, None, spacing=2, margin=8))
     return card
 

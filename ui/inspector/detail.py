@@ -78,11 +78,11 @@ class Detail(QFrame):
         self.curl.setVisible(attempt is not None and attempt.requested.api != "function")
         self._draw()
 
-    def reveal(self, words: str) -> None:
+    def show_words(self, words: str) -> None:
         """Show where the selected row holds what the person searched for."""
         if self._attempt:
             self.tabs.setCurrentIndex(SAID)
-        self.reader.reveal(words)
+        self.reader.turn_to_words(words)
 
     @property
     def _attempt(self) -> Attempt | None:

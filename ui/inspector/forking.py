@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from ...inspection.rows import Row
@@ -36,25 +37,28 @@ class ForkDialog(EditDialog):
         self.message = Editor(tr("Your message"), point.goal.text if point.goal else "")
         self.results = {c.id: Editor(tr("Result"), c.result, code=True) for c in point.calls}
 
-        box, line = column(label(tr("Model")), self.profile, spacing=4), self.fontMetrics().height()
-        fields = [(tr("Instructions"), self.instructions, 3), (tr("Your message"), self.message, 3)]
+        named = [(tr("Instructions"), self.instructions), (tr("Your message"), self.message)]
         for call in point.calls:
             asked = one_line(f"{call.name} {written(call.effective_arguments, None)}", 120)
-            fields.append((tr("Result of {call}", call=asked), self.results[call.id], 6))
-        for name, editor, lines in fields:
-            editor.setMinimumHeight(line * lines + 6)
-            editor.setMaximumHeight(line * lines * (1 if lines == 3 else 9) + 6)
+            named.append((tr("Result of {call}", call=asked), self.results[call.id]))
+        wanted = self.results.get(row.call.id if row.call else "", self.message)
+        box, line = column(label(tr("Model")), self.profile, spacing=4), self.fontMetrics().height()
+        for name, editor in named:
+            editor.setFixedHeight(line * (8 if editor is wanted and row.call else 3) + 10)
             box.addSpacing(6)
             box.addWidget(ElidedLabel(name))
-            box.addWidget(editor, lines * 10)
-        box.addStretch(1)
-        fields_page = QWidget()
-        fields_page.setLayout(box)
-        self.set_body(scrolling(fields_page))
+            box.addWidget(editor)
+        box.addStretch()
+        page = QWidget()
+        page.setLayout(box)
+        area = scrolling(page)
+        self.set_body(area)
         self.offer(tr("Fork, paused"), partial(self._fork, run=False), role="")
         self.offer(tr("Fork and run"), partial(self._fork, run=True))
-        self.resize(line * 34, line * min(21 + 9 * len(point.calls), 35))
-        self.results.get(row.call.id if row.call else "", self.message).setFocus()
+        tall = min(page.sizeHint().height() + line * 8, parent.window().height() - line * 2)
+        self.resize(line * 38, tall)
+        wanted.setFocus()
+        QTimer.singleShot(0, self, partial(area.ensureWidgetVisible, wanted, 0, line * 8))
 
     async def _fork(self, *, run: bool) -> None:
         options: dict[str, Any] = {}

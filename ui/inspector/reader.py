@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from ...inspection.sections import Section
 from ...language import tr
+from ...text import reveal
 from ..plain import button, column, icon_button, label, row
 from ..theme import code_font, colour
 
@@ -42,7 +43,7 @@ class Reader(QWidget):
         if same_subject:
             bar.setValue(bar.maximum() if at_end else place)
 
-    def reveal(self, words: str) -> None:
+    def turn_to_words(self, words: str) -> None:
         """Turn to the first place that holds these words, and select them."""
         before = 0
         for section in self._sections:
@@ -76,7 +77,8 @@ class Reader(QWidget):
         for at, section in enumerate(self._on_page()):
             cursor.insertText("\n\n" * bool(at), plain)
             cursor.insertText(f"{section.title}\n" if section.title else "", heading)
-            cursor.insertText(section.text, code if section.code else plain)
+            text = reveal(section.text) if section.code else section.text
+            cursor.insertText(text, code if section.code else plain)
         cursor.endEditBlock()
         self.text.moveCursor(QTextCursor.MoveOperation.Start)
 

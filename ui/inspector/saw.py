@@ -54,6 +54,8 @@ class WhatItSaw(QWidget):
 
     def show_seen(self, history: History, step: Step, seen: Seen) -> None:
         self._bar.show_shares([(_COLOURS[p], seen.shares[p]) for p in PARTS], seen.budget)
+        size = amount(seen.total, seen.estimated)
+        self._bar.setToolTip(tr("{size} of {budget:,}", size=size, budget=seen.budget))
         self.legend.setText(_legend(seen))
         self.note.setText(changes(seen, step))
         lines = [_message(item) for item in seen.items]
@@ -122,6 +124,4 @@ def _legend(seen: Seen) -> str:
         for part, name in zip(PARTS, names, strict=True)
         if seen.shares[part]
     ]
-    size = amount(seen.total, seen.estimated)
-    whole = tr("{size} of {budget:,}", size=size, budget=seen.budget)
-    return "&nbsp; ".join([*keys, escape(f"= {whole}").replace(" ", "&nbsp;")])
+    return "&nbsp; ".join(keys)

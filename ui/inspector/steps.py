@@ -108,7 +108,6 @@ class Steps(QWidget):
         if self._following:
             self.waterfall.keep_at_end()
         self.latest.setVisible(not self._following and len(rows.rows) > self.waterfall.most_rows)
-        self.chart.setVisible(len(rows.history.steps) > 1)
         self.chart.show_steps(rows.history.steps, chosen.step if chosen else None)
         self.detail.setVisible(chosen is not None)
         if chosen:
@@ -162,7 +161,7 @@ class Steps(QWidget):
         self.chosen, self._following = picked, False
         self._draw(scroll=False)
         if words := self.search.text().strip():
-            self.detail.reveal(words)
+            self.detail.show_words(words)
         self._announcing = True  # we hear it too, and it cannot name a message or an attempt
         self._controller.selected.emit(picked.step.number, picked.call.id if picked.call else "")
         self._announcing = False
