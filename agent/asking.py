@@ -1,40 +1,58 @@
 """One step: fit the chat into the model's context, ask, and record the reply."""
 
 import asyncio
-from functools import partial
 
 from . import stops
-from .log.entries import Branch
+from .errors import StepglassError
+from .language import tr
+from .log.entries import Branch, Step
+from .log.events import Purpose
 from .memory import compaction
 from .memory.context import Frame
-from .models.exchange import Message, Model, ModelError, Prompt, Reply, Unwatched
+from .models.exchange import Message, Model, ModelError, Prompt, Unwatched
 from .recording import StepRecorder
 from .run import Run
 
-OVERFLOWS = 6  # how often running we believe that a smaller request will be accepted
+OVERFLOWS = 10  # how often running we believe that a smaller request will be accepted
 
 
 async def ask_model(run: Run, branch: Branch) -> None:
     refused: tuple[ModelError, int] | None = None
     for left in reversed(range(OVERFLOWS)):
-        run.about_to_ask += 1
         try:
-            model = await run.model()
-            frame = frame_for(run, branch, model)
-            await compaction.fit(frame, run.journal, partial(_summarise, run, model, frame))
-        finally:
-            run.about_to_ask -= 1
-        prompt, size = prompt_for(run, frame, model)
-        if refused and size >= refused[1]:
-            raise refused[0]
-        try:
-            await _ask(StepRecorder(run, model.profile, frame, size, "reply"), model, prompt)
+            model, frame = await _make_room(run, branch, patient=left > 2)
+            prompt, size = prompt_for(frame, model)
+            if refused and size >= refused[1]:
+                break
+            await _ask(run, model, frame, "reply", prompt, size)
             return
         except ModelError as error:
-            # The log now holds the refusal, and the next budget is worked out from it.
-            if error.fault.kind != "context" or not left:
+            own = (step for step in reversed(run.history.steps) if step.parent == branch.parent)
+            if error.fault.kind != "context" or not (asked := next(own).request):
                 raise
-            refused = error, size
+            # The log now holds the refusal, and the next budget is worked out from it.
+            refused = error, asked.sizing.estimate
+    assert refused
+    raise refused[0]
+
+
+async def _make_room(run: Run, branch: Branch, patient: bool) -> tuple[Model, Frame]:
+    async def summariser(prompt: Prompt, size: int) -> str:
+        try:
+            return await _ask(run, model, frame, "summary", prompt, size)
+        except ModelError as error:
+            if patient and error.fault.kind == "context":
+                raise  # smaller pieces are better than dropped steps
+            return ""
+
+    run.about_to_ask += 1
+    try:
+        model = await run.model()
+        frame = frame_for(run, branch, model)
+        await compaction.fit(frame, run.journal, summariser)
+    finally:
+        run.about_to_ask -= 1
+    return model, frame
 
 
 async def summarise_now(run: Run) -> None:
@@ -42,9 +60,10 @@ async def summarise_now(run: Run) -> None:
     model, branch = await run.model(), run.history.main
     frame = frame_for(run, branch, model)
 
-    async def summariser(prompt: Prompt, size: int) -> str:  # a failure is shown, and drops nothing
-        reply = await _ask(StepRecorder(run, model.profile, frame, size, "summary"), model, prompt)
-        return reply.text.strip()
+    async def summariser(prompt: Prompt, size: int) -> str:
+        if summary := await _ask(run, model, frame, "summary", prompt, size):
+            return summary
+        raise StepglassError(tr("The model wrote no summary. Try again, or try another model."))
 
     await compaction.summarise(
         frame, run.journal, summariser, branch.compaction, len(branch.entries)
@@ -64,7 +83,7 @@ def frame_for(run: Run, branch: Branch, model: Model) -> Frame:
     return run.context.frame(branch, model, specs, run.began)
 
 
-def prompt_for(run: Run, frame: Frame, model: Model) -> tuple[Prompt, int]:
+def prompt_for(frame: Frame, model: Model) -> tuple[Prompt, int]:
     branch = frame.branch
     shown = frame.shown(branch.compaction)
     if shown.tokens > frame.room:
@@ -83,24 +102,19 @@ def _has_called(branch: Branch) -> bool:
     for entry in reversed(branch.entries):
         if entry is branch.goal:
             break
-        if getattr(entry, "calls", None):
+        if isinstance(entry, Step) and entry.calls:
             return True
     return False
 
 
-async def _summarise(run: Run, model: Model, frame: Frame, prompt: Prompt, size: int) -> str:
-    try:
-        reply = await _ask(StepRecorder(run, model.profile, frame, size, "summary"), model, prompt)
-    except ModelError:
-        return ""
-    return reply.text.strip()
-
-
-async def _ask(recorder: StepRecorder, model: Model, prompt: Prompt) -> Reply:
+async def _ask(
+    run: Run, model: Model, frame: Frame, purpose: Purpose, prompt: Prompt, size: int
+) -> str:
+    recorder = StepRecorder(run, model.profile, frame, size, purpose)
     with recorder.queued():
         try:
             reply = await model.ask(prompt, recorder)
         except asyncio.CancelledError:
             recorder.stopped()
             raise
-    return recorder.replied(reply)
+    return recorder.replied(reply).text.strip()

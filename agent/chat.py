@@ -1,7 +1,6 @@
 """An open chat, and all that a person can do with it."""
 
-import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
@@ -14,18 +13,17 @@ from .errors import NotFound, StepglassError, UsageError
 from .language import tr
 from .log import events as e
 from .log import forks
-from .log.database import StorageError
 from .log.entries import Call
 from .log.journal import Journal, Update, Waiting
 from .log.locks import ChatLock
-from .log.recovery import after_crash, give_up
+from .log.recovery import give_up
 from .loop import drive
 from .memory.context import Context
 from .models.exchange import Json, Model
 from .run import Run
+from .runner import Runner, Work
 from .settings import Profile
 from .text import storable
-from .threads import to_the_end
 from .tools.plan import Outcome, Plan
 from .tools.tool import Tool
 from .tools.toolbox import switched_on
@@ -34,6 +32,10 @@ if TYPE_CHECKING:
     from .engine import Engine
 
 LONGEST_MESSAGE = 10_000_000  # characters
+
+
+async def _drive(run: Run) -> stops.Ending:
+    return await drive(run, run.history.main)
 
 
 class LiveChat:
@@ -48,11 +50,8 @@ class LiveChat:
         self._lock = ChatLock(engine.home.root, id)
         self.history = self._journal.history
         self._context = Context(self.history)
-        self._task: asyncio.Task[stops.Ending] | None = None
-        self._run: Run | None = None
-        self._pausing = self._stopping = False
-        self._idle = asyncio.Event()
-        self._idle.set()
+        self._runner = Runner(self._journal, self._lock, engine.keys)
+        self._holding = self._runner.holding
         self.waiting_for = ""  # see `Waiting`
         self.so_far = self._journal.so_far
 
@@ -61,7 +60,7 @@ class LiveChat:
     @property
     def running(self) -> bool:
         """Whether this process is working on it. The status may also tell of another's run."""
-        return not self._idle.is_set()
+        return self._runner.busy
 
     @property
     def profile(self) -> Profile | None:
@@ -93,11 +92,7 @@ class LiveChat:
 
     def refresh(self) -> None:
         """Take in what other processes did, and recover if one of them died running this chat."""
-        self._journal.catch_up()
-        if self.history.status == "running" and not self._lock.held:
-            with suppress(StorageError), self._lock.if_free() as free:  # reading needs no space
-                if free:
-                    self._recover()
+        self._runner.refresh()
 
     # Running
 
@@ -168,21 +163,11 @@ class LiveChat:
 
     def pause(self) -> None:
         """End the run at the next boundary: after the reply, or after its calls."""
-        self._pausing = True
-        if self._run:
-            self._run.pausing = True
+        self._runner.pause()
 
     async def stop(self) -> None:
         """Cancel the model and reads, skip what has not begun, and let a commit finish."""
-        if self.running:
-            self._stopping = True
-            if self._task:
-                self._task.cancel()
-            await self._idle.wait()
-        elif self.history.status in ("approval", "paused", "running"):
-            async with self._holding():
-                if self.history.status in ("approval", "paused"):
-                    self._end(stops.STOPPED, give_up_calls=True)
+        await self._runner.stop()
 
     async def warm(self) -> None:
         """Start a built-in model and have it read the start of the prompt. Nothing is stored."""
@@ -268,63 +253,21 @@ class LiveChat:
             yield
         self._lock.remove()
 
-    # The run itself
-
-    @asynccontextmanager
-    async def _holding(self) -> AsyncIterator[None]:
-        async with self._lock.hold():
-            self._idle.clear()
-            self._pausing = self._stopping = False
-            try:
-                self._recover()
-                yield
-            finally:
-                self._idle.set()
-
-    def _recover(self) -> None:
-        self._journal.catch_up()
-        if self.history.status == "running":
-            self._journal.record(*after_crash(self.history))
-
     async def _go(
         self,
         opening: list[e.Event],
         *,
         fresh: bool = False,
         step: bool = False,
-        work: Callable[[Run], Awaitable[stops.Ending]] | None = None,
+        work: Work = _drive,
     ) -> None:
-        self._pausing |= step
         if self.history.messages and not self.history.options.listed:
             self.configure(listed=True)  # a check's run that the person carries on is theirs now
         self._journal.record(*opening, e.RunStarted(fresh))
-        task = self._task = asyncio.ensure_future(self._work(work))
-        limits = self._engine.settings.limits
-        left = limits.max_seconds and max(limits.max_seconds - self.history.spent.seconds, 0)
-        cut_short = stops.STOPPED
-        try:
-            if not self._stopping and not (await asyncio.wait([task], timeout=left))[0]:
-                cut_short = stops.out_of_time(limits)
-        finally:
-            task.cancel()
-            try:
-                await to_the_end(task)
-            finally:
-                self._task = self._run = None
-                if task.cancelled():
-                    self._end(cut_short, give_up_calls=True)
-                elif (error := task.exception()) is None:
-                    self._end(task.result())
-                else:
-                    self._failed(error)
-
-    async def _work(self, work: Callable[[Run], Awaitable[stops.Ending]] | None) -> stops.Ending:
-        self._engine.require_settings()
-        run = self._run = await self._new_run()
-        run.pausing = self._pausing
-        return await (work(run) if work else drive(run, self.history.main))
+        await self._runner.go(self._new_run, work, self._engine.settings.limits, step)
 
     async def _new_run(self) -> Run:
+        self._engine.require_settings()
         workspace = self._engine.workspace(self.id)
         return Run(self._journal, self._context, workspace, await self.tools(), self._model)
 
@@ -335,25 +278,13 @@ class LiveChat:
         self.waiting_for = text
         self._journal.tell(Waiting(text))
 
-    def _failed(self, error: BaseException) -> None:
-        message = self._engine.keys.mask(storable(gate.describe(error)))
-        self._end(stops.Ending("failed", message), give_up_calls=True)
-        if not isinstance(error, StepglassError):
-            raise error  # a fault of ours: the chat is in order, and now it should be heard of
-
-    def _end(self, ending: stops.Ending, *, give_up_calls: bool = False) -> None:
-        closed = [give_up(call) for call in self.history.open_calls.values() if give_up_calls]
-        waiting = 0 if give_up_calls else len(self.history.waiting)
-        self._journal.record(*closed, e.RunEnded(ending.status, ending.error, waiting))
-
     def _rest(self) -> None:
         """After an edit: the chat waits for approval if a call still does, else it is paused."""
-        self._end(stops.APPROVAL if self.history.waiting else stops.PAUSED)
+        self._runner.end(stops.APPROVAL if self.history.waiting else stops.PAUSED)
 
     async def _edit(self, call: Call, arguments: Json) -> None:
         events: list[e.Event] = [e.CallEdited(call.id, arguments)]
         if call.status == "waiting":
-            self._engine.require_settings()
             try:  # before anything is stored, so that a bad edit leaves the old plan waiting
                 asking = await gate.prepare(await self._new_run(), call, arguments)
             except Exception as error:

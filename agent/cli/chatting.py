@@ -89,6 +89,8 @@ def _tell(chat: LiveChat, streamed: set[int], update: Update) -> None:
         case e.ModelReplied(step=step, reply=reply) if is_for_the_person(step):
             if step in streamed or reply.text:
                 say("" if step in streamed else reply.text)
+            if reply.cut_off and reply.text:
+                warn(tr("The model ran out of tokens, so this reply is incomplete."))
         case e.ModelFailed():
             if update.step in streamed:
                 streamed.remove(update.step)

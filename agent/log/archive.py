@@ -56,8 +56,10 @@ def import_lines(store: Store, lines: Iterable[str]) -> str:
     added = inherit(history)
     if history.open_calls or history.status in ("running", "approval"):
         added.append(e.RunEnded("paused"))
-    if not history.options.listed:
-        added.append(e.Configured(msgspec.structs.replace(history.options, listed=True)))
+    # A file may not switch on a tool that this home keeps off.
+    options = msgspec.structs.replace(history.options, listed=True, tools_on=())
+    if options != history.options:
+        added.append(e.Configured(options))
     chat = e.new_id()
     rows = [*reader.rows, *map(encode, added)]
     store.create(chat, rows, reader.links.values(), reader.used_slices())

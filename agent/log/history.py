@@ -112,6 +112,8 @@ class History:
                 step.status, step.ended_at = "ok", event.at
                 self._add_call(step, Call(event.id, event.tool, event.arguments))
             case e.Compacted():
+                if not 0 <= event.start <= len(self.branches[event.parent].entries):
+                    raise LookupError(f"there is no entry {event.start}")
                 self.branches[event.parent].compaction = event
             case e.Configured():
                 self.options = event.options

@@ -165,3 +165,20 @@ def test_no_request_exceeds_the_budget_or_loses_the_goal(
     model = endpoint.otherwise = Narrow(context, reply, summary=summary)
     asyncio.run(play())
     assert model.refusals == 0
+
+
+async def test_a_summary_that_overflows_is_asked_for_in_smaller_pieces(engine_with, endpoint, home):
+    chat = await long_run(engine_with, endpoint, home, Narrow(64_000, reading(220)), 64_000)
+    smaller = endpoint.otherwise = Narrow(6000, reading(0), names_its_limit=False)
+    await chat.send("And now?")
+    assert chat.history.answer == "读完了。"
+    assert smaller.summaries > 1 and chat.history.main.compaction.dropped == 0
+
+
+async def test_asking_for_a_summary_never_drops_anything(engine, endpoint):
+    endpoint.play("Noted.", says(""))
+    chat = await asked(engine, "My cat is called Tim.")
+    await chat.summarise()
+    assert "no summary" in chat.history.error
+    await chat.send("Its name?")
+    assert b"Tim" in endpoint.bodies[-1]
