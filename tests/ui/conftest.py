@@ -5,9 +5,17 @@ from PySide6.QtWidgets import QApplication
 from stepglass.ui.controller import Controller
 from stepglass.ui.theme import apply_theme
 
+# A closed loop still has Qt timers running, and Qt crashes if another thread collects it.
+LOOPS = []
+
+
+def new_loop():
+    LOOPS.append(qasync.QEventLoop(QApplication.instance() or QApplication([])))
+    return LOOPS[-1]
+
 
 def pytest_asyncio_loop_factories(config, item):
-    return {"qt": lambda: qasync.QEventLoop(QApplication.instance() or QApplication([]))}
+    return {"qt": new_loop}
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from ...tools.plan import Plan
 from ..plain import button, column, label, no_mnemonic, row
 from .form import SchemaForm
 from .preview import Preview
-from .texts import fitting
+from .texts import LongText, fitting
 
 ARMING_MS = 500  # a key or click meant for something else must not approve
 _MARGIN = 18
@@ -82,7 +82,7 @@ class ApprovalDialog(QFrame):
     def show_form(self, schema: Json, arguments: Json) -> None:
         form = SchemaForm(schema, arguments)
         hint = label(tr("You will see the new plan before anything is done."), "muted", wrap=True)
-        content = column(fitting(tr("Edit before approving"), "title"), hint, form)
+        content = column(fitting(tr("Edit before approving"), "title"), hint, form, None)
         self._show(content, form)
         form.setFocus()
 
@@ -102,6 +102,8 @@ class ApprovalDialog(QFrame):
         assert content and layout and self.plan
         width = self.fontMetrics().height() * (40 if self.plan.view == "diff" else 32)
         width = max(min(width, most.width()), layout.minimumSize().width())
+        if self.form or any(text.is_long for text in content.findChildren(LongText)):
+            return QSize(width, most.height())
         content.ensurePolished()
         layout.activate()
         around = layout.sizeHint().height() - self._scroll.sizeHint().height()

@@ -49,7 +49,6 @@ class SchemaForm(QWidget):
             self.setFocusProxy(next(iter(self._fields.values())))
         else:
             box.addWidget(label(tr("This tool takes no arguments."), "muted"))
-        box.addStretch()
         self.setLayout(box)
 
     def values(self) -> Json:

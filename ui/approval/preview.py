@@ -1,6 +1,6 @@
 """A plan's fields and body: a mail as a mail, a change as a diff, anything else as a table."""
 
-from PySide6.QtWidgets import QGridLayout, QWidget
+from PySide6.QtWidgets import QGridLayout, QSizePolicy, QWidget
 
 from ...language import tr
 from ...tools.plan import Plan
@@ -23,6 +23,9 @@ class Preview(QWidget):
             is_diff = plan.view == "diff"
             body = LongText(plan.body, diff=True) if is_diff else fitting(plan.body, "body")
             body.setAccessibleName(tr("Changes") if is_diff else tr("Text"))
+            if isinstance(body, LongText):  # it scrolls by itself, in whatever room is left
+                body.setMinimumHeight(body.minimumSizeHint().height())
+                body.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
             if is_diff:
                 box.addWidget(label(_tally(plan.body), "muted"))
             box.addWidget(body, 1)

@@ -126,9 +126,9 @@ class Reviews(QObject):
         return dialog
 
     def _place(self, dialog: "ApprovalDialog") -> None:
-        """Low over the chat, so that the latest messages and the composer stay in sight."""
+        """Low over the chat, so that the messages above and the composer stay in sight."""
         pane, composer = self._anchor.size(), self._anchor.fontMetrics().height() * 7
-        most = QSize(pane.width() - 32, max((pane.height() - composer) * 7 // 10, 380))
+        most = QSize(pane.width() - 32, max((pane.height() - composer) * 7 // 10, 450))
         size = dialog.wanted_size(most)
         top = max(pane.height() - composer - size.height(), 0)
         corner = self._anchor.mapToGlobal(QPoint((pane.width() - size.width()) // 2, top))

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 
 from PySide6.QtCore import QSize, Qt, QTimer
-from PySide6.QtGui import QTextBlockFormat, QTextCursor, QTextOption
+from PySide6.QtGui import QFont, QTextBlockFormat, QTextCursor, QTextOption
 from PySide6.QtWidgets import QPlainTextEdit, QSizePolicy, QTextEdit
 
 from ...text import reveal
@@ -30,6 +30,7 @@ class ShortText(QTextEdit):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setWordWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
         self.document().setDocumentMargin(10 if role == "body" else 0)
+        self.setFont(_letter_by_letter(QFont()))
         self.setPlainText(reveal(text))
         policy = QSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
         policy.setHeightForWidth(True)
@@ -61,8 +62,7 @@ class LongText(QPlainTextEdit):
         self.setReadOnly(True)
         self.setUndoRedoEnabled(False)
         self.setTabChangesFocus(True)
-        if diff or code:
-            self.setFont(code_font())
+        self.setFont(_letter_by_letter(code_font() if diff or code else QFont()))
         self._diff = diff
         self._filling = QTimer(self)
         self._filling.timeout.connect(self._fill)
@@ -71,6 +71,10 @@ class LongText(QPlainTextEdit):
     @property
     def whole(self) -> bool:
         return not self._filling.isActive()
+
+    @property
+    def is_long(self) -> bool:
+        return self._lines > 5
 
     def set_text(self, text: str) -> None:
         self.clear()
@@ -85,7 +89,7 @@ class LongText(QPlainTextEdit):
         return QSize(200, min(self._lines, 12) * (self.fontMetrics().lineSpacing() + 1) + 26)
 
     def minimumSizeHint(self) -> QSize:
-        return QSize(100, min(self.sizeHint().height(), 110))
+        return QSize(100, min(self.sizeHint().height(), self.fontMetrics().height() * 7))
 
     def _fill(self) -> None:
         cursor, room = QTextCursor(self.document()), _CHARACTERS_A_TURN
@@ -111,6 +115,12 @@ class LongText(QPlainTextEdit):
 def fitting(text: str, role: str = "") -> ShortText | LongText:
     is_short = len(text) <= PIECE and text.count("\n") < 14
     return ShortText(text, role) if is_short else LongText(text)
+
+
+def _letter_by_letter(font: QFont) -> QFont:
+    """Some fonts draw `-->` as an arrow, and `!=` as one sign."""
+    font.setFeature(QFont.Tag("calt"), 0)
+    return font
 
 
 def _pieces(text: str) -> Iterator[tuple[str, str]]:

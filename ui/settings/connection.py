@@ -24,7 +24,7 @@ PAUSE_MS = 600  # after the last change to the key, before the models are fetche
 class ConnectionForm(QWidget):
     preset_picked = Signal(object)
 
-    def __init__(self, controller: Controller) -> None:
+    def __init__(self, controller: Controller, *, narrow: bool = False) -> None:
         super().__init__()
         self._controller, self._engine = controller, controller.engine
         self.base = self._engine.settings.defaults  # the rest of the profile, such as its proxy
@@ -56,7 +56,7 @@ class ConnectionForm(QWidget):
         models.addWidget(button(tr("Fetch list"), self.fetch))
         providers.setStretch(0, 1)
         models.setStretch(0, 1)
-        rows = Rows()
+        rows = Rows(narrow=narrow)
         rows.add(tr("Provider"), providers)
         rows.add(tr("Address"), self.address)
         rows.add(tr("API key"), self.key)

@@ -32,10 +32,11 @@ class Field:
 
 
 class Rows(QFormLayout):
-    """Names on the left, in a column as wide on every form."""
+    """Names on the left, in a column of a set width, so that stacked forms line up."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, narrow: bool = False) -> None:
         super().__init__()
+        self._name_width = 4 if narrow else 8  # in line heights
         self.setContentsMargins(0, 0, 0, 0)
         self.setHorizontalSpacing(12)
         self.setVerticalSpacing(10)
@@ -45,7 +46,7 @@ class Rows(QFormLayout):
     def add(self, name: str, field: QWidget | QLayout, hint: str = "") -> None:
         heading = label(name)
         heading.setWordWrap(True)
-        heading.setFixedWidth(heading.fontMetrics().height() * 8)
+        heading.setFixedWidth(heading.fontMetrics().height() * self._name_width)
         heading.setAlignment(Qt.AlignmentFlag.AlignTop)
         heading.setContentsMargins(0, 6, 0, 0)
         if isinstance(field, QWidget):

@@ -1,9 +1,7 @@
 """Settings: a tab for each section, built when it is first opened."""
 
-from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
 
-from ...errors import StepglassError
 from ...language import tr
 from ..controller import Controller
 from ..plain import column, label
@@ -15,7 +13,6 @@ from .mcp import McpSection
 from .memory import MemorySection
 from .models import ModelsSection
 from .section import Section, scrolling
-from .status import Status
 from .web import WebSection
 
 
@@ -39,23 +36,11 @@ class SettingsPage(QWidget):
         for name in self._kinds:
             self.tabs.addTab(name)
         self.tabs.currentChanged.connect(self._open)
-        self.problem = Status()
-        head = column(label(tr("Settings"), "heading"), self.problem, self.tabs)
+        head = column(label(tr("Settings"), "heading"), self.tabs)
         head.setContentsMargins(24, 18, 24, 0)
         self.setLayout(column(head, self._stack, spacing=0))
         self.setFocusProxy(self.tabs)
         self._open()
-
-    def showEvent(self, event: QShowEvent) -> None:
-        self._show_problem()
-
-    def _show_problem(self) -> None:
-        try:
-            self._controller.engine.require_settings()
-        except StepglassError as error:
-            self.problem.bad(error)
-        else:
-            self.problem.say()
 
     def _open(self) -> None:
         name = list(self._kinds)[self.tabs.currentIndex()]
@@ -63,4 +48,3 @@ class SettingsPage(QWidget):
             self.sections[name] = self._kinds[name](self._controller)
             self._stack.addWidget(scrolling(self.sections[name]))
         self._stack.setCurrentIndex(list(self.sections).index(name))
-        self._show_problem()

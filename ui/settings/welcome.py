@@ -1,7 +1,6 @@
 """The first screen: from nothing to a model that answers."""
 
 from msgspec.structs import replace
-from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame, QWidget
 
 from ...errors import StepglassError
@@ -20,20 +19,23 @@ class Welcome(QWidget):
         super().__init__()
         self._controller = controller
         self.builtin = BuiltinModels(controller, "chat")
-        self.connection = ConnectionForm(controller)
+        self.connection = ConnectionForm(controller, narrow=True)
         self.start = button(tr("Start chatting"), self._start, "primary")
-        self.status, self._problem = Status(), Status()
+        self.status = Status()
         provider = QFrame()
         provider.setProperty("role", "card")
         provider.setLayout(column(self.connection, self.status, row(None, self.start), margin=12))
-        promise = tr("You see every step, and nothing is sent or changed until you approve it.")
+        promise = tr("You see every step, and approve each email, note or change to a file first.")
+        title = label(tr("Welcome to Stepglass"), "heading")
+        font = title.font()
+        font.setPointSizeF(font.pointSizeF() * 1.6)
+        title.setFont(font)
         content = QWidget()
         content.setLayout(
             column(
                 None,
-                label(tr("Welcome to Stepglass"), "heading"),
+                title,
                 label(promise, "muted", wrap=True),
-                self._problem,
                 label(tr("No key needed: run a model on this computer"), "section"),
                 self.builtin,
                 label(tr("Or connect to a provider"), "section"),
@@ -42,9 +44,6 @@ class Welcome(QWidget):
             )
         )
         self.setLayout(column(scrolling(content, centred=True)))
-
-    def showEvent(self, event: QShowEvent) -> None:
-        self._problem.warn(self._controller.engine.settings_error)
 
     def _start(self) -> None:
         defaults, preset = self._controller.engine.settings.defaults, self.connection.preset

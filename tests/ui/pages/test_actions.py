@@ -1,0 +1,71 @@
+import pytest
+
+from stepglass.ui.pages.actions import ActionsPage
+from support.chats import configure, until
+from support.smtp import MailServer
+from support.widgets import agree, button_on, opened, show, text_on  # noqa: F401
+
+MAIL = {"to": "lin@example.com", "subject": "Run", "body": "At seven?"}
+NOTE = {"title": "Milk", "content": "Buy milk"}
+
+
+@pytest.fixture
+def asked(engine):
+    async def asked(tool, arguments, approve=True):
+        chat = engine.new_chat()
+        await chat.call_by_hand(tool, arguments)
+        call = chat.history.waiting[0]
+        if approve:
+            await chat.approve(call.id)
+        return chat, call
+
+    return asked
+
+
+async def test_each_effect_shows_its_plan_decision_and_outcome(controller, show, asked, opened):
+    page = show(ActionsPage(controller))
+    chat, call = await asked("save_note", NOTE, approve=False)
+    await chat.reject(call.id, "We have milk")
+    _, draft = await asked("send_email", MAIL)
+    await until(lambda: len(page.shown) == 2)
+    page.filter.setText("lin@")
+    assert all(part in text_on(page) for part in ("At seven?", "Approved", "saved as a draft"))
+    button_on(page, "Open draft").click()
+    assert opened == [draft.outcome.file.replace("\\", "/")]
+    page.filter.setText("rejected")
+    assert "We have milk" in text_on(page) and button_on(page, "Undo") is None
+
+
+async def test_undo_refuses_a_changed_file_and_takes_back_another(controller, show, asked, home):
+    await asked("save_note", NOTE)
+    page, note = show(ActionsPage(controller)), home.notes / "Milk.md"
+    before = note.read_bytes()
+    note.write_text("mine")
+    button_on(page, "Undo").click()
+    agree(page, "Undo")
+    await until(lambda: "✕" in page.status.text())
+    assert note.read_text() == "mine"
+    note.write_bytes(before)
+    button_on(page, "Undo").click()
+    agree(page, "Undo")
+    await until(lambda: "undone" in text_on(page))
+    assert not note.exists() and button_on(page, "Undo") is None
+
+
+async def test_an_unknown_outcome_can_be_settled(controller, show, asked, home):
+    with MailServer() as server:
+        server.after_data = "drop"
+        configure(home, server.settings)
+        _, call = await asked("send_email", MAIL)
+    page = show(ActionsPage(controller))
+    assert "may have happened" in text_on(page)
+    button_on(page, "It happened").click()
+    assert call.settled.happened and button_on(page, "It happened") is None
+
+
+async def test_a_waiting_call_leads_to_its_review(controller, show, asked):
+    chat, call = await asked("save_note", NOTE, approve=False)
+    reviewed = []
+    controller.review_requested.connect(reviewed.append)
+    button_on(show(ActionsPage(controller)), "Review").click()
+    assert controller.chat is chat and reviewed == [call.id]

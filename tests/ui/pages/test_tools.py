@@ -1,0 +1,73 @@
+import json
+import sys
+
+import pytest
+from PySide6.QtWidgets import QPlainTextEdit
+
+from stepglass.ui.pages.tools import ToolsPage
+from support.chats import statuses, until
+from support.shared import REPOSITORY
+from support.widgets import show, text_on  # noqa: F401
+
+
+@pytest.fixture
+async def sheet(controller, show):
+    page = show(ToolsPage(controller))
+
+    async def sheet(name, **typed):
+        await until(lambda: name in [tool.name for tool in page.shown], 90)
+        page.choose(name)
+        for box in page.sheet.form.findChildren(QPlainTextEdit):
+            box.setPlainText(typed.get(box.accessibleName(), ""))
+        return page.sheet
+
+    return sheet
+
+
+async def test_a_read_runs_in_place(sheet, engine):
+    shown = await sheet("calculate", expression="(87+15)*4")
+    assert shown.tool.spec.description in text_on(shown) and '"expression"' in text_on(shown)
+    shown.run.click()
+    await until(lambda: "408" in text_on(shown))
+    assert engine.chats() == []
+
+
+async def test_a_write_waits_for_approval_in_a_chat(sheet, controller, home):
+    (await sheet("save_note", title="Milk", content="Buy milk")).run.click()
+    await until(lambda: statuses(controller.chat) == ["waiting"])
+    assert not list(home.notes.glob("*"))
+
+
+async def test_a_switch_holds_for_every_chat(sheet, engine):
+    shown = await sheet("get_weather")
+    shown.switch.click()
+    assert "get_weather" not in await engine.new_chat().tools()
+    shown.switch.click()
+    assert engine.settings.tools.off == engine.settings.tools.on == ()
+
+
+async def test_reload_finds_a_new_tool_and_names_a_broken_file(sheet, home):
+    page = (await sheet("calculate")).window()
+    home.tools.mkdir(exist_ok=True)
+    (home.tools / "broken.py").write_text("\n1 / 0\n")
+    (home.tools / "mine.py").write_text(
+        'from stepglass import tool\n@tool\ndef ring() -> str:\n    """Ring."""\n    return ""\n'
+    )
+    page.reload.click()
+    assert "yours · asks first" in text_on(await sheet("ring"))
+    assert "broken.py:2" in text_on(page)
+
+
+async def test_an_mcp_tool_marked_as_a_read_runs_unasked(home, sheet):
+    server = {
+        "command": sys.executable,
+        "args": ["-P", f"{REPOSITORY}/tests/support/mcp_server.py"],
+    }
+    home.mcp.write_text(json.dumps({"mcpServers": {"test": server}}))
+    (await sheet("calculate")).window().reload.click()
+    shown = await sheet("test__echo", text="hello")
+    assert "does not say that it only reads" in text_on(shown)
+    shown.is_read.click()
+    await until(lambda: shown.run.text() == "Run")
+    shown.run.click()
+    await until(lambda: shown.result.toPlainText() == "hello")
