@@ -18,6 +18,7 @@ from .reading import MAX_BYTES, ReplyReader
 
 FIRST_TOKEN_SECONDS = 300  # on this computer, a model may first have to load and read the prompt
 KEEP_ALIVE_SECONDS = 900  # how long bytes that say nothing may hold off the time-out
+BUSY_SECONDS = 0.003  # chunks that have piled up come with no pause, so the window is given one
 LAST_BYTES_SECONDS = 0.25  # reading to the very end lets the connection be used again
 LAST_COUNTS_SECONDS = 5  # for the usage, once the model has said that it has ended
 MAX_ERROR_BYTES = 2**20
@@ -42,7 +43,7 @@ async def stream(
     """Send the request and feed the response to `reader`, or raise Failure."""
     now, draft = asyncio.get_running_loop().time, reader.draft
     silence = patience = _patience(profile)
-    size, grew = 0, now()
+    size, grew, rested = 0, now(), now()
     try:
         async with (
             asyncio.timeout(patience) as clock,
@@ -62,6 +63,9 @@ async def stream(
                     clock.reschedule(min(now() + wait, grew + max(patience, KEEP_ALIVE_SECONDS)))
                 elif not was_over:
                     clock.reschedule(now() + LAST_BYTES_SECONDS)
+                if now() - rested > BUSY_SECONDS:
+                    await asyncio.sleep(0)
+                    rested = now()
     except TimeoutError:
         if not (reader.ended or draft.finished):
             raise _timeout(silence) from None
