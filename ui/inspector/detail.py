@@ -28,6 +28,7 @@ class Detail(QFrame):
         super().__init__()
         self._controller = controller
         self._row: Row | None = None
+        self._tab = SAW
         self._drawn: tuple[object, ...] = ()  # what the visible page was made from
         self.setProperty("role", "card")
         self.findings = Findings()
@@ -35,7 +36,7 @@ class Detail(QFrame):
         self.tabs.setAccessibleName(tr("Details"))
         for name in tr("What it saw"), tr("What it said"), tr("Raw request"), tr("Raw reply"):
             self.tabs.addTab(name)
-        self.tabs.currentChanged.connect(self._draw)
+        self.tabs.currentChanged.connect(self._turned)
         self._heading = label(role="heading")
         self._heading.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.saw, self.reader = WhatItSaw(), Reader(tr("Details"))
@@ -60,7 +61,9 @@ class Detail(QFrame):
 
     def show_row(self, shown: Row) -> None:
         """Call it again whenever the chat changes: only what differs is drawn anew."""
-        self._row = shown
+        before, self._row = self._row, shown
+        if not before or before.step is not shown.step:  # of a summary, one wants the text
+            self.tabs.setCurrentIndex(SAID if shown.step.purpose == "summary" else self._tab)
         chat, attempt = self._controller.chat, self._attempt
         self.findings.show_all(self._diagnoses(shown))
         self.tabs.setVisible(attempt is not None)
@@ -98,6 +101,11 @@ class Detail(QFrame):
         if shown.call:
             return [each for each in found if each.call == shown.call.id]
         return found if shown.item is shown.step else []
+
+    def _turned(self, tab: int) -> None:
+        if self._row and self._row.step.purpose != "summary":
+            self._tab = tab
+        self._draw()
 
     def _draw(self) -> None:
         if not (shown := self._row):

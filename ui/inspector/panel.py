@@ -58,6 +58,7 @@ class InspectorPanel(QWidget):
     def _opened(self) -> None:
         if self.steps:
             self.steps.open_chat()
+        self.controls.refresh()
         self._refresh()
 
     def _updated(self, update: Update) -> None:

@@ -1,0 +1,9 @@
+import pytest
+
+from support.probes import add_probes
+
+
+@pytest.fixture(autouse=True)
+def probes(home, monkeypatch):
+    add_probes(home)
+    monkeypatch.setattr("stepglass.models.remote.BACKOFF_SECONDS", 0.01)
