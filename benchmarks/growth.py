@@ -2,70 +2,76 @@
 
 import asyncio
 import time
-from pathlib import Path
+from statistics import fmean
 
 import rig
 
-from stepglass import Assistant, Report, tool
+from stepglass import Assistant, Chat, tool
 
-LONG_RUN = 3000
-STRETCH = 500
+LONG_CHAT = 3000
+STRETCH, ROUNDS = 100, 5
 TOLERANCE = 1.2
 RESULT = "第{0}号记录：杭州今天多云，最高气温{1}度。 Record {0} was read, and {1} rows were kept. "
+
+called_at: list[float] = []  # in processor time
+
+
+@tool(kind="read")
+async def count(number: int, last: int) -> str:
+    """Count one number on the way to the last."""
+    called_at.append(time.process_time())
+    records = (RESULT.format(number * 10 + row, number * row % 41) for row in range(8))
+    return f"Counted {number} of {last}. {''.join(records)}"
 
 
 def measure() -> list[rig.Line]:
     with rig.endpoint() as url:
-        small, large = _disk(url, 100), _disk(url, 1000)
-        early, late = _costs(url)
+        empty, small, large = (asyncio.run(_megabytes(url, steps)) for steps in (0, 100, 1000))
+        young, old = asyncio.run(_costs(url))
+    net = (large - empty) / (small - empty)
     return [
         (
             "Disk for 1,000 steps",
-            f"{large / 1e6:.2f} MB ({large / small:.1f}×)",
-            f"at most 12× that for 100, {small / 1e6:.2f} MB",
+            f"{large:.2f} MB ({large / small:.1f}×; {net:.1f}× net of an empty home)",
+            f"at most 12× that for 100, {small:.2f} MB",
             large <= 12 * small,
         ),
         (
-            f"A step near {LONG_RUN:,}, with an 8,000-token context long full",
-            f"{late:.1f} ms ({late / early:.2f}×)",
-            f"at most {TOLERANCE}× one of steps 101 to {100 + STRETCH}, {early:.1f} ms",
-            late <= TOLERANCE * early,
+            f"A step after {LONG_CHAT:,}, with the context full",
+            f"{old:.1f} ms ({old / young:.2f}×)",
+            f"no more (within {TOLERANCE}×) than one after {STRETCH}, {young:.1f} ms",
+            old <= TOLERANCE * young,
         ),
     ]
 
 
-def _disk(url: str, steps: int) -> int:
+async def _megabytes(url: str, steps: int) -> float:
     with rig.home(url) as home:
-        asyncio.run(Assistant(home=home).close())
-        empty = _size(home)  # the tables' first pages would flatter the ratio
-        asyncio.run(_run(home, steps))
-        return _size(home) - empty
+        async with Assistant(home=home, tools=[count]) as assistant:
+            if steps:
+                await _run(assistant.new_chat(), steps)
+        return sum(path.stat().st_size for path in home.rglob("*") if path.is_file()) / 1e6
 
 
-def _size(home: Path) -> int:
-    return sum(path.stat().st_size for path in home.rglob("*") if path.is_file())
+async def _costs(url: str) -> tuple[float, float]:
+    """A young chat and an old one take turns, so that the machine's moods fall on both."""
+    small = "context_tokens = 8000"
+    with rig.home(url, small) as first, rig.home(url, small) as second:
+        async with (
+            Assistant(home=first, tools=[count]) as one,
+            Assistant(home=second, tools=[count]) as other,
+        ):
+            young, old = one.new_chat(), other.new_chat()
+            await _run(young, STRETCH)
+            assert any(step.purpose == "summary" for step in young.report().steps), "not yet full"
+            await _run(old, LONG_CHAT)
+            rounds = [(await _run(young, STRETCH), await _run(old, STRETCH)) for _ in range(ROUNDS)]
+    return fmean(each[0] for each in rounds), fmean(each[1] for each in rounds)
 
 
-def _costs(url: str) -> tuple[float, float]:
-    with rig.home(url, "context_tokens = 8000") as home:
-        report, times = asyncio.run(_run(home, LONG_RUN))
-    assert any(step.purpose == "summary" for step in report.steps[:100]), "the context is not full"
-    early, late = times[100 + STRETCH] - times[100], times[-1] - times[-1 - STRETCH]
-    return early * 1000 / STRETCH, late * 1000 / STRETCH
-
-
-async def _run(home: Path, steps: int) -> tuple[Report, list[float]]:
-    """A chat of so many steps, and the processor time at each of its calls."""
-    times: list[float] = []
-
-    @tool(kind="read")
-    async def count(number: int, last: int) -> str:
-        """Count one number on the way to the last."""
-        times.append(time.process_time())
-        records = (RESULT.format(number * 10 + row, number * row % 41) for row in range(8))
-        return f"Counted {number} of {last}. {''.join(records)}"
-
-    async with Assistant(home=home, tools=[count]) as assistant:
-        report = await assistant.new_chat().send(f"Count to {steps - 1}.")
+async def _run(chat: Chat, steps: int) -> float:
+    """Take so many steps, and return the milliseconds from one call to the next."""
+    called_at.clear()
+    report = await chat.send(f"Count to {steps - 1}.")
     assert report.answer == f"Reached {steps - 1}.", report.error
-    return report, times
+    return (called_at[-1] - called_at[0]) * 1000 / (len(called_at) - 1)

@@ -1,13 +1,16 @@
-"""What the benchmarks stand on: an endpoint, an empty home, and readings of a process."""
+"""What the benchmarks stand on: an endpoint, an empty home, and a window to watch."""
 
 import os
 import re
+import select
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal
 
 Line = tuple[str, str, str, bool]  # the measure, our figure, the floor or target, and if it is met
 
@@ -32,10 +35,9 @@ search_url = "{url}/search"
 
 @contextmanager
 def started(*command: str | Path, **environment: str) -> Iterator[subprocess.Popen[str]]:
-    """A program whose output can be read, and which ends with the block."""
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, text=True, env=os.environ | environment
-    ) as process:
+    """A program on pipes, and which ends with the block."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, **pipes, text=True, env=os.environ | environment) as process:
         try:
             yield process
         finally:
@@ -58,10 +60,32 @@ def home(url: str, model: str = "") -> Iterator[Path]:
         yield Path(folder)
 
 
-def pss_mib(pid: int) -> float:
-    return int(re.search(r"Pss: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())[1]) / 1024
+class Window:
+    """typist.py, from the outside."""
+
+    def __init__(self, process: subprocess.Popen[str], began: float) -> None:
+        self._process, self._facts = process, Path(f"/proc/{process.pid}")
+        self.seconds_to_typing = self._done() - began
+
+    def order(self, line: str) -> None:
+        print(line, file=self._process.stdin, flush=True)
+        self._done()
+
+    def pss_mib(self) -> float:
+        return int(re.search(r"Pss: +(\d+)", (self._facts / "smaps_rollup").read_text())[1]) / 1024
+
+    def cpu_seconds(self) -> float:
+        user, system = (self._facts / "stat").read_text().rpartition(")")[2].split()[11:13]
+        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+    def _done(self) -> float:
+        if not select.select([self._process.stdout], [], [], 60)[0]:
+            raise TimeoutError("the window has said nothing for a minute")
+        return float(self._process.stdout.readline())
 
 
-def cpu_seconds(pid: int) -> float:
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+@contextmanager
+def window(kind: Literal["bare", "stepglass"]) -> Iterator[Window]:
+    began = time.monotonic()
+    with started(sys.executable, HERE / "typist.py", kind) as process:
+        yield Window(process, began)
