@@ -31,6 +31,7 @@ class ApprovalDialog(QFrame):
         self.plan: Plan | None = None
         self.form: SchemaForm | None = None
         self._busy = False
+        self._released = 0, 0  # the last key to be released, and the window system's time of it
         self._arming = QTimer(self, singleShot=True, interval=ARMING_MS)
         self._arming.setTimerType(Qt.TimerType.PreciseTimer)
         self._arming.timeout.connect(self._enable)
@@ -113,12 +114,17 @@ class ApprovalDialog(QFrame):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         is_enter = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
         held = event.modifiers() & ~Qt.KeyboardModifier.KeypadModifier
-        if event.isAutoRepeat():
+        # On X11 a repeat may come unmarked, as a release and a press at the same instant.
+        key, at = self._released
+        if event.isAutoRepeat() or (event.key() == key and 0 < event.timestamp() <= at + 2):
             return  # a key that is still down was meant for the plan before
         if is_enter and held == Qt.KeyboardModifier.ControlModifier:
             (self.apply if self.form else self.approve).click()
         elif event.key() == Qt.Key.Key_Escape:
             (self.discard if self.form else self.later).click()
+
+    def keyReleaseEvent(self, event: QKeyEvent) -> None:
+        self._released = event.key(), event.timestamp()
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self.postponed.emit()

@@ -107,6 +107,23 @@ async def test_neither_enter_alone_nor_a_held_key_approves(ask, controller):
     assert statuses(controller.chat) == ["waiting"]
 
 
+async def test_a_held_key_that_x11_does_not_mark_approves_nothing(ask, controller):
+    dialog = await ask()
+    await until(dialog.approve.isEnabled)
+
+    def release_and_press(*times):
+        for kind, time in zip((QEvent.Type.KeyRelease, QEvent.Type.KeyPress), times, strict=True):
+            event = QKeyEvent(kind, Qt.Key.Key_Return, CONTROL)
+            event.setTimestamp(time)
+            QApplication.sendEvent(dialog.reason, event)
+
+    release_and_press(5000, 5000)
+    await asyncio.sleep(0.05)
+    assert statuses(controller.chat) == ["waiting"]
+    release_and_press(5040, 5200)
+    await until(lambda: statuses(controller.chat) == ["ok"])
+
+
 async def test_it_leaves_the_focus_to_someone_who_is_typing(ask, window):
     window.composer.setText("and also")
     dialog = await ask()
