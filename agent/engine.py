@@ -3,6 +3,7 @@ public `Assistant` all work through this."""
 
 import asyncio
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -185,6 +186,16 @@ class Engine:
         """Every effect that was asked for, across all chats, the newest first."""
         self.chats()
         return self.store.actions()
+
+    async def read_actions(self) -> list[Action]:
+        """`actions`, off the event loop: there may be thousands."""
+
+        def read() -> list[Action]:
+            with closing(Store(self.home.database)) as store:
+                return store.actions()
+
+        self.chats()
+        return await in_thread(read)
 
     def poll(self) -> bool:
         """Bring open chats up to date with other processes. True if those changed anything."""

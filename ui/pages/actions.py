@@ -1,5 +1,6 @@
 """Every effect that was asked for, across all chats: its plan, the decision and the outcome."""
 
+import asyncio
 from datetime import datetime
 from pathlib import Path
 
@@ -28,6 +29,7 @@ class ActionsPage(Listing[Action]):
         super().__init__(tr("Actions"), empty, lambda each: (each.chat, each.call.id), _line)
         self._controller, self._engine = controller, controller.engine
         self._detailed: Action | None = None
+        self._reading: asyncio.Future[list[Action]] | None = None
         self._soon = QTimer(self, singleShot=True, interval=100)
         self._soon.timeout.connect(self._refresh)
         controller.chats_changed.connect(self._changed)
@@ -46,7 +48,9 @@ class ActionsPage(Listing[Action]):
             self._soon.start()
 
     def _refresh(self) -> None:
-        self.set_items(self._engine.actions())
+        if self._reading:
+            self._reading.cancel()  # so that an older list cannot come in last
+        self._reading = self._controller.spawn(self._engine.read_actions(), self.set_items)
 
     def _show_chosen(self) -> None:
         if (action := self.chosen) is None or action == self._detailed:
@@ -127,7 +131,6 @@ class ActionsPage(Listing[Action]):
             self._engine.chat(self.chosen.chat).settle(self.chosen.call.id, happened)
         except StepglassError as error:
             self.status.bad(error)
-        self._refresh()
 
 
 def _line(action: Action) -> Line:

@@ -62,7 +62,7 @@ class Listing(QWidget, Generic[T]):
         self.view.setModel(self._rows)
         self.view.setItemDelegate(_TwoLines(self._rows, self.view))
         self.view.selectionModel().currentChanged.connect(self.chosen_changed)
-        self.empty = label(empty, "muted", wrap=True)
+        self.empty = label(tr("Loading…"), "muted", wrap=True)
         self.empty.setAlignment(_Align.AlignCenter)
         self.details = QScrollArea(widgetResizable=True)
         self.details.setProperty("role", "card")

@@ -26,7 +26,7 @@ from .listing import Line, Listing
 
 class ToolsPage(Listing[Tool]):
     def __init__(self, controller: Controller) -> None:
-        super().__init__(tr("Tools"), tr("Loading the tools…"), attrgetter("name"), self._line)
+        super().__init__(tr("Tools"), "", attrgetter("name"), self._line)
         self._controller, self._toolbox = controller, controller.engine.toolbox
         self.sheet: ToolSheet | None = None
         self.reload = button(tr("Reload"), self._reload)

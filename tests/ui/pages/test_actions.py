@@ -39,6 +39,7 @@ async def test_each_effect_shows_its_plan_decision_and_outcome(controller, show,
 async def test_undo_refuses_a_changed_file_and_takes_back_another(controller, show, asked, home):
     await asked("save_note", NOTE)
     page, note = show(ActionsPage(controller)), home.notes / "Milk.md"
+    await until(lambda: page.shown)
     before = note.read_bytes()
     note.write_text("mine")
     button_on(page, "Undo").click()
@@ -58,14 +59,16 @@ async def test_an_unknown_outcome_can_be_settled(controller, show, asked, home):
         configure(home, server.settings)
         _, call = await asked("send_email", MAIL)
     page = show(ActionsPage(controller))
-    assert "may have happened" in text_on(page)
+    await until(lambda: "may have happened" in text_on(page))
     button_on(page, "It happened").click()
-    assert call.settled.happened and button_on(page, "It happened") is None
+    await until(lambda: button_on(page, "It happened") is None)
+    assert call.settled.happened
 
 
 async def test_a_waiting_call_leads_to_its_review(controller, show, asked):
     chat, call = await asked("save_note", NOTE, approve=False)
     reviewed = []
     controller.review_requested.connect(reviewed.append)
-    button_on(show(ActionsPage(controller)), "Review").click()
+    page = show(ActionsPage(controller))
+    (await until(lambda: button_on(page, "Review"))).click()
     assert controller.chat is chat and reviewed == [call.id]

@@ -6,7 +6,7 @@ from support.widgets import button_on, opened, show, text_on  # noqa: F401
 
 async def test_notes_made_edited_and_removed_outside_are_picked_up(controller, show, home):
     page = show(NotesPage(controller))
-    assert "No notes yet" in text_on(page)
+    await until(lambda: "No notes yet" in text_on(page))
     home.notes.mkdir()
     (note := home.notes / "买菜.md").write_bytes("今天买**牛奶**和鸡蛋".encode("gbk"))
     await until(lambda: "今天买牛奶和鸡蛋" in text_on(page))
