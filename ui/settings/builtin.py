@@ -11,7 +11,7 @@ from ...language import tr
 from ...models.builtin.catalogue import BuiltinModel, catalogue, size_text
 from ...models.builtin.runtime import check_gguf
 from ..controller import Controller
-from ..plain import button, column, label, row
+from ..plain import ElidedLabel, button, column, label, row
 from .choosing import choose_path
 from .downloads import Downloads
 from .status import Status
@@ -25,7 +25,7 @@ class BuiltinModels(QWidget):
             placeholderText=tr("A mirror of Hugging Face, such as https://hf-mirror.com")
         )
         self.mirror.setAccessibleName(tr("Mirror"))
-        self.mirror.hide()
+        self.mirror.setText(self._downloads.mirror)
         self.cards = {
             model.name: ModelCard(controller, model, self.mirror)
             for model in catalogue()
@@ -36,6 +36,7 @@ class BuiltinModels(QWidget):
         if role == "chat":
             others.insertWidget(0, button(tr("Use a GGUF file…"), self._choose_file, "link"))
         self.setLayout(column(*self.cards.values(), self.mirror, others, self.status))
+        self.mirror.setVisible(bool(self._downloads.mirror))
         self._downloads.changed.connect(self._refresh)
         controller.settings_changed.connect(self._refresh)
 
@@ -78,7 +79,7 @@ class ModelCard(QFrame):
         self.bar.setAccessibleName(model.name)
         self.status = Status()
         facts = [size_text(model.download_size), *([tr("recommended")] * model.recommended)]
-        heading = row(label(model.name, "heading"), label(" · ".join(facts), "muted"), None)
+        heading = row(label(model.name, "heading"), ElidedLabel(" · ".join(facts), "muted"), None)
         top = row(column(heading, label(model.description, "muted", wrap=True), spacing=2))
         top.addWidget(self.action)
         top.setStretch(0, 1)

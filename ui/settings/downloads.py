@@ -19,6 +19,7 @@ class Downloads(QObject):
         self._controller = controller
         self._tasks: dict[str, asyncio.Future[None]] = {}
         self.progress: dict[str, Progress] = {}  # of those that are under way
+        self.mirror = ""  # the last one used, so that another page resumes from it
         self.errors: dict[str, StepglassError] = {}
 
     @classmethod
@@ -30,6 +31,7 @@ class Downloads(QObject):
         if model.name in self._tasks:
             return
         self.errors.clear()
+        self.mirror = mirror
         self.progress[model.name] = Progress("download", 0, model.download_size)
         task = self._tasks[model.name] = self._controller.spawn(self._get(model, mirror))
         task.add_done_callback(partial(self._ended, model.name))

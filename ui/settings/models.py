@@ -1,5 +1,6 @@
 """The profiles, and the built-in models."""
 
+from msgspec.structs import replace
 from PySide6.QtWidgets import QFrame
 
 from ...language import tr
@@ -43,7 +44,8 @@ class ModelsSection(Section):
             in_use = tr("{name} (in use)", name=name)
             self.profiles.addItem(in_use if name == settings.selected else name, name)
         self.profiles.setCurrentIndex(self.profiles.findData(self._shown))
-        profile = settings.profiles.get(self._shown or "", settings.defaults)
+        blank = replace(settings.defaults, url="", model="", builtin="")
+        profile = settings.profiles.get(self._shown or "", blank)
         if first or profile != self.form.profile:
             self.form.load(profile)
         self.use.setEnabled(

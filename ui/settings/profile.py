@@ -92,6 +92,8 @@ class ProfileForm(QWidget):
             profile = self._read(whole=True)
             name = profile.name or self._new_name(profile)
             changes = differences(("profiles", name), self.profile, profile, settings.defaults)
+            if not profile.name and settings.defaults.builtin:
+                changes["profiles", name, "builtin"] = ""  # or it would be inherited
             if self._engine.profile() is None:
                 changes["model", "profile"] = name
             self._engine.change_settings(changes)
@@ -151,6 +153,7 @@ class ProfileForm(QWidget):
             self.options.fill("context_tokens", preset.context_tokens)
 
     def _proxy_changed(self, proxy: str) -> None:
+        proxy = proxy or self._engine.settings.defaults.proxy
         self.connection.base = replace(self.connection.base, proxy=proxy)
 
 

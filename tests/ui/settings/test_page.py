@@ -118,6 +118,16 @@ async def test_an_edit_leaves_what_the_profile_inherits(profiles, section, saved
     assert saved()["profiles"]["a"].keys() == {"url", "model", "instructions"}
 
 
+async def test_a_new_profile_does_not_inherit_the_default_model(section, engine, home, endpoint):
+    configure(home, '[model]\nbuiltin = "smollm2-1.7b"')
+    models = section("Models")
+    models.new.click()
+    pick(models.form.connection.provider, "Cloud")
+    models.form.connection.model.setEditText("m")
+    models.form.save.click()
+    assert (engine.profile("m").url, engine.profile("m").builtin) == (endpoint.url, "")
+
+
 async def test_a_proxy_password_is_not_written(profiles, section, home):
     form = section("Models").form
     form.options.editors["proxy"].setText("me:secret@127.0.0.1:9")
