@@ -3,7 +3,6 @@ public `Assistant` all work through this."""
 
 import asyncio
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -182,20 +181,10 @@ class Engine:
     def running_chats(self) -> list[LiveChat]:
         return [chat for chat in self._open.values() if chat.running]
 
-    def actions(self) -> list[Action]:
+    async def actions(self) -> list[Action]:
         """Every effect that was asked for, across all chats, the newest first."""
-        self.chats()
-        return self.store.actions()
-
-    async def read_actions(self) -> list[Action]:
-        """`actions`, off the event loop: there may be thousands."""
-
-        def read() -> list[Action]:
-            with closing(Store(self.home.database)) as store:
-                return store.actions()
-
-        self.chats()
-        return await in_thread(read)
+        self.chats()  # so that what a crash interrupted is listed as unknown
+        return await self.store.actions()
 
     def poll(self) -> bool:
         """Bring open chats up to date with other processes. True if those changed anything."""

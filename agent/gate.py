@@ -51,7 +51,7 @@ async def prepare(run: Run, call: Call, arguments: Json) -> e.ApprovalRequested 
         return None
     if plan is None:
         raise TypeError(f"{tool.name} is a write, yet made no plan")
-    warnings = _warnings(run, call.name, arguments, plan)
+    warnings = await _warnings(run, call.name, arguments, plan)
     plan = replace(plan, warnings=(*plan.warnings, *warnings))
     return e.ApprovalRequested(call.id, call.name, arguments, plan)
 
@@ -142,9 +142,9 @@ async def _in_time(run: Run, work: Awaitable[T]) -> T:
         ) from None
 
 
-def _warnings(run: Run, tool: str, arguments: Json, plan: Plan) -> list[str]:
+async def _warnings(run: Run, tool: str, arguments: Json, plan: Plan) -> list[str]:
     """What only the log can tell about a plan: that it is new, or that it is not."""
-    earlier = run.journal.store.actions(tool)
+    earlier = await run.journal.store.actions(tool)
     inherited = (c for c in run.history.calls.values() if c.inherited and c.name == tool)
     done = [call for call in (*(each.call for each in earlier), *inherited) if call.took_effect]
     warnings = []

@@ -115,7 +115,7 @@ def _parse(text: str, path: Path) -> Settings:
             name: _profile(f"profiles.{name}", {**shared, **table, "name": name})
             for name, table in own.items()
         }
-        if not selected and (defaults.url or defaults.builtin):
+        if defaults.builtin or (defaults.url and defaults.model):
             profiles = {"default": msgspec.structs.replace(defaults, name="default"), **profiles}
         settings = msgspec.convert(
             {**tables, "selected": selected or next(iter(profiles), "")}, Settings, strict=False

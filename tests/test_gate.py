@@ -121,7 +121,7 @@ async def test_an_unknown_outcome_is_told_and_can_be_settled(engine, endpoint, m
     chat.settle(call.id, happened=True)
     await chat.send("Well?")
     assert b"did take effect" in endpoint.bodies[-1]
-    assert engine.actions()[0].call.settled.happened
+    assert (await engine.actions())[0].call.settled.happened
 
 
 async def test_undo_works_once_and_the_model_hears_of_it(engine, endpoint, home):
@@ -143,7 +143,7 @@ async def test_actions_lists_each_effect_once_across_chats_and_forks(engine, end
     first.fork(2)
     second, call = await waiting(engine, endpoint, MAIL)
     await second.reject(call.id, "No.")
-    listed = [(each.chat, each.call.name, each.call.status) for each in engine.actions()]
+    listed = [(each.chat, each.call.name, each.call.status) for each in await engine.actions()]
     assert listed == [(second.id, "send_email", "rejected"), (first.id, "save_note", "ok")]
 
 

@@ -1,6 +1,7 @@
 """Chats on disk. Events are only ever appended, by any number of processes."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 from pathlib import Path
 
 import msgspec
@@ -8,6 +9,7 @@ from msgspec.structs import astuple
 
 from ..errors import NotFound
 from ..language import tr
+from ..threads import in_thread
 from . import events as e
 from .bodies import Bodies, Chain, Link
 from .database import Database
@@ -95,8 +97,16 @@ class Store:
             self._db.run("DELETE FROM chats WHERE id = ?", chat)
         self._db.scrub()
 
-    def actions(self, tool: str | None = None) -> list[Action]:
+    async def actions(self, tool: str | None = None) -> list[Action]:
         """Every call that asked for approval in its own chat, the newest first."""
+
+        def read() -> list[Action]:  # off the event loop: there may be thousands
+            with closing(Store(self._db.path)) as own:
+                return own._actions(tool)
+
+        return await in_thread(read)
+
+    def _actions(self, tool: str | None) -> list[Action]:
         rows = self._db.run(
             """SELECT chats.id, chats.title, events.type, events.body
                FROM (SELECT DISTINCT chat, call FROM events INDEXED BY approvals

@@ -70,7 +70,7 @@ async def test_a_plan_is_never_carried_out_and_cannot_be_approved_later(engine, 
 async def test_runs_stay_out_of_the_lists_and_of_memory(engine, endpoint):
     endpoint.play(NOTE)
     await once(engine)
-    assert engine.chats() == engine.actions() == await engine.recall.search_chats("go") == []
+    assert engine.chats() == await engine.actions() == await engine.recall.search_chats("go") == []
 
 
 async def test_a_run_that_the_person_carries_on_becomes_a_chat_of_theirs(engine):

@@ -46,7 +46,7 @@ async def test_an_import_is_the_same_chat_down_to_its_bytes(
     assert report_of("", copy.history) == report_of("", chat.history)
     assert copy.events()[:-1] == chat.events()
     assert all(copy.body(id) == chat.body(id) for id in body_ids(chat.events()))
-    assert (copy.history.typed, elsewhere.actions()) == ([], [])
+    assert (copy.history.typed, await elsewhere.actions()) == ([], [])
 
 
 async def test_an_imported_approval_runs_nothing(lines, elsewhere, tmp_path):

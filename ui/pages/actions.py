@@ -50,7 +50,7 @@ class ActionsPage(Listing[Action]):
     def _refresh(self) -> None:
         if self._reading:
             self._reading.cancel()  # so that an older list cannot come in last
-        self._reading = self._controller.spawn(self._engine.read_actions(), self.set_items)
+        self._reading = self._controller.spawn(self._engine.actions(), self.set_items)
 
     def _show_chosen(self) -> None:
         if (action := self.chosen) is None or action == self._detailed:
