@@ -32,6 +32,10 @@ class Hit:
     kind: Kind = "person"
 
 
+def is_kept_out(db: Database, chat: str) -> bool:
+    return bool(db.run("SELECT 1 FROM sources WHERE chat = ? AND NOT remembered", chat))
+
+
 def chats_with_words(db: Database, query: str) -> list[Hit]:
     ids, words = keywords.holding_all(db, query), typed_words(query)
     return [
@@ -53,13 +57,13 @@ def chats_alike(db: Database, vector: Sequence[float]) -> list[Hit]:
 def best_passages(
     db: Database, home: Home, query: str, vector: Sequence[float], asking_chat: str, most: int
 ) -> list[Hit]:
-    """Scores are added, not ranks: a stray shared word must not outvote a close meaning."""
+    """Scores are added, not ranks: the best of some poor keyword matches is still poor."""
     ids: dict[int, int] = {}  # by digest, since forks share passages
     shares: dict[int, float] = {}
     for id, share in keywords.ranked(db, query, asking_chat).items():
         digest = db.run("SELECT digest FROM passages WHERE id = ?", id)[0][0]
         if digest not in ids and (original := _original(db, digest, asking_chat)):
-            ids[digest], shares[digest] = original, share
+            ids[digest], shares[digest] = original, share**2  # so that a stray word adds little
             if len(ids) == CANDIDATES:
                 break
     cosines = vectors.similarities(db, vector) if vector else {}

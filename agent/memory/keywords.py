@@ -1,15 +1,15 @@
 """Find passages by their words: exactly for the chat list, and by rank for a question."""
 
 import math
-from collections import Counter
+from bisect import bisect_right
 
 import msgspec
 
 from ..log.database import Database
-from .index import SHIFT
+from .index import SHIFT, span
 from .words import exact_terms, ranking_terms
 
-MOST_SCORED = 5000  # BM25 costs time for each match, and the commonest words say the least
+MOST_SCORED = 2000  # BM25 costs time for each match, and the commonest words say the least
 
 # The sources that search_memory must not see. The parameter is the asking chat.
 HIDDEN = "(SELECT id FROM sources WHERE NOT remembered OR (chat = ?1 AND note = ''))"
@@ -23,14 +23,16 @@ def holding_all(db: Database, query: str) -> list[int]:
     terms = exact_terms(query)
     if not terms:
         return []
-    together = _matches(db, " ".join(terms))
-    best = {id >> SHIFT: id for id in reversed(together)}
-    mentions = Counter(id >> SHIFT for id in together)
+    longest = _by_source(db, terms[0])
+    sources = set(longest)
+    for term in terms[1:]:
+        if sources:
+            sources &= _by_source(db, term).keys()
+    together = _by_source(db, " ".join(terms)) if sources and terms[1:] else longest
     named = db.run("SELECT id FROM passages WHERE name != '' AND name = 'title'")
-    titles = {id >> SHIFT for id in {id for (id,) in named}.intersection(together)}
-    order = sorted(best, key=lambda source: (source in titles, mentions[source], source))
-    apart = _apart(db, terms, set(best)) if len(terms) > 1 else []
-    return [best[source] for source in reversed(order)] + apart
+    titles = {id >> SHIFT for (id,) in named if id in together.get(id >> SHIFT, ())}
+    order = sorted(sources, key=lambda x: (x in titles, len(together.get(x, ())), x), reverse=True)
+    return [(together.get(source) or longest[source])[0] for source in order]
 
 
 def ranked(db: Database, query: str, asking_chat: str) -> dict[int, float]:
@@ -50,21 +52,17 @@ def ranked(db: Database, query: str, asking_chat: str) -> dict[int, float]:
     return {id: min(score / weight, 1) for id, score in sorted(rows, key=lambda row: -row[1])}
 
 
-def _matches(db: Database, expression: str) -> list[int]:
-    # As one value: a row for each of 100,000 matches would take most of the search's time.
+def _by_source(db: Database, expression: str) -> dict[int, list[int]]:
+    """Matches come as one value and are parted by bisection: a step of Python for each
+    of 100,000 would take most of the search's time."""
     sql = "SELECT json_group_array(rowid) FROM exact WHERE exact MATCH ?"
-    return msgspec.json.decode(db.run(sql, expression)[0][0], type=list[int])
-
-
-def _apart(db: Database, terms: list[str], found: set[int]) -> list[int]:
-    """For sources that hold the words in different passages: one with the longest word."""
-    first = {id >> SHIFT: id for id in reversed(_matches(db, terms[0]))}
-    sources = first.keys() - found
-    for term in terms[1:]:
-        if sources:
-            sql = f"SELECT DISTINCT rowid >> {SHIFT} FROM exact WHERE exact MATCH ?"
-            sources &= {source for (source,) in db.run(sql, term)}
-    return [id for source, id in first.items() if source in sources]
+    ids = sorted(msgspec.json.decode(db.run(sql, expression)[0][0], type=list[int]))
+    found, start = {}, 0
+    while start < len(ids):
+        source = ids[start] >> SHIFT
+        end = bisect_right(ids, span(source)[1], start)
+        found[source], start = ids[start:end], end
+    return found
 
 
 def _scored(db: Database, expression: str, asking_chat: str) -> list[tuple[int, float]]:

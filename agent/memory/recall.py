@@ -33,8 +33,9 @@ Embed = Callable[[Profile, list[str]], Awaitable[list[list[float]]]]
 BUILTIN = "minilm"
 MOST_PASSAGES = 5  # for the model
 BATCH = 30
-MODEST_BACKLOG = 500  # passages; a search waits for no more than these
+MODEST_BACKLOG = 500  # passages
 PATIENCE_SECONDS = 15  # for the query's vector, and again for a modest backlog
+GLANCE_SECONDS = 1  # for a big backlog, which short-lived processes thus work off too
 REST_SECONDS = 60  # for a model that failed
 
 
@@ -63,7 +64,7 @@ class Recall:
     async def passages(self, query: str, asking_chat: str = "") -> tuple[list[Hit], str]:
         """The best passages for a question, and why meaning played no part, if it should have."""
         try:
-            vector, problem = await self._meaning(query), ""
+            vector, problem = await self._meaning(query, asking_chat), ""
         except StepglassError as error:
             vector, problem = [], str(error)
         found = await self._current(
@@ -171,11 +172,13 @@ class Recall:
             )
         return replace(profile, model=name, builtin="")
 
-    async def _meaning(self, query: str) -> list[float]:
+    async def _meaning(self, query: str, asking_chat: str = "") -> list[float]:
         """The query's vector, once a modest backlog has been embedded. Empty with no model."""
         model, text = self._model(), storable(query[:LONGEST]).strip()
         if model is None or not text:
             return []
+        if model.url and await self._current(partial(hits.is_kept_out, chat=asking_chat)):
+            return []  # its model wrote the query from what the chat holds
         match self._failed:
             case (failed, at, why) if failed == model and time.monotonic() < at + REST_SECONDS:
                 raise StepglassError(why)
@@ -188,9 +191,9 @@ class Recall:
             raise StepglassError(why) from error
         backlog = await self._missing(model, vectors.NEWEST, MODEST_BACKLOG + 1, len(vector))
         if backlog:
-            self.index_soon()
-        if self._background and 0 < len(backlog) <= MODEST_BACKLOG:
-            await asyncio.wait([self._background], timeout=PATIENCE_SECONDS)
+            seconds = PATIENCE_SECONDS if len(backlog) <= MODEST_BACKLOG else GLANCE_SECONDS
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.indexed(), seconds)
         return vector
 
     async def _embed_backlog(self) -> None:

@@ -10,10 +10,16 @@ from stepglass.checks.cases import (
 )
 from stepglass.errors import UsageError
 from stepglass.language import LANGUAGES
-from stepglass.tools.toolbox import BUILT_IN
+from stepglass.tools.built_in import BUILT_IN
 from support.endpoint import calls
 
-SUM = '# 我的用例\n[[case]]\nask = "算一下 (87+15)*4"\ncalls = ["calculate"]\nanswer_contains = ["408"]\n'
+SUM = """\
+# 我的用例
+[[case]]
+ask = "算一下 (87+15)*4"
+calls = ["calculate"]
+answer_contains = ["408"]
+"""
 SUM_CASE = Case("算一下 (87+15)*4", calls=("calculate",), answer_contains=("408",))
 
 
