@@ -63,7 +63,7 @@ class ActionReader:
             if start < read_to:  # inside an object that was no action
                 continue
             text = reply.text[start:]
-            before = _FENCE.sub("", reply.text[:start].rstrip()).strip()
+            before = _FENCE.sub("", reply.text[:start].rstrip("[ \t\r\n")).strip()
             found, length = _read_object(text)
             if found and isinstance(found.get("action"), str):
                 # Prose may quote any JSON, so there only both of our keys make an action.

@@ -23,19 +23,23 @@ from .exchange import Image, Json, Message, PastCall, Prompt, Record, ToolSpec
 
 __all__ = ["ActionReader", "action_messages", "action_overhead", "action_schema"]
 
-REMINDER_TOKENS = 40  # of the request, repeated after each result
+# With each result a small model is reminded of the request, and of the tools that it has used.
+REMINDER_TOKENS = 40
+REMINDER_TOOLS = 3
 
 
 class _Call(Record, frozen=True):
     name: str
     arguments: Json
     result: str
+    ok: bool = True
 
 
 class _Example(Record, frozen=True):
     request: str
     answer: str
     calls: tuple[_Call, ...] = ()
+    counter: str = ""  # it shows when not to use this tool
 
 
 class _Wording(Record, frozen=True):
@@ -144,30 +148,35 @@ def _example_turns(tools: tuple[ToolSpec, ...]) -> list[_Turn]:
 
 @cache
 def _examples() -> list[tuple[set[str], list[Message]]]:
-    """Each example as a native history, with the tools that it calls."""
+    """Each example as a native history, with the tools that it needs."""
     examples = []
     for example in _wording().examples:
         chat = [Message("user", example.request)]
         for step in example.calls:
             call = PastCall("", step.name, step.arguments)
-            chat += [Message("assistant", calls=(call,)), Message("tool", step.result, call=call)]
+            chat.append(Message("assistant", calls=(call,)))
+            chat.append(Message("tool", step.result, call=call, ok=step.ok))
         chat.append(Message("assistant", example.answer))
-        examples.append(({step.name for step in example.calls}, chat))
+        examples.append(({example.counter, *(step.name for step in example.calls)} - {""}, chat))
     return examples
 
 
 def _turns(history: Sequence[Message]) -> Iterator[_Turn]:
     """Calls that were made together are shown one after another, each with its result."""
-    wording, reminder = _wording(), ""
+    wording, request = _wording(), ""
+    used: list[str] = []
     for message, following in zip(history, [*history[1:], None], strict=True):
         if message.call:
             yield _Turn(message, "assistant", _action(message.call.name, message.call.arguments))
-            result = Template(wording.succeeded if message.ok else wording.failed)
-            text = result.substitute(tool=message.call.name, result=message.text)
-            yield _Turn(message, "user", text + reminder, message.images)
+            result = wording.succeeded if message.ok else wording.failed
+            used = [*(name for name in used if name != message.call.name), message.call.name]
+            text = Template(wording.reminder + result).substitute(
+                result=message.text, request=request, used=", ".join(used[-REMINDER_TOOLS:])
+            )
+            yield _Turn(message, "user", text, message.images)
         elif message.role != "assistant":
             if not message.correction:
-                reminder = _reminder(message.text)
+                request, used = _shorten(message.text), []
             yield _Turn(message, "user", message.text, message.images)
         elif message.calls or (following and following.correction):
             if message.text:  # words before a call, or a broken reply, are no answer
@@ -176,9 +185,9 @@ def _turns(history: Sequence[Message]) -> Iterator[_Turn]:
             yield _Turn(message, "assistant", _action(FINISH, message.text))
 
 
-def _reminder(request: str) -> str:
+def _shorten(request: str) -> str:
     start = head(request, REMINDER_TOKENS)
-    return Template(_wording().reminder).substitute(request=start + "…" * (start != request))
+    return start if start == request else f"{start}…"
 
 
 def _action(name: str, action_input: Json | str) -> str:

@@ -41,7 +41,7 @@ _TOKEN = re.compile(
 
 @unasked("read")
 def calculate(expression: str) -> str:
-    """Work out arithmetic exactly, such as (12.5+3)*4 or sqrt(2)^3. Use for any calculation."""
+    """Do arithmetic, such as (2+3)*4 or sqrt(2). Use only when you have numbers to work on."""
     if len(expression) > MAX_LENGTH:
         raise StepglassError(
             tr("The expression is over {most} characters long. Split it up.", most=MAX_LENGTH)

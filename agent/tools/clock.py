@@ -15,8 +15,7 @@ _BEIJING = ("beijing", "china", "北京", "北京时间", "中国", "上海")
 
 @unasked("read")
 def get_current_time(timezone: str = "") -> str:
-    """Get the current date, weekday and time. Use when the answer depends on today or now.
-    Leave timezone empty for local time."""
+    """Get today's date, weekday and time, local by default. Use whenever you need them."""
     now = datetime.now(UTC).astimezone(_zone(timezone))
     offset = f"UTC{now.isoformat()[-6:]}"
     zone = offset if offset.startswith(str(now.tzinfo)) else f"{now.tzinfo}, {offset}"

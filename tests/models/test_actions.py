@@ -47,8 +47,8 @@ def test_calls_made_together_are_shown_in_turn_each_with_its_outcome():
     )
     assert first.text == action("forecast", {"city": "Oslo"})
     assert second.text == action("forecast", {"city": "Lima"})
-    assert "succeeded: rain" in found.text
-    assert "failed: no such city" in lost.text
+    assert "(ok): rain" in found.text
+    assert "(failed): no such city" in lost.text
 
 
 TURNS = {
@@ -90,7 +90,7 @@ def test_a_broken_reply_is_shown_as_written_and_our_note_is_not_taken_for_the_re
 def test_a_result_repeats_only_the_start_of_a_long_request(request_text):
     result = rewrite(Message("user", request_text), *asked(OSLO, ""))[-1]
     assert request_text[:20] in result.text
-    assert estimate(result.text) < 70
+    assert estimate(result.text) < 65
 
 
 def test_images_stay_with_their_message():
@@ -146,6 +146,7 @@ CALL = action("forecast", {"city": "Oslo"})
     ("text", "remark"),
     [
         (CALL, ""),
+        (f"[{CALL}, {CALL}]", ""),
         (f"```json\n{CALL}\n```", ""),
         (f"Let me look.\n```\n{CALL}\n```\nOne moment.", "Let me look."),
         (f'Given {{"a": 1}}, I need {CALL}', 'Given {"a": 1}, I need'),
