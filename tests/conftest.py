@@ -10,8 +10,10 @@ from stepglass.keys import Keys
 from stepglass.language import set_language
 from stepglass.settings_file import load_settings
 from stepglass.tools.tool import Workspace
+from stepglass.ui.imports import drop_import_hook
 from support.endpoint import Endpoint
 
+drop_import_hook()
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck

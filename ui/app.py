@@ -1,22 +1,25 @@
 """Start the window, with asyncio running on Qt's event loop, and shut down in order."""
 
 import asyncio
+import gc
 import signal
 import sys
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import qasync  # type: ignore[import-untyped]
 from PySide6.QtCore import QEvent, Signal
 from PySide6.QtWidgets import QApplication
 
-from ..engine import Engine
 from ..errors import StepglassError
 from ..home import Home
-from .desktop import Desktop
 from .faults import alert
+from .imports import drop_import_hook
 from .instance import Instance
 from .theme import icon
+
+if TYPE_CHECKING:
+    from .desktop import Desktop
 
 
 class Application(QApplication):
@@ -24,12 +27,14 @@ class Application(QApplication):
 
     def __init__(self) -> None:
         super().__init__(sys.argv[:1])
+        drop_import_hook()
         self.setApplicationName("Stepglass")
         self.setDesktopFileName("stepglass")
         self.setWindowIcon(icon("stepglass"))
         self.setStyle("Fusion")
         self.setQuitOnLastWindowClosed(False)
         sys.setswitchinterval(0.001)  # how long a busy thread may keep the window waiting
+        gc.set_threshold(20_000)  # opening a long chat makes many objects, and no garbage
 
     def event(self, event: QEvent) -> bool:
         if event.type() != QEvent.Type.Quit:
@@ -53,6 +58,9 @@ def run() -> int:
 
 
 async def _live(app: Application, home: Home, instance: Instance) -> int:
+    from ..engine import Engine  # late, so that a second launch is spared it
+    from .desktop import Desktop
+
     try:
         engine = Engine(home)
     except StepglassError as error:
@@ -82,7 +90,7 @@ async def _until(over: asyncio.Event) -> None:
     await over.wait()
 
 
-def _catch_errors(desktop: Desktop) -> None:
+def _catch_errors(desktop: "Desktop") -> None:
     def from_task(_: object, context: dict[str, Any]) -> None:
         if error := context.get("exception"):
             desktop.report(error)

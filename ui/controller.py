@@ -139,7 +139,7 @@ class Controller(QObject):
             self.updated.emit(update)
         if isinstance(update, e.RunStarted | e.RunEnded | e.Configured | e.Undone | e.Settled):
             self.chats_changed.emit()
-        if isinstance(update, e.RunEnded):
+        if isinstance(update, e.RunEnded) and chat.history.options.listed:  # not a check's run
             self.drafts.run_ended(chat)
             self.run_ended.emit()
             if update.status == "approval":

@@ -9,10 +9,9 @@ from PySide6.QtCore import QLibraryInfo, QLocale, QObject, Qt, QTimer, QTranslat
 from PySide6.QtWidgets import QApplication, QMessageBox
 from shiboken6 import isValid
 
-from ..engine import Engine
+from ..engine import Engine, preload
 from ..errors import StepglassError
 from ..language import set_language
-from ..models.client import preload
 from ..threads import in_thread
 from .controller import Controller
 from .faults import alert, log_fault, unexpected
@@ -101,6 +100,8 @@ class Desktop(QObject):
             old = self.window
             old.remember()
             self.window = self._new_window()
+            if not old.isMaximized():
+                self.window.setGeometry(old.geometry())
             self.window.turn_to(old.page)
             old.hide()
             old.deleteLater()
@@ -109,15 +110,18 @@ class Desktop(QObject):
     def _load(self) -> None:
         if self.loading is None and self._engine.profile():
             self.loading = self.controller.spawn(self._import_ahead())
+        elif self.loading and self.loading.done():
+            self.window.chat.composer.tools.count()
 
     async def _import_ahead(self) -> None:
         # The collector would hold the window up for each pass over what these imports make,
         # and they are here to stay.
         gc.disable()
         try:
+            await self._engine.toolbox.tools(start_servers=False)
+            self.window.chat.composer.tools.count()
             await in_thread(importlib.import_module, "markdown_it")
             await in_thread(preload)
-            await self._engine.toolbox.tools(start_servers=False)
             gc.freeze()
         finally:
             gc.enable()

@@ -136,7 +136,6 @@ class MainWindow(QWidget):
         self.reviews = Reviews(self._controller, self, self.chat.composer.is_empty, self.chat)
         self._arrange()
         self.painted.emit()
-        self.chat.composer.tools.count()
 
     def _arrange(self) -> None:
         state, on_chat = self._state, self.page == "chat"

@@ -21,6 +21,7 @@ def pytest_asyncio_loop_factories(config, item):
 @pytest.fixture
 async def controller(qapp, engine):
     qapp.setStyle("Fusion")
+    qapp.setQuitOnLastWindowClosed(False)
     apply_theme(qapp, dark=False)
     made = Controller(engine)
     yield made

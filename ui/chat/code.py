@@ -15,7 +15,7 @@ from .background import prepared
 from .pieces import Fence, Piece
 
 TALLEST = 32  # lines; longer code scrolls
-SLICE = 0.003  # seconds of colouring between two turns of the event loop
+SLICE = 0.002  # seconds of colouring between two turns of the event loop
 _COLOURS = {
     "Comment": "muted",
     "Keyword": "keyword",
@@ -95,7 +95,7 @@ class CodeBlock(QFrame):
                 break
         else:
             self._colouring = None
-        self.editor.viewport().update()
+            self.editor.viewport().update()
         self._timer.start(4)
 
     def _colour(self, lexer: Any) -> Iterator[None]:

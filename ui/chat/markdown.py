@@ -12,8 +12,9 @@ from .code import CodeBlock
 from .pieces import Fence, Piece, Table, cut, cut_plain
 from .prose import Prose
 
-SLICE = 0.004  # seconds of drawing between two turns of the event loop
+SLICE = 0.002  # seconds of drawing between two turns of the event loop
 PAGE = 100_000  # characters drawn before the person must ask for more
+BLOCK = 500  # what a widget counts as, once there are many
 
 
 class MarkdownView(QWidget):
@@ -48,7 +49,8 @@ class MarkdownView(QWidget):
         if not text or not text.startswith(self._text[: self._settled + 1]):
             self._clear()
         self._text = text
-        self._draw_some()
+        if not self.drawing:
+            self._draw_some()
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.PaletteChange and self._ink != colour("text"):
@@ -72,7 +74,7 @@ class MarkdownView(QWidget):
         deadline = time.perf_counter() + SLICE
         while self._settled < min(len(self._text), self._limit):
             if time.perf_counter() > deadline:
-                self._timer.start(1)
+                self._timer.start(3)
                 return
             text, start = self._text, self._settled
             piece = cut(text, start, self._within) if self._markdown else cut_plain(text, start)
@@ -100,6 +102,7 @@ class MarkdownView(QWidget):
             block.resize(self.width(), 0)
             self._column.insertWidget(len(self.blocks), block)
             self.blocks.append(block)
+            self._limit -= BLOCK * (len(self.blocks) > 20)
         return block.draw(piece)
 
     def _offer_more(self) -> None:

@@ -68,12 +68,15 @@ def _table(text: str, table: Table, formula: Formula) -> str:
     begins = rows[:2] == [head, rule]
     body = "".join(row_html(cells, "td") for cells in rows[2 * begins :])
     top = row_html(head, "th") if begins else ""
-    return f"<table width='100%' cellspacing='0'>{top}{body}</table>" if top or body else ""
+    opening = f"<table width='100%' cellspacing='0' style='margin-top: {8 * begins}px'>"
+    return f"{opening}{top}{body}</table>" if top or body else ""
 
 
 @cache
 def _parser() -> MarkdownIt:
-    parser = MarkdownIt("js-default", {"breaks": True}).disable(["image", "code", "lheading"])
+    parser = MarkdownIt("js-default", {"breaks": True, "maxNesting": 16}).disable(
+        ["image", "code", "lheading", "table"]
+    )
     parser.validateLink = is_safe_link  # type: ignore[method-assign]
     parser.inline.ruler.before("escape", "formula", _formula)
     parser.inline.ruler.at("emphasis", _emphasis)

@@ -9,6 +9,7 @@ from typing import Literal
 
 USUAL = 700  # characters after which a piece ends at the next good place
 LONGEST = 3000  # and after which it ends anywhere
+MOST_COLUMNS = 40  # a wider table could not be read, and stays text
 
 _FENCE = re.compile(r"( *)(`{3,}(?=[^`]*$)|~{3,})\s*([^\s`]*)")
 _TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[ \t|:-]+\n")
@@ -67,7 +68,8 @@ def _fence(line: str) -> Fence | None:
 
 
 def _starts_table(lines: list[str], at: int) -> bool:
-    return at + 1 < len(lines) and "|" in lines[at] and bool(_TABLE_RULE.fullmatch(lines[at + 1]))
+    has_head = at + 1 < len(lines) and 0 < lines[at].count("|") <= MOST_COLUMNS
+    return has_head and bool(_TABLE_RULE.fullmatch(lines[at + 1]))
 
 
 def _prose(lines: list[str], start: int, more: bool) -> Piece:
@@ -117,7 +119,7 @@ def _table(lines: list[str], start: int, table: Table | None, more: bool) -> Pie
             if settled:
                 break
         taken, size = taken + 1, size + len(line)
-        if whole and taken >= least and (size >= USUAL or taken >= 12):
+        if whole and taken >= least and (size >= USUAL or taken >= (5 if table else 12)):
             settled = True
             break
     text = "".join(lines[:taken])
