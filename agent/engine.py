@@ -4,8 +4,9 @@ public `Assistant` all work through this."""
 import asyncio
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary, ref
 
 from . import gate
@@ -21,7 +22,6 @@ from .log.listing import Action, ChatRow
 from .log.store import Store, no_such_chat
 from .memory.recall import Recall
 from .models.builtin.runtime import Runtimes
-from .models.endpoint import Endpoints
 from .models.exchange import Json, Model
 from .settings import Profile, Settings
 from .settings_file import change_settings, load_settings, read_text, read_variables
@@ -29,6 +29,9 @@ from .threads import in_thread
 from .tools.plan import Outcome, Plan
 from .tools.tool import Tool, Workspace
 from .tools.toolbox import Toolbox
+
+if TYPE_CHECKING:
+    from .models.endpoint import Endpoints
 
 
 class Engine:
@@ -53,7 +56,6 @@ class Engine:
         set_language("")
         set_language(self.settings.language)
         self.store = Store(home.database)
-        self.endpoints = Endpoints(home)
         self.runtimes = Runtimes()
         self.toolbox = Toolbox(home, self.keys, tools)
         self.recall = Recall(home, lambda: self.settings, self.embed)
@@ -64,9 +66,9 @@ class Engine:
     async def close(self) -> None:
         await asyncio.gather(*(chat.stop() for chat in self.running_chats()))
         await self.recall.close()
-        await asyncio.gather(
-            self.toolbox.mcp.close(), self.runtimes.close(), self.endpoints.close()
-        )
+        await asyncio.gather(self.toolbox.mcp.close(), self.runtimes.close())
+        if "endpoints" in vars(self):
+            await self.endpoints.close()
         self.store.close()
 
     # Settings
@@ -96,6 +98,12 @@ class Engine:
         self._settings_stamp = None
 
     # Models
+
+    @cached_property
+    def endpoints(self) -> "Endpoints":
+        from .models.endpoint import Endpoints  # the window's first paint does not wait for it
+
+        return Endpoints(self.home)
 
     def profile(self, name: str = "") -> Profile | None:
         """The profile of that name or, if there is none, the selected one."""
@@ -248,6 +256,13 @@ class Engine:
             return plan or await tools[name].run(arguments, workspace)
         except Exception as error:
             return Outcome(gate.describe(error), ok=False)
+
+
+def preload() -> None:
+    """Import what the first request needs. This blocks, so call it in a thread."""
+    from .models import client, endpoint  # noqa: F401
+
+    client.preload()
 
 
 def _stamp(path: Path) -> object:

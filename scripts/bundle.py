@@ -20,7 +20,7 @@ def environment(work: Path) -> Path:
     uv, python = find_uv(), work / "environment" / ("Scripts" if WINDOWS else "bin") / "python"
     run(uv, "build", "--quiet", "--out-dir", work)  # by way of the sdist, so nothing stale gets in
     (wheel,) = work.glob("*.whl")
-    base = sys.executable if sys.version_info >= (3, 11) else "3.12"  # noqa: UP036
+    base = sys.executable if sys.version_info >= (3, 11) else "3.12"
     run(uv, "venv", "--quiet", "--python", base, work / "environment")
     run(
         *(uv, "pip", "install", "--quiet", "--no-config", "--python", work / "environment"),

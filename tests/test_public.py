@@ -8,7 +8,7 @@ import stepglass
 from stepglass import Assistant, Endpoint
 from stepglass.cli.parser import build_parser
 from stepglass.service import Service
-from stepglass.tools.toolbox import BUILT_IN
+from stepglass.tools.built_in import BUILT_IN
 from support.endpoint import calls
 
 

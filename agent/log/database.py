@@ -23,8 +23,6 @@ class Database:
     """
 
     def __init__(self, path: Path, migrations: Sequence[str]) -> None:
-        from filelock import FileLock
-
         self.path = path
         with self._explained():
             path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -34,6 +32,8 @@ class Database:
             try:
                 self.run("PRAGMA secure_delete = ON")  # deleted text leaves no trace in free pages
                 if self._version() != len(migrations):
+                    from filelock import FileLock
+
                     # Switching to WAL ignores the busy timeout, so first launches take turns.
                     with FileLock(f"{path}.lock"):
                         self._migrate(migrations)

@@ -129,7 +129,7 @@ class ToolSheet(QWidget):
         on, off = ([each for each in names if each != name] for names in (now.on, now.off))
         if not wanted:
             off.append(name)
-        elif self.tool in TOO_MUCH_FOR_A_SMALL_MODEL:  # any other is on by default
+        elif self.tool.name in TOO_MUCH_FOR_A_SMALL_MODEL:  # any other is on by default
             on.append(name)
         try:
             self._controller.change_settings(
