@@ -36,8 +36,9 @@ class Toolbox:
 
     async def tools(self, *, start_servers: bool = True) -> dict[str, Tool]:
         """All tools by name, switched on or not. Their specs are ready, and cheap to read."""
-        if self._loaded is None:
-            await self.reload()
+        async with self._first_load:  # or callers that come together each run the user's files
+            if self._loaded is None:
+                await self.reload()
         served = await self.mcp.tools() if start_servers else self.mcp.known_tools()
         found: dict[str, Tool] = {}
         for tool in (*(self._loaded or ()), *served):
