@@ -139,8 +139,9 @@ class Controller(QObject):
             self.updated.emit(update)
         if isinstance(update, e.RunStarted | e.RunEnded | e.Configured | e.Undone | e.Settled):
             self.chats_changed.emit()
-        if isinstance(update, e.RunEnded) and chat.history.options.listed:  # not a check's run
+        if isinstance(update, e.RunEnded):
             self.drafts.run_ended(chat)
+        if isinstance(update, e.RunEnded) and chat.history.options.listed:  # not a check's run
             self.run_ended.emit()
             if update.status == "approval":
                 self.approval_needed.emit(chat)

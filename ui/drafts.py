@@ -112,6 +112,8 @@ class Drafts(QObject):
         elif chat.history.status == "answered":
             self._start(chat, self._queues[chat].pop(0))
             self.changed.emit()
+        elif chat.history.status == "stopped":
+            self._hand_back(chat, self._queues.pop(chat))
         else:
             self._hand_back(chat, self._queues.pop(chat))
             self._controller.failed.emit(

@@ -30,7 +30,7 @@ class Sidebar(QFrame):
         self.search.setAccessibleName(tr("Search chats"))
         self.search.textChanged.connect(self._search)
         self.chats = ChatList(controller)
-        self.search.returnPressed.connect(partial(self.chats.open_neighbour, 1))
+        self.search.returnPressed.connect(self._open_next_hit)
         names = {
             "notes": tr("Notes"),
             "actions": tr("Actions"),
@@ -76,6 +76,10 @@ class Sidebar(QFrame):
 
     def _turn_to(self, page: str) -> None:
         self._controller.page_requested.emit(page if self.pages[page].isChecked() else "chat")
+
+    def _open_next_hit(self) -> None:
+        if self.chats.hits and self._searching and self._searching.done():
+            self.chats.open_neighbour(1)
 
     def _search(self, query: str) -> None:
         if self._searching:

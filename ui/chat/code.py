@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QTimer
 from PySide6.QtGui import QTextCursor, QTextLayout
 from PySide6.QtWidgets import QFrame, QPlainTextEdit
 
@@ -47,7 +47,6 @@ class CodeBlock(QFrame):
         self.editor.setFont(code_font())
         self.editor.setTabStopDistance(self.editor.fontMetrics().horizontalAdvance("    "))
         self.editor.setAccessibleName(tr("Code"))
-        self.editor.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         name = label(fence.language[:24], "muted")
         name.setIndent(4)
         head = row(name, None, copy_button(tr("Copy code"), self.code))

@@ -1,7 +1,8 @@
 """The middle of the window: a chat's header, its transcript and the composer."""
 
-from PySide6.QtGui import QDragEnterEvent, QDropEvent, QResizeEvent
-from PySide6.QtWidgets import QStackedWidget, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeyEvent, QResizeEvent
+from PySide6.QtWidgets import QScrollArea, QStackedWidget, QWidget
 
 from ...language import tr
 from ...log import events as e
@@ -47,6 +48,13 @@ class ChatPane(QWidget):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._foot.setContentsMargins(side_margin(self), 4, side_margin(self), 16)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        paging = event.key() in (Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
+        if paging and isinstance(self.body, QScrollArea):
+            self.body.keyPressEvent(event)
+        else:
+            super().keyPressEvent(event)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(is_attachable(event.mimeData()))

@@ -52,6 +52,8 @@ class Prose(QTextBrowser):
         """Put it in place of what has not settled. False if a formula of it is not ready yet."""
         self._complete = True
         html = to_html(piece, self._formula) if self._markdown else plain_html(piece.text)
+        if "<a " in html:
+            self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)  # Tab then goes from link to link
         document = self.document()
         if self.settled:
             cursor = QTextCursor(document)

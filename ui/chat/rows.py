@@ -181,9 +181,11 @@ class StepRow(QWidget):
             self._column.addWidget(self.calls)
         if self.calls:
             self.calls.show_calls(step)
-        if (state := (step.status, len(step.attempts))) != self._tail_shown:
+        last = step is self._controller.chat.history.main.last
+        passed_over = step.status in ("failed", "interrupted") and not last  # else a card tells
+        if (state := (step.status, len(step.attempts), passed_over)) != self._tail_shown:
             self._tail_shown = state
-            self._show_tail()
+            self._show_tail(passed_over)
 
     def _flush(self) -> None:
         if self._reasoning.strip() and not self._fold:
@@ -213,8 +215,11 @@ class StepRow(QWidget):
             if fold.isChecked():
                 self._thoughts.set_text(self._reasoning.strip())
 
-    def _show_tail(self) -> None:
+    def _show_tail(self, passed_over: bool) -> None:
         clear(self._tail)
+        if passed_over:
+            text = tr("Step {number} got no reply", number=self.step.number)
+            self._tail.addLayout(row(button(f"✕ {text}", self._select, "quiet"), None))
         for note in _notes(self.step):
             self._tail.addWidget(label(note, "note", wrap=True))
         if self.step.status != "running" and self._text.strip() and not self.step.calls:

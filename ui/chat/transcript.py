@@ -4,7 +4,7 @@ from bisect import bisect
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtGui import QKeyEvent, QResizeEvent, QShowEvent
-from PySide6.QtWidgets import QFrame, QLayout, QScrollArea, QSizePolicy, QWidget
+from PySide6.QtWidgets import QLayout, QScrollArea, QSizePolicy, QWidget
 
 from ...language import tr
 from ...log import events as e
@@ -44,7 +44,7 @@ class Transcript(QScrollArea):
         self._content.setLayout(self._column)
         self.setWidget(self._content)
         self.setWidgetResizable(True)
-        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setAccessibleName(tr("Chat"))
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.latest = button(f"↓ {tr('Latest')}", self.show_end)
@@ -60,6 +60,7 @@ class Transcript(QScrollArea):
         controller.selected.connect(self._select)
         controller.entry_requested.connect(self.show_entry)
         self._open()
+        self._find_versions()
 
     @property
     def _entries(self) -> list[Entry]:
@@ -243,6 +244,8 @@ class Transcript(QScrollArea):
             self._mark_selected(each)
         if 0 < step <= len(self._controller.chat.history.steps):
             row = self._row_of(step)
+            if row and row is self.rows[-1] and self._anchor is None:
+                return  # the view is following it
             if row is None or not row.geometry().intersects(
                 self._content.visibleRegion().boundingRect()
             ):
