@@ -2,6 +2,7 @@
 
 import platform
 import shutil
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -65,5 +66,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory(prefix="stepglass-bundle-") as folder:
         python = environment(Path(folder))
         build(python, Path(folder))
-        run(python, PARTS / "smoke.py", BUNDLE)
+        if subprocess.call([python, PARTS / "smoke.py", BUNDLE]):
+            sys.exit(f"{BUNDLE} failed its smoke test, and was not packed.")
     print(pack())

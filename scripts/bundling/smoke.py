@@ -27,16 +27,17 @@ PATIENCE = 120
 
 
 class Trial:
-    def __init__(self, bundle: Path, home: Path) -> None:
+    def __init__(self, bundle: Path, files: Path) -> None:
+        self.files, home = files, files / "home"
+        (home / "tools").mkdir(parents=True)
         self.program, self.home, self.endpoint = bundle / PROGRAM[sys.platform], home, Endpoint()
         url = self.endpoint.url
         (home / "settings.toml").write_text(
-            f'[model]\nurl = "{url}"\nmodel = "scripted"\n[files]\nfolders = [\'{home}\']\n'
+            f'[model]\nurl = "{url}"\nmodel = "scripted"\n[files]\nfolders = [\'{files}\']\n'
             f'[weather]\ngeocoding_url = "{url}"\nforecast_url = "{url}"\n'
             f'[web]\nsearch_url = "{url}"\n',
             encoding="utf-8",
         )
-        (home / "tools").mkdir()
         shutil.copy(Path(__file__).with_name("inside.py"), home / "tools")
         foreign = ("PYTHON", "LLM_", "QT_", "VIRTUAL_ENV", "LD_LIBRARY_PATH")
         self.environment = {k: v for k, v in os.environ.items() if not k.startswith(foreign)} | {
@@ -124,16 +125,16 @@ def reads_documents(trial: Trial) -> None:
 
     book, document = openpyxl.Workbook(), docx.Document()
     book.active.append(["wombat", 1])
-    book.save(trial.home / "a.xlsx")
+    book.save(trial.files / "a.xlsx")
     document.add_paragraph("wombat")
-    document.save(trial.home / "a.docx")
+    document.save(trial.files / "a.docx")
     _ = QGuiApplication(["smoke", *["-platform", "offscreen"] * (sys.platform == "linux")])
-    QTextDocument("wombat").print_(QPdfWriter(str(trial.home / "a.pdf")))
-    (trial.home / "a.csv").write_bytes("名称,数量\r\nwombat,1\r\n".encode("gbk"))
+    QTextDocument("wombat").print_(QPdfWriter(str(trial.files / "a.pdf")))
+    (trial.files / "a.csv").write_bytes("名称,数量\r\nwombat,1\r\n".encode("gbk"))
     for name in ("a.xlsx", "a.docx", "a.pdf", "a.csv"):
         assert "wombat" in trial.tool("read_file", path=name), name
-    Image.new("RGB", (8, 8)).save(trial.home / "a.webp")
-    assert trial.json("ask", "Look.", "--attach", str(trial.home / "a.webp"))["answer"]
+    Image.new("RGB", (8, 8)).save(trial.files / "a.webp")
+    assert trial.json("ask", "Look.", "--attach", str(trial.files / "a.webp"))["answer"]
     assert b"data:image/" in trial.endpoint.bodies[-1]
 
 

@@ -11,6 +11,8 @@ ICON = sys.argv[1]
 LEFT_OUT = {"antigravity", "idlelib", "test", "this", "turtledemo"}
 # Every desktop has these, and an older copy would not suit its drivers or its font settings.
 THE_SYSTEMS_OWN = ("libstdc++.so", "libgcc_s.so", "libfontconfig.so", "libfreetype.so")
+# A copy of GTK would look for its builder's modules and themes. Qt does without it.
+GTK = ("libqgtk3", "libgtk", "libgdk", "libatk", "libatspi", "libcairo", "libpango", "libepoxy")
 
 
 def whole(package):
@@ -38,9 +40,8 @@ analysis = Analysis(
     ],
     excludes=[*LEFT_OUT, "PyInstaller", "setuptools"],
 )
-binaries = [
-    each for each in analysis.binaries if not Path(each[0]).name.startswith(THE_SYSTEMS_OWN)
-]
+unwanted = (*THE_SYSTEMS_OWN, *GTK) if sys.platform == "linux" else ()
+binaries = [each for each in analysis.binaries if not Path(each[0]).name.startswith(unwanted)]
 archive = PYZ(analysis.pure)
 
 
