@@ -19,7 +19,7 @@ from .tokens import estimate, head
 LONGEST_PAGE = 8000
 SHORTENED = NOTE_TOKENS + 30  # what is left of an old result
 SMALLEST_ROOM = 200
-ACTION_TOKENS = 60  # the JSON action protocol's words around each result
+ACTION_TOKENS = 90  # the JSON action protocol's words around each result
 
 _estimate_once = lru_cache(8)(estimate)
 

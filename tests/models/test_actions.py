@@ -1,11 +1,13 @@
 import json
 from dataclasses import replace
+from itertools import chain
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
+from stepglass.memory.context import ACTION_TOKENS
 from stepglass.memory.tokens import estimate
 from stepglass.models.actions import ActionReader, action_messages, action_overhead, action_schema
 from stepglass.models.arguments import read_arguments
@@ -87,10 +89,12 @@ def test_a_broken_reply_is_shown_as_written_and_our_note_is_not_taken_for_the_re
 
 
 @pytest.mark.parametrize("request_text", ["word " * 5000, "天气" * 5000])
-def test_a_result_repeats_only_the_start_of_a_long_request(request_text):
-    result = rewrite(Message("user", request_text), *asked(OSLO, ""))[-1]
+def test_a_result_repeats_as_much_of_a_long_request_as_the_budget_allows(request_text):
+    names = ("get_current_time", "search_memory", "send_email", "get_weather")
+    steps = [asked(PastCall(name, name, {}), "", ok=False) for name in names]
+    *_, call, result = rewrite(Message("user", request_text), *chain(*steps))
     assert request_text[:20] in result.text
-    assert estimate(result.text) < 65
+    assert estimate(call.text + result.text) <= ACTION_TOKENS + estimate(names[-1] + "{}")
 
 
 def test_images_stay_with_their_message():
