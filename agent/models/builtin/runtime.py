@@ -16,7 +16,6 @@ from ...threads import in_thread
 from .catalogue import BuiltinModel, find_model, size_text
 from .child import Child, Serve
 
-SILENCE_SECONDS = 600  # a processor may take minutes over a long prompt
 _ILLEGAL_INSTRUCTION = (-signal.SIGILL, 0xC000001D)  # as POSIX and Windows report it
 
 
@@ -148,7 +147,6 @@ def _fill(profile: Profile, model: BuiltinModel, url: str) -> Profile:
         protocol="json" if unknown or not model.native_tools else profile.protocol,
         context_tokens=context,
         max_reply_tokens=min(profile.max_reply_tokens or reply or context, context // 2),
-        timeout_seconds=max(profile.timeout_seconds, SILENCE_SECONDS),
         max_requests=1,
         proxy="",
     )
