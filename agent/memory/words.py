@@ -20,7 +20,8 @@ _UNSPACED = (
     "\u0e00-\u0eff\u2600-\u27bf\u3005-\u3007\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7a3"
     "\U0001f300-\U0001faff\U00020000-\U000323af"
 )
-_PIECE = re.compile(f"([{_UNSPACED}]+)|([^\\W_{_UNSPACED}]{{1,{LONGEST_WORD}}})")
+# Compiled on first use: ranges this wide take milliseconds, which start-up would feel.
+_PIECE = f"([{_UNSPACED}]+)|([^\\W_{_UNSPACED}]{{1,{LONGEST_WORD}}})"
 _IGNORED = re.compile("[\u0300-\u036f\u00ad\u200b-\u200d\ufeff]")  # accents and invisible joints
 _GAP = "¦"  # no query holds it, so no phrase reaches across punctuation
 
@@ -35,7 +36,7 @@ def fold(text: str) -> str:
 
 def indexed(text: str) -> tuple[str, str]:
     """A passage as the exact index takes it, and as the ranking index does."""
-    pieces = _PIECE.findall(fold(text))
+    pieces = re.findall(_PIECE, fold(text))
     exact = (word or " ".join(run + _GAP) for run, word in pieces)
     ranking = (word or " ".join([*run, *_pairs(run)]) for run, word in pieces)
     return " ".join(exact), " ".join(ranking)
@@ -62,7 +63,7 @@ def ranking_terms(query: str) -> list[str]:
 
 
 def _pieces(query: str) -> list[tuple[str, str]]:
-    return _PIECE.findall(fold(query[:LONGEST_QUERY]))
+    return re.findall(_PIECE, fold(query[:LONGEST_QUERY]))
 
 
 def _pairs(run: str) -> Iterator[str]:

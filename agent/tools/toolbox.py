@@ -2,14 +2,18 @@
 
 import asyncio
 from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from ..home import Home
 from ..keys import Keys
 from ..settings import Settings
 from ..threads import in_thread
-from .mcp.servers import McpServers
 from .tool import Tool
 from .user import LoadFailure, load_user_tools
+
+if TYPE_CHECKING:
+    from .mcp.servers import McpServers
 
 # Each tool costs a built-in model time and accuracy, so for it these start switched off.
 TOO_MUCH_FOR_A_SMALL_MODEL = (
@@ -24,11 +28,16 @@ TOO_MUCH_FOR_A_SMALL_MODEL = (
 
 class Toolbox:
     def __init__(self, home: Home, keys: Keys, given: Sequence[Tool] = ()) -> None:
-        self._home, self._given = home, tuple(given)
-        self.mcp = McpServers(home, keys)
+        self._home, self._keys, self._given = home, keys, tuple(given)
         self._loaded: list[Tool] | None = None  # the built-in tools, then the person's
         self._first_load = asyncio.Lock()
         self._failures: list[LoadFailure] = []
+
+    @cached_property
+    def mcp(self) -> "McpServers":
+        from .mcp.servers import McpServers  # the window's first paint does not wait for it
+
+        return McpServers(self._home, self._keys)
 
     async def reload(self) -> None:
         """Load the home's tools/ folder again."""
