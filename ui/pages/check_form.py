@@ -64,8 +64,10 @@ class CaseForm(QDialog):
         save.setDefault(True)
         buttons = row(None, button(tr("Cancel"), self.reject), save)
         note = label(hint, "muted", wrap=True)
-        self.setLayout(column(form, note, self.problem, buttons, spacing=12, margin=20))
-        self.setMinimumWidth(self.fontMetrics().height() * 28)
+        layout = column(form, note, self.problem, buttons, spacing=12, margin=20)
+        layout.setSizeConstraint(layout.SizeConstraint.SetFixedSize)
+        self.setLayout(layout)
+        self.ask.setMinimumWidth(self.fontMetrics().height() * 22)
         self._rule_changed()
         (self.every if case.ask else self.ask).setFocus()
 

@@ -23,7 +23,7 @@ from ..plain import no_mnemonic, tooltip
 from ..theme import colour
 
 TONE = Qt.ItemDataRole.UserRole
-LINES, PADDING = 3, 9
+LINES, PADDING, LEADING = 3, 9, 3
 MOST_IN_MENU = 30
 
 
@@ -43,7 +43,7 @@ class CheckTable(QTableWidget):
         self.setShowGrid(False)
         self.verticalHeader().hide()
         line = self.fontMetrics().height()
-        self.verticalHeader().setDefaultSectionSize(line * LINES + 2 * PADDING)
+        self.verticalHeader().setDefaultSectionSize((line + LEADING) * LINES + 2 * PADDING)
         header = self.horizontalHeader()
         header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         header.setMinimumSectionSize(line * 12)
@@ -161,7 +161,7 @@ class _Lines(QStyledItemDelegate):
             painter.setPen(colour("muted" if number else index.data(TONE) or "text"))
             text = metrics.elidedText(line, Qt.TextElideMode.ElideRight, box.width())
             painter.drawText(box.left(), box.top() + metrics.ascent(), text)
-            box.translate(0, metrics.height())
+            box.translate(0, metrics.height() + LEADING)
         painter.restore()
 
 

@@ -48,9 +48,9 @@ class ChecksPage(QWidget):
         self.profiles.setAccessibleName(tr("Profiles to compare"))
         self.profiles.setMenu(self.profile_menu)
         self.profile_menu.triggered.connect(self._profiles_chosen)
-        self.repeat = QSpinBox(minimum=1, maximum=100, value=self._bench.repeat, prefix="× ")
+        self.repeat = QSpinBox(minimum=1, maximum=100, value=self._bench.repeat)
+        self.repeat.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
         self.repeat.setAccessibleName(tr("Runs of each case"))
-        self.repeat.setToolTip(tr("Runs of each case"))
         self.repeat.valueChanged.connect(self._repeat_chosen)
         self.run = button("", self._run_or_stop, "primary")
         self.bar = QProgressBar(textVisible=False)
@@ -66,22 +66,23 @@ class ChecksPage(QWidget):
         self.clear = button(tr("Clear runs"), self._ask_to_clear)
         about = tr(
             "Ask the same things several times, and see how often a model gets them right. "
-            "A check ends at the plan: it never sends or saves anything."
+            "A check ends at the plan: nothing that needs approval is done."
         )
+        choices = row(self.files, self.profiles, label(tr("Runs of each case"), "muted"))
         self.setLayout(
             column(
                 label(tr("Checks"), "heading"),
                 label(about, "muted", wrap=True),
-                row(self.files, self.profiles, self.repeat, None, self.run),
+                row(choices, self.repeat, None, self.run),
                 self.status,
                 self.bar,
                 self.notice,
                 self.table,
                 row(self.add, self.edit, self.remove, None, self.clear),
                 spacing=10,
-                margin=20,
             )
         )
+        self.setContentsMargins(24, 18, 24, 18)
         self._bench.changed.connect(self._refresh)
         self._bench.progressed.connect(self._progressed)
         controller.settings_changed.connect(self._refresh)
