@@ -9,7 +9,7 @@ from ..log.entries import Attempt, Call, Said, Step
 from ..log.history import History
 from ..text import one_line, reveal
 from .spans import Span, attempt_spans, call_spans, step_spans
-from .totals import amount, request_size, tokens_in
+from .totals import request_size, short_amount, tokens_in
 from .turns import messages_before
 from .words import Mark, duration, mark
 
@@ -66,8 +66,9 @@ class Row:
     def tokens(self) -> str:
         """The size of a step's request, or of a call's result."""
         if self.item is self.step and self.step.attempts:
-            return amount(*request_size(self.step))
-        return amount(tokens_in(self.call.result), True) if self.call and self.call.result else ""
+            return short_amount(*request_size(self.step))
+        result = self.call.result if self.call else ""
+        return short_amount(tokens_in(result), True) if result else ""
 
     def spans(self, now: float) -> list[Span]:
         match self.item:

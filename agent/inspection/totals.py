@@ -20,6 +20,14 @@ def amount(tokens: int, estimated: bool) -> str:
     return f"{'~' if estimated else ''}{tokens:,}"
 
 
+def short_amount(tokens: int, estimated: bool) -> str:
+    """For a narrow column."""
+    if tokens < 10_000:
+        return amount(tokens, estimated)
+    short = f"{tokens / 1000:.0f}k" if tokens < 999_500 else f"{tokens / 1e6:.1f}M"
+    return f"{'~' if estimated else ''}{short}"
+
+
 def request_size(step: Step) -> tuple[int, bool]:
     """Its request's tokens, and whether that is an estimate."""
     if step.usage.input is not None:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QMenu, QPushButton, QWidget
 
@@ -31,6 +32,8 @@ class Controls(QWidget):
         self._controller = controller
         self.go, self.step = button(tr("Pause"), self._go), button(tr("Step"), self._step)
         self.step.setCheckable(True)
+        for each in self.go, self.step:  # after a click, typing still goes to the composer
+            each.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.export = button(tr("Export"), lambda: pop_up(self.export, self._fill_export))
         self.more = icon_button("more", tr("Breakpoints, compare and summary"), self._open_more)
         buttons = self.go, self.step, self.export, self.more
@@ -47,7 +50,6 @@ class Controls(QWidget):
         self.go.setToolTip(f"{self.go.text()} (F8)")
         self.step.setShortcut(QKeySequence("F10"))
         self.step.setChecked(self._controller.stepping)
-        self.step.setEnabled(status != "running")
         self.step.setToolTip(
             tr("Go one step further (F10)")
             if status in RESUMABLE
@@ -70,7 +72,11 @@ class Controls(QWidget):
 
     def _step(self) -> None:
         """With nothing to go on with, it sets how the next message or approval will run."""
-        if self._controller.chat.history.status in RESUMABLE:
+        chat = self._controller.chat
+        if chat.running:
+            self._controller.stepping = True
+            chat.pause()
+        elif chat.history.status in RESUMABLE:
             self._controller.resume(step=True)
         else:
             self._controller.stepping = not self._controller.stepping

@@ -1,8 +1,13 @@
 """The card beneath the waterfall: all about the selected row, and what can be done with it."""
 
 from PySide6.QtCore import QTimer
-from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QFrame, QSizePolicy, QStackedLayout, QTabBar, QWidget
+from PySide6.QtGui import QGuiApplication, QResizeEvent
+from PySide6.QtWidgets import (
+    QFrame,
+    QSizePolicy,
+    QTabBar,
+    QWidget,
+)
 
 from ...inspection.curl import as_curl
 from ...inspection.diagnosis import Diagnosis, diagnose
@@ -13,7 +18,7 @@ from ...language import tr
 from ...log.entries import Attempt
 from ..controller import Controller
 from ..plain import button, column, label, row
-from .editing import correct_summary, edit_arguments, supply_result
+from .editing import correct_summary, edit_arguments, scrolling, supply_result
 from .findings import Findings
 from .forking import ForkDialog
 from .raw import RawBody
@@ -21,6 +26,13 @@ from .reader import Reader
 from .saw import WhatItSaw
 
 SAW, SAID, REQUEST, REPLY = range(4)
+
+
+class _Content(QWidget):
+    def heightForWidth(self, width: int) -> int:
+        """Its lists and texts shrink as far as they can before the whole of it scrolls."""
+        box = self.layout()
+        return box.minimumHeightForWidth(width) if box else 0
 
 
 class Detail(QFrame):
@@ -34,30 +46,45 @@ class Detail(QFrame):
         self.findings = Findings()
         self.tabs = QTabBar(expanding=False, usesScrollButtons=True)
         self.tabs.setAccessibleName(tr("Details"))
-        for name in tr("What it saw"), tr("What it said"), tr("Raw request"), tr("Raw reply"):
+        for name in _tab_names(narrow=False):
             self.tabs.addTab(name)
         self.tabs.currentChanged.connect(self._turned)
         self._heading = label(role="heading")
         self._heading.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.saw, self.reader = WhatItSaw(), Reader(tr("Details"))
         self.raw = RawBody(tr("Raw body"))
-        self._pages = QStackedLayout()
-        for page in self.saw, self.reader, self.raw:
-            self._pages.addWidget(page)
+        self._pages = self.saw, self.reader, self.raw
         self.edit = button(tr("Edit arguments…"), self._edit)
         self.supply = button(tr("Supply result…"), self._supply)
         self.correct = button(tr("Correct the summary…"), lambda: correct_summary(controller, self))
         self.fork = button(tr("Fork from here…"), self._fork)
         self.curl = button(tr("Copy as curl"), self._copy_curl)
+        self.curl.setAccessibleName(tr("Copy as curl"))
+        self.curl.setToolTip(tr("Copy as curl"))
         self.check = button(tr("Save as check"), self._save_as_check)
         self._steering = QWidget()
         self._steering.setLayout(row(self.edit, self.supply, self.correct, None, spacing=6))
         actions = row(self.fork, self.curl, self.check, None, spacing=6)
-        box = column(self.findings, self.tabs, self._heading, spacing=6, margin=10)
-        box.addLayout(self._pages, 1)
-        box.addWidget(self._steering)
-        box.addLayout(actions)
-        self.setLayout(box)
+        box, content = column(self.findings, self.tabs, self._heading, spacing=6), _Content()
+        for page in self._pages:
+            box.addWidget(page, 1)
+        content.setLayout(box)
+        content.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.setLayout(column(scrolling(content), self._steering, actions, spacing=6, margin=10))
+        self._roomy = max(self.tabs.sizeHint().width(), actions.sizeHint().width()) + 22
+        self._narrow = False
+        self.setMinimumWidth(self.fontMetrics().horizontalAdvance("0") * 32)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._narrow = self.width() < self._roomy
+        self._name_things()
+
+    def _name_things(self) -> None:
+        """In a narrow pane the names are short, so that the chat keeps its room."""
+        for at, name in enumerate(_tab_names(self._narrow)):
+            self.tabs.setTabText(at, name)
+        self.fork.setText(tr("Fork…") if self._narrow else tr("Fork from here…"))
+        self.curl.setText("curl" if self._narrow else tr("Copy as curl"))
 
     def show_row(self, shown: Row) -> None:
         """Call it again whenever the chat changes: only what differs is drawn anew."""
@@ -114,7 +141,8 @@ class Detail(QFrame):
         tab = self.tabs.currentIndex() if attempt else SAID
         ended = attempt.ended if attempt and tab != REQUEST else None
         before, self._drawn = self._drawn, (chat.id, id(shown.item), tab, id(attempt), id(ended))
-        self._pages.setCurrentIndex(min(tab, REQUEST))
+        for at, page in enumerate(self._pages):
+            page.setVisible(at == min(tab, REQUEST))
         if tab == SAID or not attempt:
             sections = sections_of(shown)
             if shown.item is shown.step and shown.step.status == "running":
@@ -147,9 +175,15 @@ class Detail(QFrame):
             body = self._controller.chat.body(attempt.requested.request)
             QGuiApplication.clipboard().setText(as_curl(attempt.requested, body))
             self.curl.setText(tr("Copied"))
-            QTimer.singleShot(1200, self, lambda: self.curl.setText(tr("Copy as curl")))
+            QTimer.singleShot(1200, self, self._name_things)
 
     def _save_as_check(self) -> None:
         from ..pages.checks import save_as_check
 
         save_as_check(self._controller)
+
+
+def _tab_names(narrow: bool) -> list[str]:
+    if narrow:
+        return [tr("Saw"), tr("Said"), tr("Request"), tr("Reply")]
+    return [tr("What it saw"), tr("What it said"), tr("Raw request"), tr("Raw reply")]

@@ -59,6 +59,7 @@ class RawBody(QWidget):
         folds = isinstance(value, dict | list)
         self._pages.setCurrentIndex(0 if folds else 1)
         self.tree.clear()
+        self._chosen(None)
         self.bytes.show_sections([] if folds else [Section("", self._text(), code=True)])
         nodes = _nodes(_pairs(value))
         self.tree.addTopLevelItems(nodes)

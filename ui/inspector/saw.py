@@ -64,6 +64,7 @@ class WhatItSaw(QWidget):
         for line in lines:
             line.setSizeHint(0, QSize(0, self.fontMetrics().height() + 9))
         self.messages.clear()
+        self._chosen(None)
         self.messages.addTopLevelItems(lines)
         self.messages.scrollToBottom()
 

@@ -22,6 +22,7 @@ from .model import Index, Rows
 
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+_WHOLE = Qt.TextFlag.TextDontClip
 _BARS: dict[Kind, tuple[str, float]] = {
     "asking": ("accent", 0.35),
     "writing": ("accent", 1),
@@ -148,21 +149,22 @@ class _Painter(QStyledItemDelegate):
         painter.setFont(view.font())
         painter.setPen(colour(row.mark.tone))
         painter.drawText(cell(0, unit * 3), Qt.AlignmentFlag.AlignCenter, row.mark.sign)
-        left, figures = unit * (3 + 1.4 * row.depth), width - unit * 13
+        left, right = unit * (3 + 1.4 * row.depth), width - unit * 0.8
         if isinstance(row.item, Said):
-            self._name(painter, row, cell(left, width - unit))
+            self._name(painter, row, cell(left, right))
         else:
-            bars = max(width * 0.44, min(unit * 21, figures - unit * 4))
+            tokens = unit * 6.7 * (width > unit * 42)  # a narrow pane keeps its room for the bars
+            bars = max(width * 0.44, min(unit * 21, width * 0.54))
             self._name(painter, row, cell(left, bars - 4))
-            self._bars(painter, row, cell(bars, figures - unit))
-            painter.setFont(view.font())
+            self._bars(painter, row, cell(bars, right - tokens - unit * 7))
             painter.setPen(colour("muted"))
             spent = row.time(view.now)
             if view.fontMetrics().horizontalAdvance(spent) > unit * 7:  # a long word takes both
-                painter.drawText(cell(bars, width - unit * 0.8), _RIGHT, spent)
-            else:
-                painter.drawText(cell(bars, width - unit * 7.5), _RIGHT, spent)
-                painter.drawText(cell(bars, width - unit * 0.8), _RIGHT, row.tokens)
+                tokens = 0
+            painter.drawText(cell(bars, right - tokens), _RIGHT, spent)
+            painter.drawText(
+                cell(right - tokens, right), _RIGHT | _WHOLE, row.tokens * (tokens > 0)
+            )
         painter.restore()
 
     def _name(self, painter: QPainter, row: Row, box: QRectF) -> None:
@@ -179,7 +181,7 @@ class _Painter(QStyledItemDelegate):
         box.setLeft(box.left() + painter.fontMetrics().horizontalAdvance(name))
         painter.setFont(view.font())
         painter.setPen(colour("warn"))
-        painter.drawText(box, _LEFT | Qt.TextFlag.TextDontClip, signs)
+        painter.drawText(box, _LEFT | _WHOLE, signs)
 
     def _bars(self, painter: QPainter, row: Row, box: QRectF) -> None:
         painter.setPen(Qt.PenStyle.NoPen)

@@ -13,7 +13,7 @@ SUM = calls("calculate", expression="6*7")
 
 
 async def press(widget, text):
-    if isinstance(widget, InspectorPanel) and text != "Pause":
+    if isinstance(widget, InspectorPanel):
         await settled(widget)
     (
         await until(lambda: (found := button_on(widget, text)) and found.isEnabled() and found)
@@ -58,11 +58,12 @@ async def test_step_pauses_after_each_reply_and_before_each_request(panel, contr
     assert not panel.controls.step.isChecked()
 
 
-async def test_pause_ends_a_run_at_the_next_boundary(panel, controller, endpoint):
+@pytest.mark.parametrize("name", ["go", "step"])
+async def test_pause_and_step_end_a_run_at_the_next_boundary(panel, controller, endpoint, name):
     endpoint.play(calls("dawdle", seconds=0.5))
     controller.spawn(controller.chat.send("Rest."))
     await until(lambda: statuses(controller.chat) == ["running"])
-    await press(panel, "Pause")
+    getattr(panel.controls, name).click()
     await until(lambda: button_on(panel, "Continue"))
     assert (statuses(controller.chat), len(endpoint.bodies)) == (["ok"], 1)
 
