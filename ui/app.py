@@ -73,6 +73,7 @@ async def _live(app: Application, home: Home, instance: Instance) -> int:
     try:
         desktop = Desktop(app, engine)
         _catch_errors(desktop)
+        desktop.window.painted.connect(instance.listen)
         instance.launched_again.connect(desktop.bring_to_front)
         app.quit_requested.connect(lambda: desktop.window.close())
         await _until(desktop.quitting)

@@ -32,7 +32,7 @@ class Desktop(QObject):
         self._wording: tuple[str, int] | None = None  # the language and the text size
         self._translator = QTranslator(self)
         self._alert: QMessageBox | None = None
-        with suppress(StepglassError):  # it was deleted, or never got a message
+        with suppress(Exception):  # gone or unreadable, it must not keep the window from opening
             controller.chat = engine.chat(controller.state.chat)
         self._dress()
         self.window = self._new_window()

@@ -3,7 +3,7 @@
 import html
 from collections.abc import Callable
 
-from PySide6.QtCore import QSize, Qt, QTimer
+from PySide6.QtCore import QEvent, QSize, Qt, QTimer
 from PySide6.QtGui import QGuiApplication, QPainter, QPaintEvent
 from PySide6.QtWidgets import QBoxLayout, QLabel, QLayout, QMenu, QMessageBox, QPushButton, QWidget
 
@@ -102,6 +102,12 @@ def clear(layout: QLayout) -> None:
         elif inner := item.layout():
             clear(inner)
             inner.deleteLater()
+
+
+def settle_layouts() -> None:
+    """A new height climbs one parent at each turn of the loop, and Qt would paint every stage."""
+    for _ in range(5):
+        QGuiApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
 
 
 def side_margin(pane: QWidget) -> int:

@@ -133,6 +133,7 @@ class MainWindow(QWidget):
         """What the first screen can do without."""
         from .approval.reviews import Reviews
 
+        self.chat.fill()
         self.reviews = Reviews(self._controller, self, self.chat.composer.is_empty, self.chat)
         self._arrange()
         self.painted.emit()

@@ -6,7 +6,7 @@ from PySide6.QtCore import QEvent, Qt, QTimer
 from PySide6.QtWidgets import QPushButton, QWidget
 
 from ...language import tr
-from ..plain import button, column
+from ..plain import button, column, settle_layouts
 from ..theme import colour
 from .code import CodeBlock
 from .pieces import Fence, Piece, Table, cut, cut_plain
@@ -32,6 +32,7 @@ class MarkdownView(QWidget):
         self._ink = colour("text")
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self._draw_some)
+        self._timer.timeout.connect(settle_layouts)
         self._column = column(spacing=8)
         self._column.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.setLayout(self._column)

@@ -37,9 +37,13 @@ class ChatPane(QWidget):
         self.setLayout(layout)
         self.setAcceptDrops(True)
         self.setFocusProxy(self.composer)
-        controller.chat_opened.connect(self._show)
-        controller.settings_changed.connect(self._settings_changed)
-        controller.updated.connect(self._updated)
+        self._show_header()
+
+    def fill(self) -> None:
+        """Show the chat. The window paints, and takes typing, without waiting for this."""
+        self._controller.chat_opened.connect(self._show)
+        self._controller.settings_changed.connect(self._settings_changed)
+        self._controller.updated.connect(self._updated)
         self._show()
 
     @property
@@ -75,10 +79,14 @@ class ChatPane(QWidget):
                 self.composer.setFocus()
         self._had_model = has_model
 
-    def _show(self) -> None:
+    def _show_header(self) -> None:
         history = self._controller.chat.history
         self.title.setText(history.title or tr("New chat"))
         self._more.setVisible(bool(history.messages))
+
+    def _show(self) -> None:
+        self._show_header()
+        history = self._controller.chat.history
         has_model = self._controller.engine.profile() is not None
         name = "transcript" if history.messages else "empty" if has_model else "welcome"
         if name not in self._bodies:

@@ -14,7 +14,17 @@ from ...log.journal import Delta
 from ...log.listing import ChatRow, versions
 from ...text import one_line
 from ..controller import Controller
-from ..plain import ElidedLabel, button, clear, column, copy_button, icon_button, label, row
+from ..plain import (
+    ElidedLabel,
+    button,
+    clear,
+    column,
+    copy_button,
+    icon_button,
+    label,
+    row,
+    settle_layouts,
+)
 from .calls import CallList
 from .markdown import MarkdownView
 from .message_box import LONGEST_PASTE, MessageBox
@@ -156,6 +166,7 @@ class StepRow(QWidget):
         self._tail_shown: object = None
         self._timer = QTimer(self, singleShot=True, interval=FLUSH_MS)
         self._timer.timeout.connect(self._flush)
+        self._timer.timeout.connect(settle_layouts)
         self._top, self._middle = column(spacing=4), column(spacing=0)
         self._tail = column(spacing=4)
         self._column = column(self._top, self._middle, self._tail, spacing=4)

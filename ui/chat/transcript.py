@@ -12,7 +12,7 @@ from ...log.entries import Entry, Step
 from ...log.journal import Delta, Update
 from ...log.listing import ChatRow
 from ..controller import Controller
-from ..plain import button, column, side_margin
+from ..plain import button, column, settle_layouts, side_margin
 from .ending import Ending
 from .rows import MessageRow, StepRow, row_for
 
@@ -137,6 +137,7 @@ class Transcript(QScrollArea):
         else:
             return
         self._window_moved()
+        settle_layouts()
 
     def _index_of(self, seq: int) -> int:
         return max(bisect(self._entries, seq, key=lambda entry: entry.seq) - 1, 0)
