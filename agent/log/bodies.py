@@ -5,6 +5,8 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from ..errors import NotFound
+from ..language import tr
 from .database import Database
 
 
@@ -76,7 +78,11 @@ class Bodies:
             while id not in seen:
                 seen.add(id)
                 query = "SELECT parent, slice FROM links WHERE chat = ? AND id = ?"
-                found.append(Link(id, *self._db.run(query, chat, id)[0]))
+                if not (rows := self._db.run(query, chat, id)):
+                    raise NotFound(
+                        tr("There is no chat “{chat}”. It may have been deleted.", chat=chat)
+                    )
+                found.append(Link(id, *rows[0]))
                 id = found[-1].parent
             yield from reversed(found)
 

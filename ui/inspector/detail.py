@@ -1,5 +1,7 @@
 """The card beneath the waterfall: all about the selected row, and what can be done with it."""
 
+from contextlib import suppress
+
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QGuiApplication, QResizeEvent
 from PySide6.QtWidgets import (
@@ -9,6 +11,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from ...errors import NotFound
 from ...inspection.curl import as_curl
 from ...inspection.diagnosis import Diagnosis, diagnose
 from ...inspection.rows import Row
@@ -106,7 +109,8 @@ class Detail(QFrame):
             each.setEnabled(not chat.running)
         self._steering.setVisible(steerable or correctable)
         self.curl.setVisible(attempt is not None and attempt.requested.api != "function")
-        self._draw()
+        with suppress(NotFound):  # the chat has just been deleted, and is about to close
+            self._draw()
 
     def show_words(self, words: str) -> None:
         """Show where the selected row holds what the person searched for."""

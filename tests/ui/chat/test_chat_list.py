@@ -1,10 +1,12 @@
 from datetime import date, datetime
 
+import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QInputDialog, QMessageBox
 
 from stepglass.engine import Engine
+from stepglass.errors import NotFound
 from stepglass.log.listing import ChatRow
 from stepglass.ui.chat.commands import chat_menu
 from stepglass.ui.chat.lines import lines_for
@@ -76,6 +78,8 @@ async def test_it_shows_what_another_program_did(window, controller, home):
     await until(lambda: "And more" in shown(window.chat))
     await other.delete(chat.id)
     await other.close()
+    with pytest.raises(NotFound):
+        controller.chat.body(chat.history.steps[0].request.request)
     controller.poll()
     await until(lambda: not titles(window) and "And more" not in shown(window.chat))
 
