@@ -177,7 +177,8 @@ class Recall:
         model, text = self._model(), storable(query[:LONGEST]).strip()
         if model is None or not text:
             return []
-        if model.url and await self._current(partial(hits.is_kept_out, chat=asking_chat)):
+        remote = not model.builtin
+        if remote and await self._current(partial(hits.is_kept_out, chat=asking_chat)):
             return []  # its model wrote the query from what the chat holds
         match self._failed:
             case (failed, at, why) if failed == model and time.monotonic() < at + REST_SECONDS:
