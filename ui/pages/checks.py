@@ -140,13 +140,23 @@ class ChecksPage(QWidget):
         if trial:
             self.bar.setRange(0, trial.total)
             self.bar.setValue(trial.done)
-            counts = {"done": trial.done, "total": trial.total, "passed": passes(trial.results())}
+            done, total, passed = trial.done, trial.total, passes(trial.results())
             if self._bench.task:
-                text = tr("{done} of {total} runs done, {passed} passed.", **counts)
-            elif trial.done < trial.total:
-                text = tr("Stopped after {done} of {total} runs; {passed} passed.", **counts)
+                text = tr(
+                    "{done} of {total} runs done, {passed} passed.",
+                    done=done,
+                    total=total,
+                    passed=passed,
+                )
+            elif done < total:
+                text = tr(
+                    "Stopped after {done} of {total} runs; {passed} passed.",
+                    done=done,
+                    total=total,
+                    passed=passed,
+                )
             else:
-                text = tr("{passed} of {total} runs passed.", **counts)
+                text = tr("{passed} of {total} runs passed.", total=total, passed=passed)
             hint = tr("Choose a result to open its run; right-click for the others.")
             self.status.setText(f"{text} {hint}" if trial.done else text)
 
