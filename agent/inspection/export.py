@@ -18,14 +18,13 @@ from .diagnosis import diagnose
 from .rows import Row, rows_of
 from .sections import Section, sections_of
 from .spans import Axis
-from .timeline import totals_of
+from .timeline import overview
 from .turns import unanswered
-from .words import mark
 
 
 def as_markdown(chat: LiveChat) -> str:
     history = chat.history
-    blocks = [f"# {_inline(history.title)}", _inline(_overview(history))]
+    blocks = [f"# {_inline(history.title)}", _inline(overview(history))]
     for row, sections in _parts(history):
         if not isinstance(row.item, Said):
             facts = " · ".join(filter(None, [row.title, row.mark.word]))
@@ -48,15 +47,11 @@ def as_html(chat: LiveChat) -> str:
     return Template(resources.read("export/page.html")).substitute(
         language=current_language(),
         title=escape(history.title),
-        overview=escape(_overview(history)),
+        overview=escape(overview(history)),
         style=style,
         style_hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
         body="\n".join([*body, *map(_block, _ending(history))]),
     )
-
-
-def _overview(history: History) -> str:
-    return f"{totals_of(history, time.time()).text()} · {mark(history.status).word}"
 
 
 def _parts(history: History) -> Iterator[tuple[Row, list[Section]]]:

@@ -4,6 +4,7 @@ Only the last of the chat's own steps can still gain rows, so only it is read ag
 Older steps are read once, a slice at a time and the newest first.
 """
 
+import time
 from collections.abc import Sequence
 from copy import deepcopy
 
@@ -12,6 +13,7 @@ from ..log.history import History
 from .rows import Row, rows_of
 from .spans import Axis
 from .totals import Totals
+from .words import mark
 
 SLICE = 100  # steps
 
@@ -20,6 +22,10 @@ def totals_of(history: History, now: float) -> Totals:
     totals = Totals()
     _add(totals, history.steps, list(rows_of(history, history.steps)), now)
     return totals
+
+
+def overview(history: History) -> str:
+    return f"{totals_of(history, time.time()).text()} · {mark(history.status).word}"
 
 
 class Timeline:

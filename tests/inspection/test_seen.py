@@ -49,6 +49,22 @@ async def test_the_action_protocols_tools_examples_and_results_are_told_apart(
     assert seen.shares["tools"] > 100
 
 
+@pytest.mark.parametrize("protocol", ["native", "json"])
+@pytest.mark.parametrize(("api", "reply"), [("chat", says), ("responses", responses.says)])
+async def test_the_stored_bodies_are_the_bytes_that_crossed_the_wire(
+    engine, endpoint, home, api, reply, protocol
+):
+    configure(home, f'[model]\napi = "{api}"\nprotocol = "{protocol}"')
+    action = reply('{"action": "tick", "action_input": {}}')
+    endpoint.play(action if protocol == "json" else reply("", ("tick", {})), reply("好了。"))
+    chat = await asked(engine, "数一下\r\n")
+    attempts = [step.attempts[0] for step in chat.history.steps]
+    assert [(a.requested.api, a.requested.protocol) for a in attempts] == [(api, protocol)] * 2
+    assert [chat.body(each.requested.request) for each in attempts] == endpoint.bodies
+    assert [chat.body(each.ended.response) for each in attempts] == endpoint.sent
+    assert seen_at(chat, 2).items[-1].part == "results"
+
+
 async def test_it_shows_what_was_sent_and_not_what_would_be_sent_now(engine, endpoint):
     chat = engine.new_chat()
     chat.configure(instructions="Be terse.")

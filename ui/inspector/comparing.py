@@ -1,6 +1,7 @@
 """Two runs side by side, from the first step where they differ."""
 
 from time import time
+from typing import NamedTuple
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QDialog, QFrame, QGridLayout, QSizePolicy, QWidget
@@ -9,12 +10,12 @@ from ...errors import StepglassError
 from ...inspection.compare import first_difference, side_by_side, step_at, where_they_part
 from ...inspection.rows import Row
 from ...inspection.sections import Section
-from ...inspection.timeline import totals_of
-from ...inspection.words import mark
+from ...inspection.timeline import overview
 from ...language import tr
 from ...log.history import History
 from ...log.listing import ChatRow
 from ...text import one_line
+from ...threads import in_thread
 from ..controller import Controller
 from ..plain import ElidedLabel, button, column, label, row
 from ..theme import code_font
@@ -23,12 +24,23 @@ from .editing import scrolling
 STEPS_AT_ONCE = 10
 
 
+class _Reading(NamedTuple):
+    left: History
+    first: int | None
+    overviews: list[str]
+
+
+def _read(left: History, right: History) -> _Reading:
+    """This walks both chats whole, so it runs in a thread."""
+    return _Reading(left, first_difference(left, right), [overview(left), overview(right)])
+
+
 class CompareDialog(QDialog):
     """The visible chat is on the right, since the other is usually its original."""
 
     def __init__(self, controller: Controller, parent: QWidget) -> None:
         super().__init__(parent)
-        self._engine, self._chat = controller.engine, controller.chat
+        self._controller, self._engine, self._chat = controller, controller.engine, controller.chat
         self._left, self._next = History(), 0
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setWindowTitle(tr("Compare"))
@@ -40,7 +52,8 @@ class CompareDialog(QDialog):
             self.other.addItem(_name(each), each.id)
         self.other.currentIndexChanged.connect(self._compare)
         own = next((_name(each) for each in chats if each.id == self._chat.id), "")
-        self.verdict, self._totals = label(wrap=True), label(role="muted", wrap=True)
+        self.verdict = label(wrap=True)
+        self._totals = [label(role="muted", wrap=True) for _ in range(2)]
         self._area = scrolling(QWidget())
         self._area.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self._grid = QGridLayout()
@@ -48,8 +61,8 @@ class CompareDialog(QDialog):
         head = _two_columns()
         head.addWidget(self.other, 0, 0)
         head.addWidget(ElidedLabel(own or self._chat.history.title, "heading"), 0, 1)
-        head.addWidget(self._totals, 1, 0)
-        head.addWidget(label(_overview(self._chat.history), "muted", wrap=True), 1, 1)
+        for side, totals in enumerate(self._totals):
+            head.addWidget(totals, 1, side)
         buttons = row(self.more, None, button(tr("Close"), self.accept))
         self.setLayout(column(head, self.verdict, self._area, buttons, margin=16))
         self.resize(parent.window().size() * 0.8)
@@ -68,8 +81,15 @@ class CompareDialog(QDialog):
         except StepglassError as error:
             self.verdict.setText(str(error))
             return
-        self._totals.setText(_overview(self._left))
-        first = first_difference(self._left, self._chat.history)
+        self.verdict.setText("…")
+        self._controller.spawn(in_thread(_read, self._left, self._chat.history), self._show)
+
+    def _show(self, reading: _Reading) -> None:
+        if reading.left is not self._left or self._grid.count():
+            return  # the person has chosen again meanwhile
+        for totals, text in zip(self._totals, reading.overviews, strict=True):
+            totals.setText(text)
+        first = reading.first
         self.verdict.setText(
             tr("They first differ at step {step}. ≠ marks each difference.", step=first)
             if first
@@ -134,10 +154,6 @@ def _step(run: History, number: int) -> str:
         return ""
     shown = Row(step, step)
     return " · ".join(filter(None, [shown.title, shown.time(time()), shown.tokens]))
-
-
-def _overview(run: History) -> str:
-    return f"{totals_of(run, time()).text()} · {mark(run.status).word}"
 
 
 def _name(chat: ChatRow) -> str:

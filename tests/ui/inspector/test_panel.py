@@ -56,6 +56,12 @@ async def test_the_tabs_show_each_attempts_own_bytes(panel, controller, endpoint
     detail.tabs.setCurrentIndex(REQUEST)
     messages = detail.raw.tree.topLevelItem(detail.raw.tree.topLevelItemCount() - 1)
     assert messages.child(1).text(0) == '1: {role: "user", content: "Hello"}'
+    messages.child(0).setExpanded(True)
+    detail.raw.tree.setCurrentItem(messages.child(0).child(1))
+    assert endpoint.requests[1]["messages"][0]["content"] in text_on(detail)
+    detail.tabs.setCurrentIndex(REPLY)
+    assert not detail.raw.value.isVisible()
+    detail.tabs.setCurrentIndex(REQUEST)
     detail.raw.as_text.click()
     assert detail.raw.bytes.text.toPlainText().encode() == endpoint.bodies[1]
     detail.tabs.setCurrentIndex(REPLY)

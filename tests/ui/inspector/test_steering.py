@@ -115,8 +115,9 @@ async def test_a_fork_with_an_edited_result_is_run_and_compared(panel, controlle
     await until(lambda: controller.chat.history.answer == "It is 43.")
     assert told(endpoint).startswith("43") and original.history.answer == "It is 42."
     await press(panel, "Compare…")
-    shown = text_on(await opened(panel))
-    assert "first differ at step 1" in shown
+    dialog = await opened(panel)
+    await until(lambda: "first differ at step 1" in text_on(dialog) and "≠ Text" in text_on(dialog))
+    shown = text_on(dialog)
     assert "≠ Result\n42\n≠ Result, as you wrote it\n43" in shown
     assert "≠ Text\nIt is 42.\n≠ Text\nIt is 43." in shown
 
