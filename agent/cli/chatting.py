@@ -17,7 +17,7 @@ from ..log import events as e
 from ..log.journal import Delta, Update, Waiting
 from ..report import as_json, report_of
 from ..threads import in_thread
-from .terminal import call_line, print_json, say, warn
+from .terminal import call_line, only_json, print_json, say, warn
 
 EXIT_CODES = {"answered": 0, "approval": 3, "paused": 3, "limit": 4}
 
@@ -47,7 +47,8 @@ async def _run(engine: Engine, chat: LiveChat, work: Awaitable[None], arguments:
     if not arguments.json:
         chat.listen(partial(_tell, chat, set()))
     with suppress(asyncio.CancelledError):  # Ctrl+C stops the run, and we still say where it stands
-        await work
+        with only_json(arguments.json):
+            await work
         while not arguments.json and sys.stdin.isatty() and chat.history.waiting:
             if not await _prompt(chat, arguments.step):
                 break

@@ -9,7 +9,7 @@ from ..checks.cases import load_cases
 from ..checks.trial import Cell, Result, Trial, means, passes, rate
 from ..engine import Engine
 from ..language import tr
-from .terminal import harmless, print_json, say, warn
+from .terminal import harmless, only_json, print_json, say, warn
 
 
 async def check(engine: Engine, arguments: Namespace) -> int:
@@ -21,7 +21,8 @@ async def check(engine: Engine, arguments: Namespace) -> int:
             warn(f"[{trial.done + 1}/{trial.total}] {cell.profile}: {cell.case.title}")
 
     try:
-        await trial.run(progress)
+        with only_json(arguments.json):
+            await trial.run(progress)
     finally:  # after Ctrl+C too: the runs so far have been paid for
         if trial.done and arguments.json:
             cells = [_as_json(cell) for row in trial.rows for cell in row]

@@ -8,11 +8,12 @@ from ..errors import UsageError
 from ..language import tr
 from ..models.builtin.catalogue import catalogue
 from ..tools.plan import Plan
-from .terminal import print_json, say, warn
+from .terminal import only_json, print_json, say, warn
 
 
 async def tool(engine: Engine, arguments: Namespace) -> int:
-    done = await engine.try_tool(arguments.name, arguments.arguments)
+    with only_json(arguments.json):
+        done = await engine.try_tool(arguments.name, arguments.arguments)
     if isinstance(done, Plan):
         status, result, preview = "waiting", None, done.text()
     else:

@@ -12,7 +12,7 @@ from ..log.entries import Said, Step
 from ..log.forks import no_such_step
 from ..report import as_json, report_of
 from .chatting import tell_ending
-from .terminal import call_line, print_json, say
+from .terminal import call_line, only_json, print_json, say
 
 
 async def show(engine: Engine, arguments: Namespace) -> int:
@@ -70,7 +70,8 @@ async def fork(engine: Engine, arguments: Namespace) -> int:
 
 
 async def undo(engine: Engine, arguments: Namespace) -> int:
-    said = await engine.chat(arguments.chat).undo(arguments.call)
+    with only_json(arguments.json):
+        said = await engine.chat(arguments.chat).undo(arguments.call)
     if arguments.json:
         print_json({"result": said})
     else:

@@ -1,8 +1,11 @@
 """Printing. Text from models and tools must not steer the terminal."""
 
 import json
+import os
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 
 from ..inspection.words import mark
 from ..log.entries import Call
@@ -27,6 +30,22 @@ def warn(text: str, end: str = "\n") -> None:
 
 def print_json(value: object) -> None:
     print(json.dumps(value, ensure_ascii=False), flush=True)
+
+
+@contextmanager
+def only_json(wanted: bool) -> Iterator[None]:
+    """Send what the person's own tools print, and programs that they start, to standard error."""
+    if not wanted:
+        yield
+        return
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(kept, 1)
+        os.close(kept)
 
 
 def call_line(call: Call) -> str:

@@ -190,3 +190,16 @@ def test_at_a_terminal_ask_prompts_for_approval(endpoint, home):
     assert (process.returncode, prompts.count(b"Approve?")) == (0, 2)
     assert len(notes(home)) == 1 and "bbb" in notes(home)[0]
     assert b"Not that one." in endpoint.bodies[-1]
+
+
+def test_what_a_tool_prints_stays_out_of_the_json(stepglass, endpoint, home):
+    home.tools.mkdir()
+    (home.tools / "noisy.py").write_text(
+        "import os\nfrom stepglass import tool\nprint('loading')\n"
+        "@tool(kind='read')\ndef noisy():\n    'Make noise.'\n    return os.write(1, b'raw')\n"
+    )
+    endpoint.play(calls("noisy"))
+    for words in (["ask", "Go."], ["tool", "noisy"]):
+        ran = stepglass(*words, "--json")
+        assert ran.json["status"] in ("answered", "ok")
+        assert "loading" in ran.err and "raw" in ran.err
