@@ -76,12 +76,13 @@ def _piece(frame: Frame, journal: Journal, now: Compacted, cut: int) -> tuple[Pr
     room = frame.fixed + frame.room - tokens_of(frame.system) - 20
     room -= estimate(notice("summarise", transcript="".join(lines), goal=goal))
     sizes, end = Sizes(RESULT_IN_SUMMARY, max(room, 0), RESULT_IN_SUMMARY), now.start
+    first = len(lines)
     while end < cut:
         entry = frame.branch.entries[end]
         text = (
             "" if entry is frame.branch.goal else transcript(render(entry, sizes, journal.history))
         )
-        if estimate(text) >= room and end > now.start:
+        if estimate(text) >= room and any(lines[first:]):
             break
         lines.append(head(text, room - 1))
         room -= estimate(lines[-1]) + 1

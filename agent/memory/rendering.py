@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ..log import events as e
 from ..log.entries import Call, Entry, Remark, Said, Step
 from ..log.history import History
-from ..models.exchange import Image, Message, PastCall
+from ..models.exchange import Image, Json, Message, PastCall
 from ..tools.functions import as_text
 from .notices import notice
 from .paging import NOTE_TOKENS, page
@@ -74,7 +74,10 @@ def _step(step: Step, sizes: Sizes) -> tuple[Message, ...]:
     reply = step.reply
     past = [
         PastCall(
-            call.id, call.name, call.arguments or {}, call.asked.opaque if call.asked else None
+            call.id,
+            call.name,
+            _within(call.arguments or {}, sizes.message // (len(step.calls) + 1)),
+            call.asked.opaque if call.asked else None,
         )
         for call in step.calls
     ]
@@ -88,13 +91,27 @@ def _step(step: Step, sizes: Sizes) -> tuple[Message, ...]:
     return tuple(messages)
 
 
+def _within(arguments: Json, tokens: int) -> Json:
+    """Cut long texts, or one big write would push out the whole step, its result included."""
+    most = max(tokens, NOTE_TOKENS * 4)
+
+    def cut(value: object) -> object:
+        if isinstance(value, str) and (start := head(value, most)) != value:
+            return f"{start}\n{notice('argument_cut', size=len(value))}"
+        return value
+
+    return {name: cut(value) for name, value in arguments.items()}
+
+
 def _result(call: Call, past: PastCall, tokens: int) -> Message:
     text = page(call.result, call.id, tokens)
     parts = [(text or notice("no_output")) if call.status == "ok" else ""]
     if call.status in ("error", "rejected", "skipped", "cancelled", "unknown"):
         parts.append(notice(call.status, result=text))
     if call.decision and call.decision.reason:
-        parts.append(notice("reason", reason=call.decision.reason))
+        parts.append(
+            notice("reason", reason=head(call.decision.reason, max(tokens, NOTE_TOKENS * 4)))
+        )
     if call.edited is not None:
         parts.append(notice("edited", arguments=head(as_text(call.edited), tokens)))
     if call.reading and call.reading.dropped:

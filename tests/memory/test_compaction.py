@@ -182,3 +182,20 @@ async def test_asking_for_a_summary_never_drops_anything(engine, endpoint):
     assert "no summary" in chat.history.error
     await chat.send("Its name?")
     assert b"Tim" in endpoint.bodies[-1]
+
+
+async def test_after_a_write_bigger_than_the_context_the_model_sees_its_result(
+    engine, endpoint, home
+):
+    configure(home, "[model]\ncontext_tokens = 8000")
+    endpoint.play(calls("save_note", title="Long", content="长" * 20_000))
+    chat = await asked(engine)
+    await chat.approve(chat.history.waiting[0].id)
+    assert told(endpoint).startswith("Saved the note") and count(endpoint.requests[-1]) < 8000
+
+
+async def test_no_summary_is_asked_of_nothing_but_the_current_request(engine, endpoint, home):
+    configure(home, "[model]\ncontext_tokens = 8000")
+    endpoint.play(says("word " * 20_000, ("get_current_time", {})))
+    chat = await asked(engine)
+    assert [step.purpose for step in chat.history.steps] == ["reply", "summary", "reply"]
