@@ -120,7 +120,7 @@ def _parse(text: str, path: Path) -> Settings:
         settings = msgspec.convert(
             {**tables, "selected": selected or next(iter(profiles), "")}, Settings, strict=False
         )
-    except (tomllib.TOMLDecodeError, msgspec.ValidationError, UsageError, RecursionError) as error:
+    except (ValueError, msgspec.ValidationError, UsageError, RecursionError) as error:
         raise _broken(path, error) from error
     return msgspec.structs.replace(settings, defaults=defaults, profiles=profiles)
 

@@ -83,6 +83,7 @@ def test_the_environment_wins_over_the_file_and_takes_the_model_defaults(home, m
     [
         ("\n[email", "end of document"),
         ("[email]\nprot = 1", "prot"),
+        pytest.param("[email]\nport = " + "9" * 5000, "digits", id="giant"),
         ("[limits]\nmax_steps = 0", "limits.max_steps"),
         ('[profiles.a]\nurl = "not an address"', "not a web address"),
     ],
