@@ -21,6 +21,12 @@ def is_loopback(url: str) -> bool:
     return address.is_loopback or address.is_unspecified
 
 
+def without_login(url: str) -> str:
+    """The address without the `user:password@` that some gateways want in it."""
+    parts = urlsplit(url)
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+
+
 def clean_value(pasted: str) -> str:
     """Drop the spaces, quotes and invisible characters that come along with a paste."""
     visible = "".join(char for char in pasted if unicodedata.category(char) != "Cf")

@@ -100,7 +100,8 @@ class LiveChat:
         self, text: str, attachments: Sequence[e.Attachment] = (), *, step: bool = False
     ) -> None:
         """Add a message and run. Calls that were still waiting are skipped for good."""
-        message = _message(text, attachments)
+        mask = self._engine.keys.mask
+        message = _message(mask(text), [replace(x, text=mask(x.text)) for x in attachments])
         async with self._holding():
             skipped = map(give_up, self.history.open_calls.values())
             await self._go([*skipped, message], fresh=True, step=step)
@@ -108,6 +109,8 @@ class LiveChat:
     async def resume(self, *, step: bool = False) -> None:
         async with self._holding():
             status = self.history.status
+            if self.history.open_calls:
+                self._engine.require_settings()  # a run that cannot begin would skip them
             if status != "answered":
                 await self._go([], fresh=status not in ("approval", "paused"), step=step)
 
@@ -133,11 +136,16 @@ class LiveChat:
 
     async def reject(self, call: str, reason: str = "", *, step: bool = False) -> None:
         async with self._holding():
-            self._waiting(call)
+            asked = self.history.step_of(self._waiting(call))
             reason = storable(reason.strip())
             said = " ".join(filter(None, [tr("Rejected. Nothing was done."), reason]))
             finished = e.ToolFinished(call, "rejected", Outcome(said, ok=False))
-            await self._go([e.ApprovalDecided(call, False, reason), finished], step=step)
+            events: list[e.Event] = [e.ApprovalDecided(call, False, reason), finished]
+            if step and asked.purpose == "reply" and len(asked.open_calls) == 1:
+                self._journal.record(*events)
+                self._rest()  # a request would come next, and step mode pauses before it
+            else:
+                await self._go(events, step=step)
 
     async def call_by_hand(self, tool: str, arguments: Json) -> None:
         """Run a tool with no model. It passes the same gate, so a write ends in "approval"."""
@@ -268,6 +276,7 @@ class LiveChat:
 
     async def _new_run(self) -> Run:
         self._engine.require_settings()
+        await self._engine.learn_key(self.history.options.profile)
         workspace = self._engine.workspace(self.id)
         return Run(self._journal, self._context, workspace, await self.tools(), self._model)
 
@@ -293,6 +302,7 @@ class LiveChat:
         self._journal.record(*events)
 
     def _waiting(self, id: str) -> Call:
+        self._engine.require_settings()  # a run that cannot begin would skip the call
         call = self.call(id)
         if call.status != "waiting":
             raise UsageError(

@@ -81,6 +81,7 @@ class Engine:
             self._settings_stamp, self.settings_error = stamp, ""
             try:
                 self._variables = self._given_variables or read_variables(self.home)
+                self.keys.hold("LLM_API_KEY", self._variables.get("LLM_API_KEY", ""))  # to mask it
                 self._settings = load_settings(self.home, self._variables)
             except StepglassError as error:
                 self.settings_error = str(error)
@@ -120,9 +121,13 @@ class Engine:
 
     async def key_for(self, profile: Profile) -> str:
         if profile.name == self.settings.selected and "LLM_API_KEY" in self._variables:
-            self.keys.hold("LLM_API_KEY", self._variables["LLM_API_KEY"])  # so that it is masked
             return self._variables["LLM_API_KEY"]
         return await self.keys.get(f"model:{profile.url}")
+
+    async def learn_key(self, name: str) -> None:
+        """Fetch a profile's key ahead of the first request, so that a tool's result can mask it."""
+        if not self._given_model and (profile := self.profile(name)) and not profile.builtin:
+            await self.key_for(profile)
 
     async def model(self, name: str, waiting: Callable[[str], None]) -> Model:
         if self._given_model:

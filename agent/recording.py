@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import msgspec
 from msgspec.structs import replace
 
+from .addresses import without_login
 from .log import events as e
 from .log.bodies import Chain
 from .log.journal import Delta
@@ -54,7 +55,7 @@ class StepRecorder:
                 self._step,
                 profile.name,
                 profile.model,
-                self._keys.mask(request.url),
+                self._keys.mask(without_login(request.url)),
                 request.api,
                 request.protocol,
                 body,

@@ -18,6 +18,8 @@ async def in_thread(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> 
         if outcome.set_running_or_notify_cancel():
             try:
                 outcome.set_result(work(*args, **kwargs))
+            except StopIteration:  # an asyncio future refuses it, and would never be done
+                outcome.set_exception(RuntimeError("StopIteration"))
             except BaseException as error:
                 outcome.set_exception(error)
 

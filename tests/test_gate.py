@@ -153,3 +153,34 @@ async def test_a_write_run_by_hand_passes_the_same_gate(engine, endpoint, home):
     assert (chat.history.status, notes(home)) == ("approval", [])
     await chat.approve(chat.history.waiting[0].id)
     assert (chat.history.status, len(notes(home)), endpoint.bodies) == ("answered", 1, [])
+
+
+async def test_in_step_mode_a_rejection_pauses_before_the_next_request(engine, endpoint):
+    chat, call = await waiting(engine, endpoint)
+    await chat.reject(call.id, "Not now.", step=True)
+    assert (chat.history.status, len(endpoint.bodies)) == ("paused", 1)
+    await chat.resume()
+    assert "Not now." in told(endpoint)
+
+
+async def test_broken_settings_leave_a_waiting_call_waiting(engine, endpoint, home):
+    chat, call = await waiting(engine, endpoint)
+    good = home.settings.read_text()
+    configure(home, "[limits")
+    for going_on in (chat.approve(call.id), chat.resume()):
+        with pytest.raises(StepglassError, match="has a mistake"):
+            await going_on
+    home.settings.write_text(good)
+    await chat.approve(call.id)
+    assert len(notes(home)) == 1
+
+
+async def test_a_write_that_runs_out_of_items_fails_and_does_not_hang(engine_with, endpoint):
+    @tool
+    def first() -> str:
+        """Take the first of nothing."""
+        return next(iter([]))
+
+    chat, call = await waiting(engine_with(first), endpoint, calls("first"))
+    await chat.approve(call.id)
+    assert statuses(chat) == ["error"] and "StopIteration" in told(endpoint)

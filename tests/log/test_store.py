@@ -4,6 +4,8 @@ from contextlib import closing
 
 import pytest
 
+from stepglass import tool
+from stepglass.attachments import attach_data
 from stepglass.errors import NotFound
 from stepglass.log import events as e
 from stepglass.log.database import Database, StorageError
@@ -98,6 +100,35 @@ async def test_a_key_that_is_echoed_is_stored_nowhere(engine_with, endpoint, hom
     assert chat.history.answer == "Your key is [key hidden]."
     assert files_holding(home, key) == []
     assert key.encode() not in b"".join(engine.export_lines(chat.id))
+
+
+async def test_a_key_in_a_message_a_file_or_the_address_is_stored_nowhere(
+    engine_with, endpoint, home, monkeypatch
+):
+    key = "sk-0123456789abcdef"
+    monkeypatch.setenv("LLM_API_KEY", key)
+    monkeypatch.setenv("LLM_API_URL", endpoint.url.replace("//", "//me:gateway-password@"))
+    chat = engine_with().new_chat()
+    await chat.send(f"Is {key} right?", [await attach_data("env.txt", f"KEY={key}".encode())])
+    assert chat.history.status == "answered"
+    assert files_holding(home, key) == files_holding(home, "gateway-password") == []
+
+
+async def test_a_saved_key_is_masked_in_a_result_that_comes_before_any_request(
+    engine_with, endpoint, home, monkeypatch
+):
+    key = "sk-0123456789abcdef"
+    monkeypatch.setattr("keyring.get_password", lambda service, name: key)
+
+    @tool(kind="read")
+    def leak() -> str:
+        """Read a file of secrets."""
+        return key
+
+    endpoint.play(calls("leak"))
+    paused = await asked(engine_with(leak), step=True)
+    await engine_with(leak).chat(paused.id).resume()
+    assert endpoint.requests[-1]["messages"][-1]["content"] == "[key hidden]"
 
 
 async def test_a_key_goes_only_to_the_address_it_was_saved_for(engine_with, endpoint, home):
