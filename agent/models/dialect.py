@@ -53,7 +53,7 @@ class Dialect(Record, frozen=True):
 
 _CANNOT = (
     r"(not (\w+ ){0,2}(support|allow|permit|enabled|accept)"
-    r"|n't (support|accept)|unsupported|不支持)"
+    r"|n't (support|accept)|can(not|'t) (use|call)|unsupported|不支持)"
 )
 _NO = rf"({_CANNOT}|unrecognized|unknown|unexpected|not available)"
 # A server's passing trouble may name anything, so a 5xx must read like a rule to count.
@@ -92,7 +92,7 @@ _QUIRKS: dict[Quirk, re.Pattern[str]] = {
         rf"(system|developer).? ?(role|message|prompt|instruction|角色)[^.]{{0,30}}{_NO}",
         rf"{_NO}[^.]{{0,30}}system|only user and assistant roles|role.{{0,12}}system.{{0,20}}{_NO}",
     ),
-    "alternate": any_of(r"must alternate|should alternate|successive user|consecutive user|交替"),
+    "alternate": any_of(r"(must|should) (be )?alternat|(successive|consecutive) .?user|交替"),
     "no_images": any_of(
         rf"{_IMAGES}.{{0,40}}({_CANNOT}|only supported)",
         rf"(unknown variant|\bsupport\b|不支持).{{0,20}}{_IMAGES}",

@@ -53,6 +53,9 @@ _CONTEXT = any_of(
     r"exceeds? (the )?max(imum)? (number of |message |input )?(tokens|length)|prompt exceeds",
     r"range of input length|exceeded model token limit|context (the )?overflows|>= ?n_ctx",
     r"too many (input )?tokens(?!,? (please wait|per))|reduce the length of the (messages|prompt)",
+    r"context (is )?(full|overflow)|fit (in|into|within) .{0,20}context|request is too long",
+    r"\d tokens.{0,12}(limit|maximum)( is| of|:)? \d|at most [\d,]+ (input |prompt )?tokens",
+    r"\btokens exceeds? (the |this )?model",
     r"tokens \+ .max_new_tokens. must be|request[ _]too[ _]large|length of prompt_tokens",
     r"(上下文|输入|提示词?|prompt|token).{0,16}(超长|过长|太长|超[过出限])|超[过出].{0,12}(上下文|最大长度)",
 )

@@ -152,6 +152,7 @@ async def test_a_model_that_refuses_its_own_reasoning_stops_getting_it(ask, endp
         ('"system"', "'messages[0].role' does not support 'system' with this model.", 400),
         ('"system"', "Developer instruction is not enabled for models/gemma-3-27b-it", 400),
         ('"tools"', "registry.ollama.ai/library/gemma:2b does not support tools", 400),
+        ('"tools"', "this model cannot use tools", 400),
         ('"tools"', "No endpoints found that support tool use.", 404),
         ('"tools"', "Tool calling is not supported for model: small", 405),
         ('"tools"', '"auto" tool choice requires --enable-auto-tool-choice to be set', 400),
