@@ -1,5 +1,6 @@
 """Copy a chat up to a step. The copy inherits what was said, and no approval."""
 
+import time
 from collections.abc import Iterable, Iterator, Mapping
 
 from msgspec.structs import replace
@@ -35,8 +36,13 @@ def fork(
     for id, text in results.items():
         if id not in copy.calls:
             raise NotFound(tr("There is no call {call} before step {step}.", call=id, step=step))
+        if copy.step_of(copy.calls[id]).parent:
+            raise UsageError(
+                tr("Only a sub-agent read that result. Edit the result of its delegate call.")
+            )
         outcome = Outcome(storable(text))
         added.append(e.ToolFinished(new_ids.get(id, id), "ok", outcome, supplied=True))
+    added += _summary_without(copy, events[:cut], results)
     if message is not None and (goal := copy.main.goal):
         if not message.strip() and not goal.attachments:
             raise UsageError(tr("The message is empty. Type something first."))
@@ -79,6 +85,17 @@ def _cut(history: History, step: int) -> int:
             tr("Step {step} belongs to a sub-agent. Fork at a step of the chat itself.", step=step)
         )
     return history.steps[step - 1].seq - 1
+
+
+def _summary_without(copy: History, events: list[e.Event], edited: Iterable[str]) -> list[e.Event]:
+    """Go back to before an edited result was summarised, or the model would never read the edit."""
+    steps = {copy.step_of(copy.calls[id]).seq for id in edited}
+    first = next((at for at, entry in enumerate(copy.main.entries) if entry.seq in steps), None)
+    if first is None or first >= copy.main.compaction.start:
+        return []
+    own = (each for each in reversed(events) if isinstance(each, e.Compacted) and not each.parent)
+    earlier = next((each for each in own if each.start <= first), e.Compacted())
+    return [replace(earlier, at=time.time())]
 
 
 def no_such_step(history: History, step: int) -> NotFound:

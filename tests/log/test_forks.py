@@ -66,3 +66,21 @@ async def test_a_fork_cuts_only_at_a_step_of_the_chat_itself(engine, endpoint):
     with pytest.raises(NotFound):
         chat.fork(1, results={next(iter(chat.history.calls)): "too early"})
     assert len(engine.chats()) == 1
+
+
+async def test_an_edited_result_reaches_the_model_though_it_had_been_summarised(engine, endpoint):
+    endpoint.play(calls("calculate", expression="6*7"), "42.", "They asked for a sum: 42.")
+    chat = await asked(engine)
+    await chat.summarise()
+    await chat.send("Again?")
+    fork = chat.fork(4, results=dict.fromkeys(chat.history.calls, "forty-three"))
+    await fork.resume()
+    assert b"forty-three" in endpoint.bodies[-1] and b"for a sum" not in endpoint.bodies[-1]
+
+
+async def test_a_result_that_only_a_sub_agent_read_cannot_be_edited(engine, endpoint):
+    endpoint.play(calls("delegate", task="Tell the time."), calls("get_current_time"))
+    chat = await asked(engine)
+    _, inner = chat.history.calls
+    with pytest.raises(UsageError, match="delegate call"):
+        chat.fork(4, results={inner: "Noon."})
