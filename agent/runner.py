@@ -67,7 +67,7 @@ class Runner:
         left = limits.max_seconds and max(limits.max_seconds - self._history.spent.seconds, 0)
         cut_short = stops.STOPPED
         try:
-            if not self._stopping and not (await asyncio.wait([task], timeout=left))[0]:
+            if not self._stopping and not await self._ends_within(task, left):
                 cut_short = stops.out_of_time(limits)
         finally:
             task.cancel()
@@ -95,6 +95,14 @@ class Runner:
 
     def end(self, ending: Ending) -> None:
         self._journal.record(e.RunEnded(ending.status, ending.error, len(self._history.waiting)))
+
+    async def _ends_within(self, task: asyncio.Task[Ending], seconds: float | None) -> bool:
+        """However little time is left, what the person has just approved gets to begin."""
+        await asyncio.wait([task], timeout=seconds)
+        calls = self._history.open_calls.values()
+        while not task.done() and any(call.approved and not call.effect for call in calls):
+            await asyncio.wait([task], timeout=0.02)
+        return task.done()
 
     def _conclude(self, task: asyncio.Task[Ending], cut_short: Ending) -> None:
         if task.cancelled():

@@ -184,3 +184,10 @@ async def test_a_write_that_runs_out_of_items_fails_and_does_not_hang(engine_wit
     chat, call = await waiting(engine_with(first), endpoint, calls("first"))
     await chat.approve(call.id)
     assert statuses(chat) == ["error"] and "StopIteration" in told(endpoint)
+
+
+async def test_an_approved_call_runs_though_the_time_is_used_up(engine, endpoint, home):
+    chat, call = await waiting(engine, endpoint)
+    configure(home, "[limits]\nmax_seconds = 0.000001")
+    await chat.approve(call.id)
+    assert statuses(chat) == ["ok"] and len(notes(home)) == 1
