@@ -130,6 +130,10 @@ async def _in_time(run: Run, work: Awaitable[T]) -> T:
     try:
         async with asyncio.timeout(seconds) as limit:
             return await work
+    except asyncio.CancelledError:
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise
+        raise RuntimeError("CancelledError") from None  # the tool's own, and not a Stop
     except TimeoutError:
         if not limit.expired():
             raise

@@ -197,3 +197,14 @@ async def test_an_empty_message_is_refused_and_makes_no_chat(engine):
     with pytest.raises(UsageError):
         await asked(engine, " \n")
     assert engine.chats() == []
+
+
+async def test_a_cancellation_inside_a_tool_is_its_failure_and_not_a_stop(engine_with, endpoint):
+    @tool(kind="read")
+    async def gone() -> str:
+        """Wait for something that was cancelled."""
+        raise asyncio.CancelledError
+
+    endpoint.play(calls("gone"))
+    chat = await asked(engine_with(gone))
+    assert (chat.history.status, statuses(chat)) == ("answered", ["error"])
