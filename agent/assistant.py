@@ -99,6 +99,7 @@ class Chat:
     async def send(
         self, text: str, *, files: Iterable[str | os.PathLike[str]] = (), step: bool = False
     ) -> Report:
+        files = [files] if isinstance(files, str) else files  # not a file for each letter
         attachments = [await attach_file(Path(file)) for file in files]
         await self._live.send(text, attachments, step=step)
         return self.report()

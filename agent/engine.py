@@ -225,7 +225,7 @@ class Engine:
         return archive.export_lines(self.store, self.chat(id).id)
 
     async def import_chat(self, path: Path) -> LiveChat:
-        if not path.is_file():
+        if path.is_dir() or not path.exists():  # a pipe will do
             raise NotFound(tr("There is no file {path}. Check the path.", path=path))
         text = await in_thread(read_text, path)
         return self.chat(archive.import_lines(self.store, text.split("\n")))

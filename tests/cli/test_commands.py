@@ -1,6 +1,7 @@
 import json
 import os
 import signal
+import subprocess
 import sys
 import threading
 
@@ -203,3 +204,11 @@ def test_what_a_tool_prints_stays_out_of_the_json(stepglass, endpoint, home):
         ran = stepglass(*words, "--json")
         assert ran.json["status"] in ("answered", "ok")
         assert "loading" in ran.err and "raw" in ran.err
+
+
+@posix_only
+def test_an_export_can_be_piped_into_import(stepglass):
+    chat = stepglass("ask", "Hello.", "--json").json["chat"]
+    with start("import", "/dev/stdin", "--json", stdin=subprocess.PIPE) as process:
+        out, _ = process.communicate(stepglass("export", chat).out)
+    assert json.loads(out)["answer"] == "Done."
