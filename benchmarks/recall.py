@@ -39,26 +39,34 @@ async def outcomes(engine: Engine, query: str, answer: str) -> list[bool]:
     return [answer in [hit.text for hit in hits] for hits in (keywords, vectors, both)]
 
 
+async def table(engine: Engine, title: str, labelled: dict[str, list[tuple[str, str]]]) -> float:
+    groups = {
+        name: [await outcomes(engine, *pair) for pair in pairs] for name, pairs in labelled.items()
+    }
+    groups["All"] = [found for group in groups.values() for found in group]
+    print(f"\n| {title} | Count | Keywords | Vectors | Both |\n|---|---|---|---|---|")
+    for name, group in groups.items():
+        shares = [sum(column) / len(group) for column in zip(*group, strict=True)]
+        print(f"| {name} | {len(group)} | {' | '.join(f'{share:.2f}' for share in shares)} |")
+    return shares[-1]
+
+
 async def main(home: Home) -> int:
+    rows = MATERIAL["labelled"]
+    hard = {name: [(row[0], row[1]) for row in rows[name]] for name in rows}
+    fresh = {
+        name: [(query, row[3]) for query, row in zip(queries, rows[name], strict=True)]
+        for name, queries in MATERIAL["fresh"].items()
+    }
     engine = Engine(home)
     try:
         for text in passages():
             engine.store.append(e.new_id(), 0, [e.UserMessage(e.new_id(), text)])
         await engine.recall.indexed()
-        groups: dict[str, list[list[bool]]] = {}
-        for name, rows in MATERIAL["labelled"].items():
-            groups[name] = [await outcomes(engine, query, answer) for query, answer, *_ in rows]
-            for row, found in zip(rows, groups[name], strict=True):
-                if not found[-1]:
-                    print(f"missed: {row[0]}")
+        both = [await table(engine, "Hard set", hard), await table(engine, "Fresh set", fresh)]
     finally:
         await engine.close()
-    groups["All"] = [found for group in groups.values() for found in group]
-    print("\n| Queries | Count | Keywords | Vectors | Both |\n|---|---|---|---|---|")
-    for name, group in groups.items():
-        shares = [f"{sum(column) / len(group):.2f}" for column in zip(*group, strict=True)]
-        print(f"| {name} | {len(group)} | {' | '.join(shares)} |")
-    return int(sum(found[-1] for found in groups["All"]) < TARGET * len(groups["All"]))
+    return int(min(both) < TARGET)
 
 
 if __name__ == "__main__":

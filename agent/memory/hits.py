@@ -14,7 +14,7 @@ from .passages import Kind
 from .words import typed_words
 
 CANDIDATES = 50  # from each of keywords and vectors
-RELATED = 0.3  # the least cosine that is worth showing to a model
+RELATED = 0.2  # the least cosine that is worth showing to a model
 ALIKE = 0.5  # and to a person, who expects a search box to be precise
 MOST_ALIKE = 5
 KEYWORD_WEIGHT = 0.5  # what holding all of a query's words adds to a cosine

@@ -1,6 +1,7 @@
 """Find passages by their meaning: keep a vector for each, and compare them all with a query's."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from ..log.database import Database
 from .index import MOST_EMBEDDED, SHIFT
@@ -8,6 +9,7 @@ from .keywords import HIDDEN
 
 NEWEST = 2**63 - 1
 CHUNK = 4096  # vectors in memory at a time
+FEW = 100  # a handful of passages has no centre worth the name, so it is drawn towards zero
 
 
 def expect(db: Database, model: str, size: int = 0) -> None:
@@ -41,21 +43,32 @@ def keep(db: Database, model: str, vectors: dict[int, list[float]]) -> None:
 
 
 def similarities(db: Database, query: Sequence[float]) -> dict[int, float]:
-    """The cosine between the query and each passage, by digest."""
+    """The cosine between the query and each passage, by digest.
+
+    Both are measured from the passages' centre, so that what all of a person's texts share does not
+    count as likeness.
+    """
     import numpy
 
+    def lengths(vectors: Any) -> Any:
+        return numpy.sqrt(numpy.einsum("...j,...j", vectors, vectors)).clip(min=1e-9)
+
     asked = numpy.asarray(query, numpy.float32)
-    asked /= numpy.linalg.norm(asked) or 1
+    asked /= lengths(asked)
     found: dict[int, float] = {}
     sql = """SELECT digest, vector FROM vectors WHERE digest <= ? AND length(vector) = ?
              ORDER BY digest DESC LIMIT ?"""
-    last = NEWEST
+    last, centre = NEWEST, None
     while rows := db.run(sql, last, len(query), CHUNK):
         digests, packed = zip(*rows, strict=True)
         matrix = numpy.frombuffer(b"".join(packed), numpy.int8).astype(numpy.float32)
         matrix = matrix.reshape(len(rows), -1)
-        lengths = numpy.sqrt(numpy.einsum("ij,ij->i", matrix, matrix)).clip(min=1)
-        cosines = numpy.einsum("ij,j->i", matrix, asked) / lengths
+        matrix /= lengths(matrix)[:, None]
+        if centre is None:  # digests are random, so the first chunk is a fair sample
+            centre = matrix.sum(axis=0) / (len(matrix) + FEW)
+            asked -= centre
+        matrix -= centre
+        cosines = numpy.einsum("ij,j->i", matrix, asked) / lengths(matrix) / lengths(asked)
         found.update(zip(digests, cosines.tolist(), strict=True))
         last = digests[-1] - 1
     return found
