@@ -35,7 +35,7 @@ class Desktop(QObject):
         with suppress(Exception):  # gone or unreadable, it must not keep the window from opening
             controller.chat = engine.chat(controller.state.chat)
         self._dress()
-        self.window = self._new_window()
+        self.window = self._new_window(active=True)
         self._polling = QTimer(self, interval=POLL_MS)
         self._polling.timeout.connect(controller.poll)
         self._polling.start()
@@ -67,11 +67,14 @@ class Desktop(QObject):
         await self.controller.close()
         self.window.deleteLater()
 
-    def _new_window(self) -> MainWindow:
+    def _new_window(self, active: bool) -> MainWindow:
         window = MainWindow(self.controller)
         window.closed.connect(self.quitting.set)
         window.painted.connect(self._load)
+        window.setAttribute(Qt.WidgetAttribute.WA_ShowWithoutActivating, not active)
         window.show()
+        if active:  # with no window manager, nobody else gives it the keys
+            window.activateWindow()
         return window
 
     def _dress(self) -> bool:
@@ -99,7 +102,7 @@ class Desktop(QObject):
         if self._dress():
             old = self.window
             old.remember()
-            self.window = self._new_window()
+            self.window = self._new_window(active=self._app.activeWindow() is not None)
             if not old.isMaximized():
                 self.window.setGeometry(old.geometry())
             self.window.turn_to(old.page)
