@@ -12,6 +12,7 @@ from .log import events as e
 from .log.bodies import Chain
 from .log.journal import Delta
 from .memory.context import Frame
+from .memory.tokens import estimate
 from .models.arguments import read_arguments
 from .models.exchange import AskedCall, Channel, Fault, Reply, Request
 from .run import Run
@@ -92,7 +93,8 @@ class StepRecorder:
             reply = replace(reply, calls=())
         calls, body = tuple(map(self._read, reply.calls)), self._response()
         first = self._first_token or self._first_bytes
-        event = e.ModelReplied(self._step, reply, calls, body.id, first, stopped)
+        size = sum(map(estimate, [reply.text, reply.reasoning, *(c.raw for c in reply.calls)]))
+        event = e.ModelReplied(self._step, reply, calls, body.id, first, stopped, size)
         self._journal.record(event, body=body)
         return reply
 

@@ -132,6 +132,7 @@ class ModelReplied(Event, frozen=True):
     response: str = ""
     first_token: float | None = None  # when it came
     stopped: bool = False  # the reply is only what had come by then
+    estimate: int = 0  # our count of its tokens, for where the provider gives none
 
 
 class CalledByHand(Event, frozen=True):

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from ..memory.tokens import estimate
 from ..text import one_line
 from . import events as e
 from .entries import Attempt, Branch, Call, Remark, Said, Step
@@ -133,8 +132,9 @@ class History:
     def _reset_limits(self) -> None:
         self.spent = Spent()
         self.main.counted = []
-        for id in self.open_calls.keys() & self.branches.keys():
-            self.branches[id].counted = []
+        for id in self.open_calls:
+            if id in self.branches:
+                self.branches[id].counted = []
 
     def _open_step(self, number: int, at: float, purpose: e.Purpose, parent: str) -> Step:
         if number != len(self.steps) + 1:
@@ -164,7 +164,7 @@ class History:
         if step.purpose == "reply":
             self.branches[step.parent].counted.append(step)
         self.spent.tokens += reply.usage.input or attempt.requested.sizing.estimate
-        self.spent.tokens += reply.usage.output or estimate(reply.text + reply.reasoning)
+        self.spent.tokens += reply.usage.output or event.estimate
 
     def _add_call(self, step: Step, call: Call) -> None:
         if call.id in self.calls:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import closing
+from itertools import starmap
 from pathlib import Path
 
 import msgspec
@@ -58,7 +59,7 @@ class Store:
         return self._db.run(query, chat, after)
 
     def events(self, chat: str, after: int = 0) -> list[e.Event]:
-        return [decode(name, body) for name, body in self.rows(chat, after)]
+        return list(starmap(decode, self.rows(chat, after)))
 
     def append(
         self, chat: str, known: int, events: Sequence[e.Event], body: Chain | None = None

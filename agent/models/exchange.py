@@ -30,7 +30,7 @@ FaultKind = Literal[
 Problem = Literal["", "empty", "unreadable", "markup"]
 
 
-class Record(Struct, frozen=True, omit_defaults=True):
+class Record(Struct, frozen=True, omit_defaults=True, gc=False):
     """Stored in the log, so fields are only ever added, each with a default."""
 
 
