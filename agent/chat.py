@@ -100,8 +100,8 @@ class LiveChat:
         self, text: str, attachments: Sequence[e.Attachment] = (), *, step: bool = False
     ) -> None:
         """Add a message and run. Calls that were still waiting are skipped for good."""
-        mask = self._engine.keys.mask
-        message = _message(mask(text), [replace(x, text=mask(x.text)) for x in attachments])
+        files = [replace(each, text=self._safe(each.text)) for each in attachments]
+        message = _message(self._safe(text), files)
         async with self._holding():
             skipped = map(give_up, self.history.open_calls.values())
             await self._go([*skipped, message], fresh=True, step=step)
@@ -137,7 +137,7 @@ class LiveChat:
     async def reject(self, call: str, reason: str = "", *, step: bool = False) -> None:
         async with self._holding():
             asked = self.history.step_of(self._waiting(call))
-            reason = storable(reason.strip())
+            reason = self._safe(reason.strip())
             said = " ".join(filter(None, [tr("Rejected. Nothing was done."), reason]))
             finished = e.ToolFinished(call, "rejected", Outcome(said, ok=False))
             events: list[e.Event] = [e.ApprovalDecided(call, False, reason), finished]
@@ -201,7 +201,9 @@ class LiveChat:
         """Answer an open call in the tool's place. The tool does not run."""
         async with self._holding():
             self._not_begun(call)
-            self._journal.record(e.ToolFinished(call, "ok", Outcome(storable(text)), supplied=True))
+            self._journal.record(
+                e.ToolFinished(call, "ok", Outcome(self._safe(text)), supplied=True)
+            )
             self._rest()
 
     async def correct_summary(self, text: str) -> None:
@@ -209,7 +211,7 @@ class LiveChat:
             now = self.history.main.compaction
             if not now.start:
                 raise UsageError(tr("This chat has no summary yet."))
-            fields = now.parent, now.shortened, now.start, storable(text), now.dropped
+            fields = now.parent, now.shortened, now.start, self._safe(text), now.dropped
             self._journal.record(e.Compacted(*fields, edited=True))
 
     async def undo(self, call: str) -> str:
@@ -227,7 +229,7 @@ class LiveChat:
                 said = await tool.undo(done.outcome.undo, self._engine.workspace(self.id))
             except Exception as error:
                 raise StepglassError(gate.describe(error)) from error
-            self._journal.record(e.Undone(call, storable(said)))
+            self._journal.record(e.Undone(call, self._safe(said)))
             return said
 
     def settle(self, call: str, happened: bool) -> None:
@@ -248,9 +250,9 @@ class LiveChat:
         """A paused copy of all before `step`. `message` replaces the request current there."""
         self.refresh()
         chosen = replace(self.history.options, **{"listed": True, **options})
-        store = self._engine.store
+        edits = {call: self._safe(text) for call, text in (results or {}).items()}
         id = forks.fork(
-            store, self.id, step, options=chosen, results=results or {}, message=message
+            self._engine.store, self.id, step, chosen, edits, message and self._safe(message)
         )
         return self._engine.chat(id)
 
@@ -282,6 +284,10 @@ class LiveChat:
 
     async def _model(self) -> Model:
         return await self._engine.model(self.history.options.profile, self._wait_for)
+
+    def _safe(self, text: str) -> str:
+        """Text from the person, fit to store: a key pasted by mistake is hidden."""
+        return self._engine.keys.mask(storable(text))
 
     def _wait_for(self, text: str) -> None:
         self.waiting_for = text
@@ -332,4 +338,4 @@ def _message(text: str, attachments: Sequence[e.Attachment]) -> e.UserMessage:
         raise UsageError(
             tr("A message can carry {most} files. Send the rest in another.", most=MOST_ATTACHMENTS)
         )
-    return e.UserMessage(e.new_id(), storable(text), tuple(attachments))
+    return e.UserMessage(e.new_id(), text, tuple(attachments))

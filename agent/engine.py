@@ -14,7 +14,7 @@ from .chat import LiveChat
 from .errors import NotFound, StepglassError
 from .home import Home
 from .keys import Keys
-from .language import set_language, tr
+from .language import current_language, set_language, tr
 from .log import archive
 from .log.events import new_id
 from .log.journal import Update
@@ -24,7 +24,13 @@ from .memory.recall import Recall
 from .models.builtin.runtime import Runtimes
 from .models.exchange import Json, Model
 from .settings import Profile, Settings
-from .settings_file import change_settings, load_settings, read_text, read_variables
+from .settings_file import (
+    change_settings,
+    load_settings,
+    read_text,
+    read_variables,
+    stated_language,
+)
 from .threads import in_thread
 from .tools.plan import Outcome, Plan
 from .tools.tool import Tool, Workspace
@@ -53,8 +59,8 @@ class Engine:
         self.settings_error = ""
         self._settings, self._variables = Settings(), dict[str, str]()
         self._settings_stamp: object = None
-        set_language("")
-        set_language(self.settings.language)
+        set_language(stated_language(home))  # first, since a mistake in the file is told in it
+        set_language(self.settings.language or current_language())
         self.store = Store(home.database)
         self.runtimes = Runtimes()
         self.toolbox = Toolbox(home, self.keys, tools)

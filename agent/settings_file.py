@@ -6,6 +6,7 @@ import re
 import tomllib
 import unicodedata
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +49,14 @@ def read_variables(home: Home) -> dict[str, str]:
         }
     values = {name: os.environ.get(name) or found.get(name) or "" for name in VARIABLES}
     return {name: clean_key(value) for name, value in values.items() if value.strip()}
+
+
+def stated_language(home: Home) -> str:
+    """The language that settings.toml asks for, even if the rest of it cannot be read."""
+    with suppress(StepglassError):
+        if found := re.search(r"(?im)^\s*language\W+(en|zh)", read_text(home.settings)):
+            return found[1].lower()
+    return ""
 
 
 def load_settings(home: Home, variables: Mapping[str, str]) -> Settings:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from ..errors import NotFound, UsageError
 from ..language import tr
-from ..text import one_line, storable
+from ..text import one_line
 from ..tools.plan import Outcome
 from . import events as e
 from .entries import Call
@@ -20,7 +20,6 @@ def fork(
     store: Store,
     origin: str,
     step: int,
-    *,
     options: e.Options,
     results: Mapping[str, str],
     message: str | None,
@@ -40,15 +39,15 @@ def fork(
             raise UsageError(
                 tr("Only a sub-agent read that result. Edit the result of its delegate call.")
             )
-        outcome = Outcome(storable(text))
+        outcome = Outcome(text)
         added.append(e.ToolFinished(new_ids.get(id, id), "ok", outcome, supplied=True))
     added += _summary_without(copy, events[:cut], results)
     if message is not None and (goal := copy.main.goal):
         if not message.strip() and not goal.attachments:
             raise UsageError(tr("The message is empty. Type something first."))
-        added.append(e.MessageEdited(goal.id, storable(message)))
+        added.append(e.MessageEdited(goal.id, message))
         if len(copy.messages) == 1:
-            options = replace(options, title=title_of(storable(message), goal.attachments))
+            options = replace(options, title=title_of(message, goal.attachments))
     added += [e.Configured(options), e.RunEnded("paused")]
     chat = e.new_id()
     links = store.bodies.links(origin, body_ids(events[:cut]))

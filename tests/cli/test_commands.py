@@ -212,3 +212,8 @@ def test_an_export_can_be_piped_into_import(stepglass):
     with start("import", "/dev/stdin", "--json", stdin=subprocess.PIPE) as process:
         out, _ = process.communicate(stepglass("export", chat).out)
     assert json.loads(out)["answer"] == "Done."
+
+
+def test_a_mistake_in_the_settings_is_told_in_their_language(stepglass, home):
+    home.settings.write_text('language = "zh"\n[limits\n')
+    assert "有错误" in stepglass("ask", "你好", "--json").json["error"]

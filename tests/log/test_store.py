@@ -145,3 +145,16 @@ async def test_one_engine_sees_what_another_did(engine_with):
     assert not window.poll()
     await terminal.chat(chat.id).send("From the terminal.")
     assert window.poll() and chat.history.typed[-1] == "From the terminal."
+
+
+async def test_a_key_pasted_into_an_edit_is_stored_nowhere(
+    engine_with, endpoint, home, monkeypatch
+):
+    monkeypatch.setenv("LLM_API_KEY", key := "sk-0123456789abcdef")
+    endpoint.play(says("", *[("save_note", {"title": "a", "content": "b"})] * 2))
+    chat = await asked(engine_with())
+    first, second = chat.history.calls
+    await chat.reject(first, key)
+    await chat.supply_result(second, key)
+    chat.fork(2, results={first: key}, message=key)
+    assert files_holding(home, key) == []
