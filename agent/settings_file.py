@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 
 from .addresses import clean_key, clean_url, clean_value
-from .atomic import write_atomically
+from .atomic import save_text
 from .errors import StepglassError, UsageError
 from .home import Home
 from .language import tr
@@ -96,16 +96,7 @@ def change_settings(home: Home, changes: Mapping[tuple[str, ...], object]) -> No
             table[key] = list(value) if isinstance(value, tuple) else value
     text = tomlkit.dumps(document)
     _parse(text, home.settings)  # never save what we could not load
-    try:
-        write_atomically(home.settings.resolve(), text.encode())
-    except OSError as error:
-        raise StepglassError(
-            tr(
-                "Cannot write {path}: {cause}. Free some space or check the folder's permissions.",
-                path=home.settings,
-                cause=error.strerror,
-            )
-        ) from error
+    save_text(home.settings, text)
 
 
 def _as_written(key: str, table: Mapping[str, object]) -> str:

@@ -9,8 +9,8 @@ import msgspec
 from msgspec import Struct
 
 from .. import resources
-from ..atomic import write_atomically
-from ..errors import StepglassError, UsageError
+from ..atomic import save_text
+from ..errors import UsageError
 from ..home import Home
 from ..language import tr
 from ..log.history import History
@@ -83,16 +83,7 @@ def change_case(path: Path, old: Case | None, new: Case | None) -> None:
         table.update(fields)
     text = tomlkit.dumps(document).lstrip("\n")
     _parse(text, path)  # never save what we could not load
-    try:
-        write_atomically(path.resolve(), text.encode())
-    except OSError as error:
-        raise StepglassError(
-            tr(
-                "Cannot write {path}: {cause}. Free some space or check the folder's permissions.",
-                path=path,
-                cause=error.strerror,
-            )
-        ) from error
+    save_text(path, text)
 
 
 def case_from(history: History) -> Case:

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
+from ..atomic import cannot_write
 from ..errors import Busy
 from ..language import tr
 from .database import StorageError
@@ -29,14 +30,7 @@ class ChatLock:
         except Timeout:
             pass
         except OSError as error:
-            raise StorageError(
-                tr(
-                    "Cannot write {path}: {cause}. "
-                    "Free some space or check the folder's permissions.",
-                    path=self._path,
-                    cause=error.strerror,
-                )
-            ) from error
+            raise StorageError(cannot_write(self._path, error)) from error
         if not lock.is_locked:
             yield False
             return

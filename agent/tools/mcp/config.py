@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import msgspec
 
 from ...addresses import clean_value
-from ...atomic import write_atomically
+from ...atomic import save_text
 from ...errors import StepglassError, UsageError
 from ...language import tr
 from ...models.exchange import Json, Record
@@ -53,20 +53,7 @@ class ConfigFile:
 
     def save(self) -> None:
         text = json.dumps(self._document, indent=2, ensure_ascii=False) + "\n"
-        write_file(self._path, text)
-
-
-def write_file(path: Path, text: str) -> None:
-    try:
-        write_atomically(path.resolve(), text.encode(errors="backslashreplace"))
-    except OSError as error:
-        raise StepglassError(
-            tr(
-                "Cannot write {path}: {cause}. Free some space or check the folder's permissions.",
-                path=path,
-                cause=error.strerror,
-            )
-        ) from error
+        save_text(self._path, text)
 
 
 def read_pasted(pasted: str) -> dict[str, ServerConfig]:

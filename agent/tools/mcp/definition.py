@@ -7,8 +7,8 @@ from pathlib import Path
 
 import msgspec
 
+from ...atomic import save_text
 from ...models.exchange import Json
-from .config import write_file
 
 
 @dataclass(frozen=True)
@@ -37,4 +37,4 @@ class ReadMarks:
             return {}  # with no marks every tool asks, which is the safe side
 
     def save(self, marks: dict[str, str]) -> None:
-        write_file(self._path, json.dumps(marks, indent=2) + "\n")
+        save_text(self._path, json.dumps(marks, indent=2) + "\n")
