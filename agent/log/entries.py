@@ -54,6 +54,7 @@ class Call:
     undone: e.Undone | None = None
     settled: e.Settled | None = None
     inherited: bool = False  # from the chat that this one was forked or imported from
+    imported: bool = False  # from a file, which may say anything
 
     @property
     def open(self) -> bool:
@@ -70,6 +71,11 @@ class Call:
     @property
     def result(self) -> str:
         return self.outcome.text if self.outcome else ""
+
+    @property
+    def file(self) -> str:
+        """What it wrote on this computer, if the person may be offered to open that."""
+        return self.outcome.file if self.outcome and not self.undone and not self.imported else ""
 
     @property
     def can_undo(self) -> bool:

@@ -206,6 +206,11 @@ class Inherited(Event, frozen=True):
     step: int = 0
     new_ids: dict[str, str] = field(default_factory=dict)
     later_effects: tuple[str, ...] = ()  # what the original did after the cut, which stays done
+    of_import: bool = False  # the fork was cut from the part of a chat that a file had given
+
+    @property
+    def imported(self) -> bool:
+        return self.of_import or not self.origin
 
 
 class MessageEdited(Event, frozen=True):

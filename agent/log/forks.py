@@ -30,7 +30,8 @@ def fork(
     whole = History.of(events)
     cut = _cut(whole, step)
     copy = History.of(events[:cut])
-    added = inherit(copy, origin, step, _later_effects(whole, copy, events[cut:]))
+    of_import = any(isinstance(each, e.Inherited) and each.imported for each in events[cut:])
+    added = inherit(copy, origin, step, _later_effects(whole, copy, events[cut:]), of_import)
     new_ids = next(each.new_ids for each in added if isinstance(each, e.Inherited))
     for id, text in results.items():
         if id not in copy.calls:
@@ -56,13 +57,17 @@ def fork(
 
 
 def inherit(
-    copy: History, origin: str = "", step: int = 0, later_effects: tuple[str, ...] = ()
+    copy: History,
+    origin: str = "",
+    step: int = 0,
+    later_effects: tuple[str, ...] = (),
+    of_import: bool = False,
 ) -> list[e.Event]:
     """The events that cut a copy loose: what was begun is given up, and the rest starts afresh."""
     calls = copy.open_calls.values()
     begun = [call for call in calls if call.status == "running" or copy.step_of(call).parent]
     new_ids = {call.id: e.new_id() for call in calls if call not in begun}
-    return [*map(give_up, begun), e.Inherited(origin, step, new_ids, later_effects)]
+    return [*map(give_up, begun), e.Inherited(origin, step, new_ids, later_effects, of_import)]
 
 
 def body_ids(events: Iterable[e.Event]) -> Iterator[str]:

@@ -201,6 +201,7 @@ class History:
     def _inherit(self, event: e.Inherited) -> None:
         for call in self.calls.values():
             call.inherited = not call.open
+            call.imported |= event.imported
         for old in list(self.open_calls.values()):
             step = self.step_of(old)
             fresh = Call(event.new_ids[old.id], old.name, old.arguments, old.step, old.asked)
@@ -209,7 +210,7 @@ class History:
             del self.calls[old.id], self.open_calls[old.id]
             self.calls[fresh.id] = self.open_calls[fresh.id] = fresh
         self.inherited, self.allowed_hosts = event, frozenset()
-        if not event.origin:
+        if event.imported:
             self.typed, self.found_urls = [], frozenset()
         if event.later_effects:
             self.main.entries.append(Remark(self.length, event))
