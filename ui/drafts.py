@@ -94,6 +94,8 @@ class Drafts(QObject):
         before = len(chat.history.messages)
         stepping = self._controller.stepping and chat is self._controller.chat
         try:
+            if chat.profile:  # it keeps this model, whichever is selected for new chats later
+                chat.configure(profile=chat.profile.name)
             await chat.send(draft.text, draft.attachments, step=stepping)
         finally:
             self._sending.discard(chat)

@@ -9,7 +9,7 @@ from ..language import tr
 from .controller import Controller
 
 # A model chose the name and the content, and to open a .bat or a .desktop file is to run it.
-_DOCUMENTS = (".md", ".txt", ".eml")
+_DOCUMENTS = (".md", ".txt", ".eml", ".json", ".toml", ".yaml", ".log")
 
 
 def open_file(controller: Controller, path: Path) -> None:

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QFileDialog, QFrame, QLineEdit
+from PySide6.QtWidgets import QFrame, QLineEdit
 
 from ..language import tr
 from ..memory.recall import Hit
 from .chat.chat_list import ChatList
+from .choosing import choose_file
 from .controller import Controller
 from .plain import button, column, icon_button, row
 
@@ -55,11 +56,7 @@ class Sidebar(QFrame):
             each.setChecked(name == page)
 
     def choose_import(self) -> None:
-        dialog = QFileDialog(self, tr("Import a chat"), filter="JSONL (*.jsonl);;* (*)")
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
-        dialog.fileSelected.connect(self.import_chat)
-        dialog.open()
+        choose_file(self, tr("Import a chat"), "JSONL (*.jsonl);;* (*)", self.import_chat)
 
     def import_chat(self, path: str) -> None:
         self._controller.spawn(

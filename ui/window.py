@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import QObject, QSize, Qt, QTimer, QUrl, Signal
+from PySide6.QtCore import QObject, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import (
     QCloseEvent,
-    QDesktopServices,
     QKeyEvent,
     QKeySequence,
     QPaintEvent,
@@ -19,8 +18,10 @@ from ..language import tr
 from .banner import Banner
 from .chat.pane import ChatPane
 from .controller import Controller
+from .opening import open_file
 from .plain import button, column, confirm, icon_button
 from .sidebar import Sidebar
+from .tabbing import move_focus
 
 TEXT_SIZES = (50, 67, 80, 90, 100, 110, 125, 150, 175, 200, 250, 300)
 
@@ -99,6 +100,9 @@ class MainWindow(QWidget):
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._arrange()
 
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        return move_focus(self, forward)
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() != Qt.Key.Key_Escape:
             super().keyPressEvent(event)
@@ -134,7 +138,9 @@ class MainWindow(QWidget):
         from .approval.reviews import Reviews
 
         self.chat.fill()
-        self.reviews = Reviews(self._controller, self, self.chat.composer.is_empty, self.chat)
+        reviews = Reviews(self._controller, self, self.chat.composer.is_empty, self.chat)
+        reviews.covering.connect(self.chat.covered)
+        self.reviews = reviews
         self._arrange()
         self.painted.emit()
 
@@ -200,7 +206,7 @@ class MainWindow(QWidget):
         self.broken_settings.tell(self._controller.engine.settings_error)
 
     def _open_settings_file(self) -> None:
-        QDesktopServices.openUrl(QUrl.fromLocalFile(self._controller.engine.home.settings))
+        open_file(self._controller, self._controller.engine.home.settings)
 
 
 def _new_page(page: str, controller: Controller) -> QWidget:

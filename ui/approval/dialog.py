@@ -1,7 +1,7 @@
 """The dialog in which one plan is read and decided. `reviews.py` says when it is open."""
 
 from PySide6.QtCore import QSize, Qt, QTimer, Signal
-from PySide6.QtGui import QCloseEvent, QKeyEvent
+from PySide6.QtGui import QCloseEvent, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QCheckBox, QFrame, QLayout, QLineEdit, QScrollArea, QWidget
 
 from ...errors import StepglassError
@@ -10,6 +10,7 @@ from ...models.exchange import Json
 from ...text import one_line, reveal
 from ...tools.plan import Plan
 from ..plain import button, column, label, no_mnemonic, row
+from ..tabbing import move_focus
 from .form import SchemaForm
 from .preview import Preview
 from .texts import LongText, fitting
@@ -45,10 +46,10 @@ class ApprovalDialog(QFrame):
         self.reason.setAccessibleName(self.reason.placeholderText())
         self.edit = button(tr("Edit"), self.edit_requested.emit)
         self.later = button(tr("Later"), self.close)
-        self.later.setToolTip("Esc")
+        self.later.setToolTip(_key_name("Esc"))
         self.reject = button(tr("Reject"), self._reject)
         self.approve = button("", self._approve, "primary")
-        self.approve.setToolTip("Ctrl+Enter")
+        self.approve.setToolTip(_key_name("Ctrl+Enter"))
         self.discard = button(tr("Cancel"), self.show_plan)
         self.apply = button(tr("Preview the change"), self._apply, "primary")
         deciding = (self.later, self.reject, self.approve)
@@ -111,6 +112,9 @@ class ApprovalDialog(QFrame):
         height = around + content.heightForWidth(width - 2 * _MARGIN - 2) + 4
         return QSize(width, min(height, most.height()))
 
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        return move_focus(self, forward)
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
         is_enter = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
         held = event.modifiers() & ~Qt.KeyboardModifier.KeypadModifier
@@ -140,6 +144,7 @@ class ApprovalDialog(QFrame):
         holder = QWidget()
         holder.setLayout(content)
         self._scroll.setWidget(holder)
+        self._scroll.updateGeometry()  # or the layout would go by the size of the plan before
 
     def _enable(self) -> None:
         armed = not self._busy and not self._arming.isActive()
@@ -162,3 +167,8 @@ class ApprovalDialog(QFrame):
             self.edited.emit(self.form.values())
         except StepglassError as error:
             self.show_error(error)
+
+
+def _key_name(keys: str) -> str:
+    """As this system writes it: on macOS, Ctrl is ⌘."""
+    return QKeySequence(keys).toString(QKeySequence.SequenceFormat.NativeText)

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QEvent, QObject, QPoint, QSize, Qt, QTimer
+from PySide6.QtCore import QEvent, QObject, QPoint, QRect, QSize, Qt, QTimer, Signal
 from PySide6.QtWidgets import QApplication, QWidget
 
 from ...chat import LiveChat
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 
 class Reviews(QObject):
+    covering = Signal(QRect)  # the part of the screen under the dialog; empty once it has closed
+
     def __init__(
         self,
         controller: Controller,
@@ -49,8 +51,10 @@ class Reviews(QObject):
         self._soon.start()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() in (QEvent.Type.Show, QEvent.Type.Hide):
+        if watched is self._anchor and event.type() in (QEvent.Type.Show, QEvent.Type.Hide):
             self._soon.start()
+        elif self.dialog and event.type() in (QEvent.Type.Move, QEvent.Type.Resize):
+            self.covering.emit(self.dialog.frameGeometry())
         return False
 
     def _updated(self, update: Update) -> None:
@@ -123,6 +127,7 @@ class Reviews(QObject):
         dialog.edit_requested.connect(self._begin_edit)
         dialog.edited.connect(self._edit)
         dialog.postponed.connect(self._postpone)
+        dialog.installEventFilter(self)
         return dialog
 
     def _place(self, dialog: "ApprovalDialog") -> None:
@@ -153,6 +158,7 @@ class Reviews(QObject):
                 self._window.activateWindow()
             dialog.hide()
             dialog.deleteLater()
+            self.covering.emit(QRect())
 
     def _postpone(self) -> None:
         self._postponed.update(call.id for call in self._controller.chat.history.waiting)

@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-from PySide6.QtCore import Qt, QUrl
-from PySide6.QtGui import QDesktopServices, QKeyEvent, QMouseEvent
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QFrame, QWidget
 
 from ...inspection.words import duration, mark
@@ -12,11 +12,9 @@ from ...language import tr
 from ...log.entries import Call, Step
 from ...text import one_line, reveal
 from ..controller import Controller
+from ..opening import open_file
 from ..plain import ElidedLabel, button, clear, column, confirm, label, row, set_role, tooltip
 from ..theme import code_font
-
-# The model chose the file's name, and the system would run a script. For those, show the folder.
-_SAFE_TO_OPEN = (".md", ".txt", ".eml", ".json", ".toml", ".yaml", ".log", ".pdf", ".png", ".jpg")
 
 
 class CallList(QWidget):
@@ -107,7 +105,7 @@ class CallRow(QFrame):
             widgets.append(button(tr("Review"), self._review, "urgent-link"))
         if call.status == "unknown" and not call.settled:
             widgets.append(button(tr("Settle"), self._settle, "urgent-link"))
-        if call.outcome and call.outcome.file and not call.undone:
+        if call.file:
             widgets.append(button(tr("Open"), self._open, "link"))
         if call.can_undo:
             widgets.append(button(tr("Undo"), self._ask_to_undo, "link"))
@@ -125,14 +123,7 @@ class CallRow(QFrame):
         self._controller.page_requested.emit("actions")
 
     def _open(self) -> None:
-        path = Path(self.call.outcome.file if self.call.outcome else "")
-        # An imported chat may name any path, and even a look at a network share reaches out.
-        if (path.drive.startswith("\\\\") and self.call.inherited) or not path.is_file():
-            self._controller.failed.emit(tr("{path} is no longer there.", path=path))
-            return
-        target = path if path.suffix.lower() in _SAFE_TO_OPEN else path.parent
-        if not QDesktopServices.openUrl(QUrl.fromLocalFile(target)):
-            self._controller.failed.emit(tr("No program here opens {path}.", path=target))
+        open_file(self._controller, Path(self.call.file))
 
     def _ask_to_undo(self) -> None:
         controller, chat, call = self._controller, self._chat, self.call

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QBuffer, QMimeData, Qt
 from PySide6.QtGui import QImage
-from PySide6.QtWidgets import QFileDialog, QFrame, QWidget
+from PySide6.QtWidgets import QFrame, QWidget
 
 from ...attachments import MOST_ATTACHMENTS, attach_data, attach_file
 from ...chat import LiveChat
@@ -14,6 +14,7 @@ from ...language import tr
 from ...log import events as e
 from ...log.journal import Delta, Update
 from ...text import one_line, storable
+from ..choosing import choose_files
 from ..controller import Controller
 from ..drafts import Draft
 from ..plain import ElidedLabel, button, clear, column, icon_button, label, row
@@ -64,11 +65,7 @@ class Composer(QFrame):
         self.box.setFocus()
 
     def choose_files(self) -> None:
-        dialog = QFileDialog(self, tr("Attach files"))
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.setFileMode(QFileDialog.FileMode.ExistingFiles)
-        dialog.filesSelected.connect(self.attach_files)
-        dialog.open()
+        choose_files(self, tr("Attach files"), self.attach_files)
 
     def attach_files(self, paths: list[str]) -> None:
         if self._has_room(len(paths)):

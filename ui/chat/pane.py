@@ -1,6 +1,6 @@
 """The middle of the window: a chat's header, its transcript and the composer."""
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QRect, Qt, Signal
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import QScrollArea, QStackedWidget, QWidget
 
@@ -17,6 +17,8 @@ from .message_box import is_attachable
 
 
 class ChatPane(QWidget):
+    covered = Signal(QRect)  # by the approval dialog, on the screen
+
     def __init__(self, controller: Controller, left: QWidget, right: QWidget) -> None:
         """`left` and `right` stand at the ends of its header."""
         super().__init__()
@@ -98,7 +100,9 @@ class ChatPane(QWidget):
         if name == "transcript":
             from .transcript import Transcript
 
-            return Transcript(self._controller)
+            transcript = Transcript(self._controller)
+            self.covered.connect(transcript.keep_clear_of)
+            return transcript
         if name == "welcome":
             from ..settings.welcome import Welcome
 

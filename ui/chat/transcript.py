@@ -2,7 +2,7 @@
 
 from bisect import bisect
 
-from PySide6.QtCore import QEvent, QObject, Qt, QTimer
+from PySide6.QtCore import QEvent, QObject, QPoint, QRect, Qt, QTimer
 from PySide6.QtGui import QKeyEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QLayout, QScrollArea, QSizePolicy, QWidget
 
@@ -32,6 +32,7 @@ class Transcript(QScrollArea):
         self._anchor: QWidget | None = None
         self._offset = 0
         self._holding = False
+        self._cover = QRect()
         self.ending = Ending(controller)
         self.summary = button("", self._select_summary, "marker")
         self.summary.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
@@ -78,6 +79,11 @@ class Transcript(QScrollArea):
             if not 0 <= index - self.first < len(self.rows):
                 self._rebuild(index + FIRST_ROWS - 1)
             self._anchor_to(self.rows[index - self.first], self.viewport().height() // 6)
+
+    def keep_clear_of(self, cover: QRect) -> None:
+        """Let the end of the chat scroll up past what lies over it on the screen."""
+        self._cover = cover
+        self._set_margins()
 
     # The moving window
 
@@ -182,8 +188,7 @@ class Transcript(QScrollArea):
             super().keyPressEvent(event)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        side = side_margin(self)  # the scroll bar comes out of the margin, so no text rewraps
-        self._column.setContentsMargins(side, 6, side - self.width() + self.viewport().width(), 12)
+        self._set_margins()
         self.latest.adjustSize()
         self.latest.move(
             (self.width() - self.latest.width()) // 2, self.height() - self.latest.height() - 8
@@ -192,6 +197,14 @@ class Transcript(QScrollArea):
 
     def showEvent(self, event: QShowEvent) -> None:
         self._filling.start()
+
+    def _set_margins(self) -> None:
+        side = side_margin(self)  # the scroll bar comes out of the margin, so no text rewraps
+        right = side - self.width() + self.viewport().width()
+        mine = QRect(self.mapToGlobal(QPoint()), self.size())
+        covered = mine.bottom() - self._cover.top() if mine.intersects(self._cover) else 0
+        most = max(self.height() - 4 * self.fontMetrics().height(), 0)
+        self._column.setContentsMargins(side, 6, right, 12 + min(covered, most))
 
     # What the chat and the other panes say
 

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QMenu, QPushButton, QWidget
 from ...language import tr
 from ...tools.tool import Tool
 from ..controller import Controller
-from ..plain import button, icon_button, label, no_mnemonic, row
+from ..plain import button, icon_button, label, new_menu, no_mnemonic, row
 
 if TYPE_CHECKING:
     from .exporting import Suffix
@@ -20,8 +20,7 @@ RESUMABLE = ("paused", "stopped", "limit", "failed", "interrupted")
 
 
 def pop_up(under: QPushButton, fill: Callable[[QMenu], object]) -> None:
-    menu = QMenu(under)
-    menu.aboutToHide.connect(menu.deleteLater)
+    menu = new_menu(under)
     fill(menu)
     menu.popup(under.mapToGlobal(under.rect().bottomLeft()))
 

@@ -14,6 +14,7 @@ from ...tools.tool import Tool
 from ..approval.form import LONGEST_LINE, LONGEST_VALUE, SchemaForm
 from ..controller import Controller
 from ..plain import button, column, label, row
+from ..tabbing import move_focus
 from ..theme import code_font
 
 
@@ -67,6 +68,9 @@ class EditDialog(QDialog):
         self._buttons.addWidget(button(verb, go, role))
         if role == "primary":
             QShortcut(QKeySequence("Ctrl+Return"), self, go)
+
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        return move_focus(self, forward)
 
     def _saved(self, _: object) -> None:
         self.accept()

@@ -83,8 +83,8 @@ class ActionsPage(Listing[Action]):
         waiting = call.status == "waiting"
         go = tr("Review") if waiting else tr("Go to chat")
         buttons = [button(go, self._go_to_chat, "primary" if waiting else "")]
-        if call.outcome and call.outcome.file and not call.undone:
-            is_draft = call.outcome.file.endswith(".eml")
+        if call.file:
+            is_draft = call.file.endswith(".eml")
             buttons.append(button(tr("Open draft") if is_draft else tr("Open file"), self._open))
         if call.can_undo:
             buttons.append(button(tr("Undo"), self._confirm_undo))
@@ -103,8 +103,8 @@ class ActionsPage(Listing[Action]):
             self._controller.review_requested.emit(call.id)
 
     def _open(self) -> None:
-        assert self.chosen and self.chosen.call.outcome
-        open_file(self._controller, Path(self.chosen.call.outcome.file))
+        assert self.chosen
+        open_file(self._controller, Path(self.chosen.call.file))
 
     def _confirm_undo(self) -> None:
         action = self.chosen

@@ -2,12 +2,11 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import (
     QApplication,
     QComboBox,
-    QFileDialog,
     QMenu,
     QProgressBar,
     QPushButton,
@@ -28,6 +27,7 @@ from ...checks.trial import Cell, Result, Trial, passes, stored_runs
 from ...errors import NotFound, StepglassError
 from ...language import LANGUAGES, tr
 from ...text import one_line
+from ..choosing import choose_file
 from ..controller import Controller
 from ..plain import ElidedLabel, button, column, confirm, label, no_mnemonic, row, set_role
 from .check_bench import Bench
@@ -188,13 +188,10 @@ class ChecksPage(QWidget):
 
     def _file_chosen(self) -> None:
         if path := self.files.currentData():
-            return self._use_file(path)
-        dialog = QFileDialog(self, tr("Set of checks"), "", "TOML (*.toml)")
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
-        dialog.fileSelected.connect(self._use_file)
-        dialog.rejected.connect(self._refresh)
-        return dialog.open()
+            self._use_file(path)
+        else:
+            dialog = choose_file(self, tr("Set of checks"), "TOML (*.toml)", self._use_file)
+            dialog.rejected.connect(self._refresh)
 
     def _use_file(self, path: str) -> None:
         self._bench.file = Path(path)

@@ -95,16 +95,16 @@ class ToolSheet(QWidget):
         self.result.hide()
         schema = LongText(json.dumps(tool.spec.parameters, indent=2, ensure_ascii=False), code=True)
         schema.setAccessibleName(tr("Schema"))
-        schema.setMinimumHeight(schema.sizeHint().height())
-        self.setLayout(
-            column(
-                *(fitting(tool.name, "title"), self._facts, self._needs),
-                *(self.switch, self.is_read, self._hint),
-                *(label(tr("What the model is told"), "section"), fitting(tool.spec.description)),
-                *(schema, label(tr("Run by hand"), "section"), self.form),
-                *(row(self.run, None), self.status, self.result, None),
-            )
+        schema.setFixedHeight(schema.sizeHint().height())
+        layout = column(
+            *(fitting(tool.name, "title"), self._facts, self._needs),
+            *(self.switch, self.is_read, self._hint),
+            *(label(tr("What the model is told"), "section"), fitting(tool.spec.description)),
+            *(schema, label(tr("Run by hand"), "section"), self.form),
+            *(row(self.run, None), self.status, self.result),
         )
+        layout.addStretch(1)  # or spare height would be shared out between the fields
+        self.setLayout(layout)
 
     def follow(self, tool: Tool) -> None:
         self.tool, ready = tool, tool.is_set_up(self._engine.settings)

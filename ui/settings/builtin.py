@@ -10,9 +10,9 @@ from ...errors import StepglassError
 from ...language import tr
 from ...models.builtin.catalogue import BuiltinModel, catalogue, size_text
 from ...models.builtin.runtime import check_gguf
+from ..choosing import choose_file
 from ..controller import Controller
 from ..plain import ElidedLabel, button, column, label, row
-from .choosing import choose_path
 from .downloads import Downloads
 from .status import Status
 
@@ -65,7 +65,7 @@ class BuiltinModels(QWidget):
         self.mirror.setFocus()
 
     def _choose_file(self) -> None:
-        choose_path(self, tr("Choose a GGUF file"), self.use_file, pattern="GGUF (*.gguf)")
+        choose_file(self, tr("Choose a GGUF file"), "GGUF (*.gguf)", self.use_file)
 
 
 class ModelCard(QFrame):

@@ -5,9 +5,9 @@ from pathlib import Path
 from PySide6.QtWidgets import QListWidget
 
 from ...language import tr
+from ..choosing import choose_folder
 from ..controller import Controller
 from ..plain import button, label, row
-from .choosing import choose_path
 from .section import Section
 
 
@@ -44,7 +44,7 @@ class FilesSection(Section):
             self._keep([*self.engine.settings.files.folders, str(Path(folder))])
 
     def _choose(self) -> None:
-        choose_path(self, tr("Choose a folder"), self.grant)
+        choose_folder(self, tr("Choose a folder"), self.grant)
 
     def _remove(self) -> None:
         chosen = [item.text() for item in self.folders.selectedItems()]

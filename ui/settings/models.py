@@ -71,7 +71,10 @@ class ModelsSection(Section):
 
     def _confirm_deletion(self) -> None:
         question = tr("Delete the profile “{name}”?", name=self._shown)
-        detail = tr("Its chats stay. Its key is removed, unless another profile has that address.")
+        detail = tr(
+            "Its chats stay, and go on with the model that new chats use. "
+            "Its key is removed, unless another profile has that address."
+        )
         confirm(self, question, detail, tr("Delete"), self._delete)
 
     def _delete(self) -> None:

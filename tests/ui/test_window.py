@@ -1,0 +1,106 @@
+"""Where the parts of the window meet."""
+
+import pytest
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QScrollArea
+
+from stepglass.settings_file import VARIABLES
+from stepglass.ui.chat.calls import CallRow
+from support.chats import until
+from support.endpoint import calls, says
+from support.window import buttons, press, say, window  # noqa: F401
+
+NOTE = ("save_note", {"title": "Milk", "content": "Buy milk"})
+MAIL = ("send_email", {"to": "a@example.com", "subject": "Hi", "body": "Hello"})
+
+
+@pytest.fixture
+def no_model(endpoint, monkeypatch):
+    for name in VARIABLES:
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def two_models(no_model, engine, endpoint):
+    changes = {("model", "profile"): "local"}
+    for name in ("local", "cloud"):
+        changes |= {("profiles", name, "url"): endpoint.url, ("profiles", name, "model"): name}
+    engine.change_settings(changes)
+
+
+async def answered(window, controller, text):
+    count = len(controller.chat.history.messages)
+    say(window, text)
+    await until(lambda: len(controller.chat.history.messages) > count)
+    await until(lambda: not controller.chat.running)
+
+
+def tab(modifier=Qt.KeyboardModifier.NoModifier):
+    QTest.keyClick(QApplication.focusWidget(), Qt.Key.Key_Tab, modifier)
+    return QApplication.focusWidget()
+
+
+def bottom(widget):
+    return widget.mapToGlobal(QPoint(0, widget.height())).y()
+
+
+async def test_a_chat_keeps_its_model_when_another_chat_picks_one(
+    two_models, window, controller, endpoint
+):
+    await answered(window, controller, "Private")
+    first = controller.chat
+    window.sidebar.new_chat()
+    window.chat.model.choose("cloud")
+    await answered(window, controller, "Public")
+    controller.open(first)
+    await answered(window, controller, "Still private")
+    assert [each["model"] for each in endpoint.requests] == ["local", "cloud", "local"]
+
+
+async def test_tab_follows_the_layout_into_parts_that_were_built_late(no_model, window):
+    box, welcome = window.chat.composer.box, window.chat.body
+    await until(lambda: box.hasFocus() and welcome.isVisible())
+    assert tab(Qt.KeyboardModifier.ShiftModifier) is welcome.start
+    assert tab() is box
+    panes = [window.sidebar, welcome, window.chat.composer, window.inspector]
+    window.sidebar.search.setFocus()
+    stops = iter(tab, window.sidebar.search)
+    passed = [pane for stop in stops for pane in panes if pane.isAncestorOf(stop)]
+    assert list(dict.fromkeys(passed)) == panes
+
+
+async def test_the_waiting_call_stays_in_sight_above_the_dialog(window, controller, endpoint):
+    endpoint.play("A line.\n\n" * 60, says("", NOTE))
+    await answered(window, controller, "Fill the screen")
+    await answered(window, controller, "Note it")
+    dialog = await until(lambda: window.reviews.dialog)
+    row, top = window.chat.findChild(CallRow), dialog.frameGeometry().top()
+    await until(lambda: top - 100 < bottom(row) <= top)
+    dialog.close()
+    await until(lambda: bottom(row) > bottom(window.chat.body) - 100)
+
+
+async def test_the_dialog_grows_to_hold_the_next_plan(window, controller, endpoint):
+    endpoint.play(says("", NOTE, MAIL))
+    await answered(window, controller, "Both")
+    dialog = await until(lambda: window.reviews.dialog)
+    await until(dialog.approve.isEnabled)
+    dialog.approve.click()
+    await until(lambda: dialog.plan.recipients and dialog.approve.isEnabled())
+    assert dialog.findChild(QScrollArea).verticalScrollBar().maximum() == 0
+
+
+async def test_a_file_named_by_an_import_is_never_offered(window, controller, endpoint, tmp_path):
+    endpoint.play(calls(NOTE[0], **NOTE[1]))
+    await answered(window, controller, "Note it")
+    chat, engine, export = controller.chat, controller.engine, tmp_path / "chat.jsonl"
+    await chat.approve(chat.history.waiting[0].id)
+    export.write_bytes(b"".join(engine.export_lines(chat.id)))
+    imported = await engine.import_chat(export)
+    fork = imported.fork(2)  # cut before the event that marks the import
+    for each, offers in ((chat.fork(2), 1), (imported, 0), (fork, 0), (fork.fork(2), 0)):
+        controller.open(each)
+        await until(lambda: any(x.isVisible() for x in window.chat.findChildren(CallRow)))
+        assert len(buttons(window.chat, "Open")) == offers
+        assert each.history.typed == ["Note it"] * offers  # nor do its addresses count as typed
