@@ -12,7 +12,7 @@ from PySide6.QtGui import (
     QResizeEvent,
     QShortcut,
 )
-from PySide6.QtWidgets import QFrame, QSplitter, QStackedWidget, QWidget
+from PySide6.QtWidgets import QFrame, QLineEdit, QPlainTextEdit, QSplitter, QStackedWidget, QWidget
 
 from ..language import tr
 from .banner import Banner
@@ -138,11 +138,20 @@ class MainWindow(QWidget):
         from .approval.reviews import Reviews
 
         self.chat.fill()
-        reviews = Reviews(self._controller, self, self.chat.composer.is_empty, self.chat)
+        reviews = Reviews(self._controller, self, self._nothing_typed, self.chat.stack)
         reviews.covering.connect(self.chat.covered)
         self.reviews = reviews
         self._arrange()
         self.painted.emit()
+
+    def _nothing_typed(self) -> bool:
+        """In the composer, or in whichever other field has the keys."""
+        match self.focusWidget():
+            case QLineEdit() as line if line.text():
+                return False
+            case QPlainTextEdit() as box if not box.isReadOnly() and box.toPlainText().strip():
+                return False
+        return self.chat.composer.is_empty()
 
     def _arrange(self) -> None:
         state, on_chat = self._state, self.page == "chat"

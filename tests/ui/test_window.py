@@ -3,12 +3,13 @@
 import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QScrollArea
+from PySide6.QtWidgets import QApplication, QLineEdit, QScrollArea
 
 from stepglass.settings_file import VARIABLES
 from stepglass.ui.chat.calls import CallRow
 from support.chats import until
 from support.endpoint import calls, says
+from support.widgets import show  # noqa: F401
 from support.window import buttons, press, say, window  # noqa: F401
 
 NOTE = ("save_note", {"title": "Milk", "content": "Buy milk"})
@@ -79,6 +80,38 @@ async def test_the_waiting_call_stays_in_sight_above_the_dialog(window, controll
     await until(lambda: top - 100 < bottom(row) <= top)
     dialog.close()
     await until(lambda: bottom(row) > bottom(window.chat.body) - 100)
+
+
+async def test_the_dialog_keeps_off_a_composer_that_grows(window, controller, endpoint):
+    endpoint.play(says("", NOTE))
+    await answered(window, controller, "Note it")
+    dialog, composer = await until(lambda: window.reviews.dialog), window.chat.composer
+    height = composer.height()
+    composer.box.insertPlainText("A line\n" * 6)
+    await until(lambda: composer.height() > height)
+    await until(lambda: bottom(dialog) <= bottom(composer) - composer.height())
+
+
+async def test_the_dialog_takes_no_keys_from_another_window(window, controller, endpoint, show):
+    other = show(QLineEdit())
+    other.activateWindow()
+    await until(other.isActiveWindow)
+    endpoint.play(says("", NOTE))
+    await controller.chat.send("Note it")
+    dialog = await until(lambda: window.reviews.dialog)
+    await until(dialog.approve.isEnabled)
+    assert dialog.testAttribute(Qt.WidgetAttribute.WA_ShowWithoutActivating)
+    window.activateWindow()
+    await until(lambda: dialog.isActiveWindow() and not dialog.approve.isEnabled())
+
+
+async def test_the_dialog_takes_no_keys_from_a_search(window, controller, endpoint):
+    window.sidebar.search.setFocus()
+    window.sidebar.search.setText("mil")
+    endpoint.play(says("", NOTE))
+    await controller.chat.send("Note it")
+    dialog = await until(lambda: window.reviews.dialog)
+    assert dialog.testAttribute(Qt.WidgetAttribute.WA_ShowWithoutActivating)
 
 
 async def test_the_dialog_grows_to_hold_the_next_plan(window, controller, endpoint):

@@ -77,9 +77,13 @@ class ApprovalDialog(QFrame):
         content.addSpacing(6)
         content.addWidget(Preview(self.plan), 1)
         self._show(content, None)
+        self.arm()
+        self.reason.setFocus()
+
+    def arm(self) -> None:
+        """Take no decision for a moment."""
         self._arming.start()
         self._enable()
-        self.reason.setFocus()
 
     def show_form(self, schema: Json, arguments: Json) -> None:
         form = SchemaForm(schema, arguments)

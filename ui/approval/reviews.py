@@ -29,17 +29,18 @@ class Reviews(QObject):
         self,
         controller: Controller,
         window: QWidget,
-        composer_is_empty: Callable[[], bool],
+        nothing_typed: Callable[[], bool],
         anchor: QWidget,
     ) -> None:
         super().__init__(window)
         self._controller, self._window, self._anchor = controller, window, anchor
-        self._composer_is_empty = composer_is_empty
+        self._nothing_typed = nothing_typed
         self._notifier = Notifier(controller, window)
         self.dialog: ApprovalDialog | None = None
         self._call: Call | None = None  # the one in the dialog
         self._postponed: set[str] = set()
         self._tools: dict[str, Tool] = {}
+        self._awaits_return = False  # the dialog opened while the person was in another program
         self._deciding = False  # a decision is on its way to the log
         self._soon = QTimer(self, singleShot=True, interval=0)
         self._soon.timeout.connect(self._follow)
@@ -51,11 +52,27 @@ class Reviews(QObject):
         self._soon.start()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if watched is self._anchor and event.type() in (QEvent.Type.Show, QEvent.Type.Hide):
+        kind = event.type()
+        if watched is not self._anchor:
+            self._awaits_return &= kind != QEvent.Type.WindowActivate
+            if self.dialog and kind in (QEvent.Type.Move, QEvent.Type.Resize):
+                self.covering.emit(self.dialog.frameGeometry())
+        elif kind in (QEvent.Type.Show, QEvent.Type.Hide):
             self._soon.start()
-        elif self.dialog and event.type() in (QEvent.Type.Move, QEvent.Type.Resize):
-            self.covering.emit(self.dialog.frameGeometry())
+        elif self._awaits_return and kind == QEvent.Type.WindowActivate:
+            QTimer.singleShot(0, self, self._returned)
+        elif self.dialog and kind == QEvent.Type.Resize:  # as when the composer grows
+            self._place(self.dialog)
         return False
+
+    def _has_focus(self) -> bool:
+        return bool(self.dialog and self.dialog.isActiveWindow())
+
+    def _returned(self) -> None:
+        self._awaits_return = False
+        if self.dialog and self._nothing_typed():
+            self.dialog.arm()
+            self.dialog.activateWindow()
 
     def _updated(self, update: Update) -> None:
         if isinstance(update, e.Event):
@@ -87,7 +104,9 @@ class Reviews(QObject):
         elif shown and shown.status == "waiting":
             self._open(shown, take_focus=False)
         elif waiting and not running:
-            self._open(waiting[0], take_focus=self._composer_is_empty())
+            # A Ctrl+Enter that was meant for another program must never land here.
+            self._awaits_return = not (self._window.isActiveWindow() or self._has_focus())
+            self._open(waiting[0], take_focus=self._nothing_typed() and not self._awaits_return)
         elif self.dialog and shown and running and self._more_to_come(shown):
             self.dialog.set_busy(True)
         else:
@@ -132,10 +151,9 @@ class Reviews(QObject):
 
     def _place(self, dialog: "ApprovalDialog") -> None:
         """Low over the chat, so that the messages above and the composer stay in sight."""
-        pane, composer = self._anchor.size(), self._anchor.fontMetrics().height() * 7
-        most = QSize(pane.width() - 32, max((pane.height() - composer) * 7 // 10, 450))
-        size = dialog.wanted_size(most)
-        top = max(pane.height() - composer - size.height(), 0)
+        pane = self._anchor.size()
+        size = dialog.wanted_size(QSize(pane.width() - 32, max(pane.height() * 3 // 4, 400)))
+        top = max(pane.height() - size.height() - 8, -self._anchor.y())
         corner = self._anchor.mapToGlobal(QPoint((pane.width() - size.width()) // 2, top))
         dialog.setGeometry(corner.x(), corner.y(), size.width(), size.height())
 

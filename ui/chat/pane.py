@@ -28,13 +28,13 @@ class ChatPane(QWidget):
         self.title = ElidedLabel("", "heading")
         self.model = ModelButton(controller)
         self._more = icon_button("more", tr("More for this chat"), self._open_menu)
-        self._stack = QStackedWidget()
+        self.stack = QStackedWidget()
         self.composer = Composer(controller)
         header = row(left, self.title, self._more, self.model, right, spacing=6)
         header.setStretch(1, 1)
         header.setContentsMargins(12, 10, 12, 6)
         self._foot = row(self.composer)
-        layout = column(header, self._stack, self._foot, spacing=0)
+        layout = column(header, self.stack, self._foot, spacing=0)
         layout.setStretch(1, 1)
         self.setLayout(layout)
         self.setAcceptDrops(True)
@@ -50,7 +50,7 @@ class ChatPane(QWidget):
 
     @property
     def body(self) -> QWidget | None:
-        return self._stack.currentWidget()
+        return self.stack.currentWidget()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._foot.setContentsMargins(side_margin(self), 4, side_margin(self), 16)
@@ -93,8 +93,8 @@ class ChatPane(QWidget):
         name = "transcript" if history.messages else "empty" if has_model else "welcome"
         if name not in self._bodies:
             self._bodies[name] = self._new_body(name)
-            self._stack.addWidget(self._bodies[name])
-        self._stack.setCurrentWidget(self._bodies[name])
+            self.stack.addWidget(self._bodies[name])
+        self.stack.setCurrentWidget(self._bodies[name])
 
     def _new_body(self, name: str) -> QWidget:
         if name == "transcript":

@@ -121,7 +121,7 @@ def _legend(seen: Seen) -> str:
     names = tr("instructions"), tr("tools"), tr("chat"), tr("results")
     keys = [
         f'<span style="color:{colour(_COLOURS[part]).name()}">■</span>&nbsp;'
-        f"{escape(name)}&nbsp;~{seen.shares[part]:,}"
+        f"{'&#8288;'.join(map(escape, name))}&nbsp;~{seen.shares[part]:,}"  # Chinese wraps anywhere
         for part, name in zip(PARTS, names, strict=True)
         if seen.shares[part]
     ]

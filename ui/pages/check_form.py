@@ -3,6 +3,7 @@
 import re
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import (
     QComboBox,
     QDialog,
@@ -62,6 +63,7 @@ class CaseForm(QDialog):
         )
         save = button(tr("Save"), self.save, "primary")
         save.setDefault(True)
+        QShortcut(QKeySequence("Ctrl+Return"), self, self.save)
         buttons = row(None, button(tr("Cancel"), self.reject), save)
         note = label(hint, "muted", wrap=True)
         layout = column(form, note, self.problem, buttons, spacing=12, margin=20)
