@@ -3,19 +3,13 @@
 import pytest
 from PySide6.QtCore import QCoreApplication, QEvent
 from PySide6.QtGui import QDesktopServices
-from PySide6.QtWidgets import QLabel, QMessageBox, QPlainTextEdit, QPushButton, QTextEdit
+from PySide6.QtWidgets import QMessageBox
+
+from support.window import buttons
 
 
-def text_on(widget):
-    """All the text that can be read in a widget, buttons aside."""
-    labels = [each.text() for each in widget.findChildren(QLabel) if each.isVisible()]
-    boxes = widget.findChildren(QTextEdit) + widget.findChildren(QPlainTextEdit)
-    return "\n".join(labels + [each.toPlainText() for each in boxes if each.isVisible()])
-
-
-def button_on(widget, text):
-    found = (each for each in widget.findChildren(QPushButton) if each.isVisible())
-    return next((each for each in found if each.text() == text), None)
+def button_on(widget, name):
+    return next(iter(buttons(widget, name)), None)
 
 
 def agree(widget, verb):

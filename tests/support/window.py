@@ -5,7 +5,7 @@ import threading
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QLabel, QTextBrowser
+from PySide6.QtWidgets import QAbstractButton, QLabel, QPlainTextEdit, QTextEdit
 
 from stepglass.ui.window import MainWindow
 from support.chats import until
@@ -54,7 +54,8 @@ async def press(parent, name):
 
 
 def shown(parent):
-    """All the text that can be read in a widget."""
+    """All the text that can be read in a widget, buttons aside."""
     texts = [x.text() for x in parent.findChildren(QLabel) if x.isVisible()]
-    texts += [x.toPlainText() for x in parent.findChildren(QTextBrowser) if x.isVisible()]
+    boxes = parent.findChildren(QTextEdit) + parent.findChildren(QPlainTextEdit)
+    texts += [x.toPlainText() for x in boxes if x.isVisible()]
     return "\n".join(texts)

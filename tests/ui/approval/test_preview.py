@@ -8,7 +8,8 @@ from stepglass.ui.approval.dialog import ApprovalDialog
 from stepglass.ui.approval.preview import Preview
 from stepglass.ui.approval.texts import CONTINUED, LongText, ShortText
 from support.chats import until
-from support.widgets import show, text_on  # noqa: F401
+from support.widgets import show  # noqa: F401
+from support.window import shown
 
 
 @pytest.mark.parametrize("view", ["table", "text", "mail", "diff"])
@@ -22,7 +23,7 @@ async def test_markup_and_hidden_characters_are_shown_in_every_part(show, view, 
     dialog.present(Plan(part("title"), "A & B\u200b", view, fields, part("body"), warnings))
     dialog.show()
     for name in ("title", "label", "value", "body", "warning"):
-        assert f"<b>{name}</b><!-- x -->⟦U+202E⟧" in text_on(dialog)
+        assert f"<b>{name}</b><!-- x -->⟦U+202E⟧" in shown(dialog)
     assert dialog.approve.text() == "A && B⟦U+200B⟧"
 
 
@@ -44,7 +45,7 @@ async def test_a_long_diff_arrives_whole_a_little_at_a_time(show):
     assert text.blockCount() < 1000
     await until(lambda: text.whole)
     assert text.toPlainText() == diff and text.verticalScrollBar().value() == 0
-    assert "Lines added: 5,000 · removed: 1" in text_on(preview)
+    assert "Lines added: 5,000 · removed: 1" in shown(preview)
 
 
 async def test_the_pieces_of_a_huge_line_cannot_pass_for_other_lines(show):
@@ -59,4 +60,4 @@ async def test_the_pieces_of_a_huge_line_cannot_pass_for_other_lines(show):
 async def test_each_of_very_many_fields_is_shown(show):
     fields = tuple((f"key{n}", f"value{n}") for n in range(2000))
     preview = show(Preview(Plan("Run?", "Run", fields=fields)))
-    await until(lambda: "key1999: value1999" in text_on(preview))
+    await until(lambda: "key1999: value1999" in shown(preview))

@@ -18,7 +18,8 @@ from stepglass.ui.plain import column
 from support.chats import statuses, until
 from support.endpoint import calls, says
 from support.website import site  # noqa: F401
-from support.widgets import show, text_on  # noqa: F401
+from support.widgets import show  # noqa: F401
+from support.window import shown
 
 CONTROL = Qt.KeyboardModifier.ControlModifier
 NOTE = {"title": "Milk", "content": "Buy milk"}
@@ -73,7 +74,7 @@ def field(dialog, name):
 async def test_ctrl_enter_approves_and_the_focus_returns(ask, window, controller, home):
     dialog = await ask()
     assert dialog.windowTitle().startswith("Approve") and not dialog.isModal()
-    assert dialog.approve.text() == "Save note" and "You can undo this." in text_on(dialog)
+    assert dialog.approve.text() == "Save note" and "You can undo this." in shown(dialog)
     await until(lambda: dialog.isActiveWindow() and dialog.approve.isEnabled())
     assert notes(home) == []
     QTest.keyClick(dialog.focusWidget(), Qt.Key.Key_Return, CONTROL)
@@ -197,7 +198,7 @@ async def test_an_edit_gives_a_new_plan_that_needs_its_own_approval(ask, control
     field(dialog, "content").setPlainText("Buy oat milk")
     QTest.keyClick(field(dialog, "content"), Qt.Key.Key_Return, CONTROL)
     await until(lambda: dialog.form is None)
-    assert "Buy oat milk" in text_on(dialog) and notes(home) == []
+    assert "Buy oat milk" in shown(dialog) and notes(home) == []
     await press(dialog.approve)
     await until(lambda: controller.chat.history.status == "answered")
     assert notes(home) == ["# Milk\n\nBuy oat milk\n"]
@@ -206,7 +207,7 @@ async def test_an_edit_gives_a_new_plan_that_needs_its_own_approval(ask, control
 async def test_a_bad_edit_says_why_and_loses_nothing(ask, controller):
     dialog = await ask(("send_email", {"to": "lin@example.com", "subject": "Hi", "body": "Run?"}))
     plan = controller.chat.history.waiting[0].plan
-    assert "First mail to lin@example.com." in text_on(dialog)
+    assert "First mail to lin@example.com." in shown(dialog)
     await press(dialog.edit)
     field(dialog, "to").setPlainText("lin at home")
     field(dialog, "body").setPlainText("Walk?")
@@ -219,7 +220,7 @@ async def test_a_bad_edit_says_why_and_loses_nothing(ask, controller):
 async def test_a_host_can_be_allowed_for_the_chat(ask, controller, site):
     controller.change_settings({("web", "enabled"): True})
     dialog = await ask(("fetch_url", {"url": site.page("/a", "<p>one</p>")}))
-    assert "This cannot be undone." in text_on(dialog) and dialog.allow_host.isVisible()
+    assert "This cannot be undone." in shown(dialog) and dialog.allow_host.isVisible()
     dialog.allow_host.setChecked(True)
     host = dialog.plan.host
     await press(dialog.approve)

@@ -11,13 +11,14 @@ from stepglass.ui.inspector.reader import PAGE
 from support.chats import asked, configure, until
 from support.endpoint import calls, refuses, says
 from support.inspecting import click, selected, settled, titles
-from support.widgets import button_on, pick, text_on
+from support.widgets import button_on, pick
+from support.window import shown
 
 SUM = calls("calculate", expression="6*7")
 
 
 async def test_an_empty_chat_says_what_will_appear(panel):
-    assert "will appear here" in text_on(panel)
+    assert "will appear here" in shown(panel)
     assert panel.steps is None and not panel.controls.export.isEnabled()
 
 
@@ -29,7 +30,7 @@ async def test_it_follows_the_run_until_the_person_selects_something(panel, cont
     await controller.chat.approve(controller.chat.history.waiting[0].id)
     await until(lambda: "3 Model" in titles(panel))
     assert selected(panel) == "calculate"
-    assert "42" in text_on(panel.steps.detail)
+    assert "42" in shown(panel.steps.detail)
     await controller.chat.send("Thanks.")
     await until(lambda: selected(panel) == "4 Model")
 
@@ -52,13 +53,13 @@ async def test_the_tabs_show_each_attempts_own_bytes(panel, controller, endpoint
     await click(panel, "1 Model")
     detail = panel.steps.detail
     detail.tabs.setCurrentIndex(SAID)
-    assert "Greet." in text_on(detail) and "<b>Hi</b>" in text_on(detail)
+    assert "Greet." in shown(detail) and "<b>Hi</b>" in shown(detail)
     detail.tabs.setCurrentIndex(REQUEST)
     messages = detail.raw.tree.topLevelItem(detail.raw.tree.topLevelItemCount() - 1)
     assert messages.child(1).text(0) == '1: {role: "user", content: "Hello"}'
     messages.child(0).setExpanded(True)
     detail.raw.tree.setCurrentItem(messages.child(0).child(1))
-    assert endpoint.requests[1]["messages"][0]["content"] in text_on(detail)
+    assert endpoint.requests[1]["messages"][0]["content"] in shown(detail)
     detail.tabs.setCurrentIndex(REPLY)
     assert not detail.raw.value.isVisible()
     detail.tabs.setCurrentIndex(REQUEST)
@@ -79,7 +80,7 @@ async def test_a_problem_is_marked_filtered_and_explained(panel, controller, end
     pick(panel.steps.only, "Problems")
     assert titles(panel) == ["calculator"]
     assert "Unknown tool" in panel.steps.waterfall.rows.index(0).data(Qt.AccessibleTextRole)
-    assert "Switch the tool on" in text_on(panel.steps.detail)
+    assert "Switch the tool on" in shown(panel.steps.detail)
     controller.selected.emit(1, "")
     assert selected(panel) == "1 Model"
 
@@ -92,7 +93,7 @@ async def test_ten_megabytes_on_one_line_are_shown_a_page_at_a_time(panel, contr
     assert len(reader.text.toPlainText()) < PAGE + 100
     reader.on.click()
     assert reader.text.toPlainText() == "Result\n" + "x" * PAGE
-    assert "2 / 834" in text_on(reader)
+    assert "2 / 834" in shown(reader)
 
 
 async def test_search_finds_words_deep_in_a_result(panel, controller, endpoint):
@@ -107,7 +108,7 @@ async def test_search_finds_words_deep_in_a_result(panel, controller, endpoint):
     await click(panel, "tick")
     assert panel.steps.detail.reader.text.textCursor().selectedText() == "Needle"
     QTest.keyClicks(panel.steps.search, "s")
-    await until(lambda: "No step matches." in text_on(panel))
+    await until(lambda: "No step matches." in shown(panel))
 
 
 async def test_a_long_chat_is_read_in_slices_and_only_visible_steps_are_diagnosed(

@@ -7,7 +7,8 @@ from stepglass.ui.inspector.panel import InspectorPanel
 from support.chats import configure, notes, statuses, told, until
 from support.endpoint import calls
 from support.inspecting import click, selected, settled
-from support.widgets import button_on, pick, text_on
+from support.widgets import button_on, pick
+from support.window import shown
 
 SUM = calls("calculate", expression="6*7")
 
@@ -48,10 +49,10 @@ async def test_step_pauses_after_each_reply_and_before_each_request(panel, contr
     chat = controller.chat
     await press(panel, "Step")
     await chat.send("Six sevens?", step=controller.stepping)
-    await until(lambda: "Paused before calculate runs." in text_on(panel))
+    await until(lambda: "Paused before calculate runs." in shown(panel))
     assert selected(panel) == "calculate"
     await press(panel, "Step")
-    await until(lambda: "Paused before the next request." in text_on(panel))
+    await until(lambda: "Paused before the next request." in shown(panel))
     assert (statuses(chat), len(endpoint.bodies)) == (["ok"], 1)
     await press(panel, "Continue")
     await until(lambda: chat.history.answer == "42")
@@ -74,7 +75,7 @@ async def test_at_a_breakpoint_the_arguments_can_be_edited(panel, controller, en
     await controller.chat.send("Six sevens?")
     await press(panel, "Edit arguments…")
     await fill_in(panel, "6*8")
-    await until(lambda: "as you edited them" in text_on(panel))
+    await until(lambda: "as you edited them" in shown(panel))
     await press(panel, "Continue")
     await until(lambda: controller.chat.history.answer)
     assert told(endpoint).startswith("48")
@@ -116,10 +117,10 @@ async def test_a_fork_with_an_edited_result_is_run_and_compared(panel, controlle
     assert told(endpoint).startswith("43") and original.history.answer == "It is 42."
     await press(panel, "Compare…")
     dialog = await opened(panel)
-    await until(lambda: "first differ at step 1" in text_on(dialog) and "≠ Text" in text_on(dialog))
-    shown = text_on(dialog)
-    assert "≠ Result\n42\n≠ Result, as you wrote it\n43" in shown
-    assert "≠ Text\nIt is 42.\n≠ Text\nIt is 43." in shown
+    await until(lambda: "first differ at step 1" in shown(dialog) and "≠ Text" in shown(dialog))
+    text = shown(dialog)
+    assert "≠ Result\n42\n≠ Result, as you wrote it\n43" in text
+    assert "≠ Text\nIt is 42.\n≠ Text\nIt is 43." in text
 
 
 async def test_a_fork_can_change_the_model_the_instructions_and_the_message(
@@ -156,16 +157,16 @@ async def test_a_summary_can_be_asked_for_read_and_corrected(panel, controller, 
     endpoint.play("Noted.", "They have a dog.")
     await controller.chat.send("I have a cat.")
     await choose(panel, panel.controls.more, "Summarise the chat now")
-    await until(lambda: "They have a dog." in text_on(panel))
+    await until(lambda: "They have a dog." in shown(panel))
     await press(panel, "Correct the summary…")
     await fill_in(panel, "They have a cat.")
     await until(lambda: controller.chat.history.main.compaction.edited)
     await controller.chat.send("What have I?")
     assert "They have a cat." in endpoint.bodies[-1].decode()
-    await until(lambda: "Your corrected summary stands in" in text_on(panel))
+    await until(lambda: "Your corrected summary stands in" in shown(panel))
     messages = panel.steps.detail.saw.messages
     messages.setCurrentItem(messages.topLevelItem(0))
-    assert "› I have a cat." in text_on(panel)
+    assert "› I have a cat." in shown(panel)
 
 
 async def test_an_export_is_saved_where_the_person_says(panel, controller, tmp_path):

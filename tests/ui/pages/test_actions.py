@@ -3,7 +3,8 @@ import pytest
 from stepglass.ui.pages.actions import ActionsPage
 from support.chats import configure, until
 from support.smtp import MailServer
-from support.widgets import agree, button_on, opened, show, text_on  # noqa: F401
+from support.widgets import agree, button_on, opened, show  # noqa: F401
+from support.window import shown
 
 MAIL = {"to": "lin@example.com", "subject": "Run", "body": "At seven?"}
 NOTE = {"title": "Milk", "content": "Buy milk"}
@@ -29,11 +30,11 @@ async def test_each_effect_shows_its_plan_decision_and_outcome(controller, show,
     _, draft = await asked("send_email", MAIL)
     await until(lambda: len(page.shown) == 2)
     page.filter.setText("lin@")
-    assert all(part in text_on(page) for part in ("At seven?", "Approved", "saved as a draft"))
+    assert all(part in shown(page) for part in ("At seven?", "Approved", "saved as a draft"))
     button_on(page, "Open draft").click()
     assert opened == [draft.outcome.file.replace("\\", "/")]
     page.filter.setText("rejected")
-    assert "We have milk" in text_on(page) and button_on(page, "Undo") is None
+    assert "We have milk" in shown(page) and button_on(page, "Undo") is None
 
 
 async def test_undo_refuses_a_changed_file_and_takes_back_another(controller, show, asked, home):
@@ -49,7 +50,7 @@ async def test_undo_refuses_a_changed_file_and_takes_back_another(controller, sh
     note.write_bytes(before)
     button_on(page, "Undo").click()
     agree(page, "Undo")
-    await until(lambda: "undone" in text_on(page))
+    await until(lambda: "undone" in shown(page))
     assert not note.exists() and button_on(page, "Undo") is None
 
 
@@ -59,7 +60,7 @@ async def test_an_unknown_outcome_can_be_settled(controller, show, asked, home):
         configure(home, server.settings)
         _, call = await asked("send_email", MAIL)
     page = show(ActionsPage(controller))
-    await until(lambda: "may have happened" in text_on(page))
+    await until(lambda: "may have happened" in shown(page))
     button_on(page, "It happened").click()
     await until(lambda: button_on(page, "It happened") is None)
     assert call.settled.happened

@@ -1,19 +1,20 @@
 from stepglass.ui.opening import open_file
 from stepglass.ui.pages.notes import NotesPage
 from support.chats import until
-from support.widgets import button_on, opened, show, text_on  # noqa: F401
+from support.widgets import button_on, opened, show  # noqa: F401
+from support.window import shown
 
 
 async def test_notes_made_edited_and_removed_outside_are_picked_up(controller, show, home):
     page = show(NotesPage(controller))
-    await until(lambda: "No notes yet" in text_on(page))
+    await until(lambda: "No notes yet" in shown(page))
     home.notes.mkdir()
     (note := home.notes / "买菜.md").write_bytes("今天买**牛奶**和鸡蛋".encode("gbk"))
-    await until(lambda: "今天买牛奶和鸡蛋" in text_on(page))
+    await until(lambda: "今天买牛奶和鸡蛋" in shown(page))
     note.write_text("bread")
-    await until(lambda: "bread" in text_on(page))
+    await until(lambda: "bread" in shown(page))
     note.unlink()
-    await until(lambda: "No notes yet" in text_on(page))
+    await until(lambda: "No notes yet" in shown(page))
 
 
 async def test_the_filter_narrows_the_list_and_the_note_opens(controller, show, home, opened):
@@ -23,11 +24,11 @@ async def test_the_filter_narrows_the_list_and_the_note_opens(controller, show, 
     page = show(NotesPage(controller))
     await until(lambda: len(page.shown) == 2)
     page.filter.setText("mILK")
-    await until(lambda: "About Milk" in text_on(page))
+    await until(lambda: "About Milk" in shown(page))
     button_on(page, "Open file").click()
     assert opened == [(home.notes / "Milk.md").as_posix()]
     page.filter.setText("nothing")
-    assert "Nothing matches" in text_on(page)
+    assert "Nothing matches" in shown(page)
 
 
 async def test_a_file_that_might_run_is_not_opened(controller, tmp_path, opened):

@@ -7,7 +7,8 @@ from PySide6.QtWidgets import QPlainTextEdit
 from stepglass.ui.pages.tools import ToolsPage
 from support.chats import statuses, until
 from support.shared import REPOSITORY
-from support.widgets import show, text_on  # noqa: F401
+from support.widgets import show  # noqa: F401
+from support.window import shown
 
 
 @pytest.fixture
@@ -25,10 +26,10 @@ async def sheet(controller, show):
 
 
 async def test_a_read_runs_in_place(sheet, engine):
-    shown = await sheet("calculate", expression="(87+15)*4")
-    assert shown.tool.spec.description in text_on(shown) and '"expression"' in text_on(shown)
-    shown.run.click()
-    await until(lambda: "408" in text_on(shown))
+    chosen = await sheet("calculate", expression="(87+15)*4")
+    assert chosen.tool.spec.description in shown(chosen) and '"expression"' in shown(chosen)
+    chosen.run.click()
+    await until(lambda: "408" in shown(chosen))
     assert engine.chats() == []
 
 
@@ -39,10 +40,10 @@ async def test_a_write_waits_for_approval_in_a_chat(sheet, controller, home):
 
 
 async def test_a_switch_holds_for_every_chat(sheet, engine):
-    shown = await sheet("get_weather")
-    shown.switch.click()
+    chosen = await sheet("get_weather")
+    chosen.switch.click()
     assert "get_weather" not in await engine.new_chat().tools()
-    shown.switch.click()
+    chosen.switch.click()
     assert engine.settings.tools.off == engine.settings.tools.on == ()
 
 
@@ -54,8 +55,8 @@ async def test_reload_finds_a_new_tool_and_names_a_broken_file(sheet, home):
         'from stepglass import tool\n@tool\ndef ring() -> str:\n    """Ring."""\n    return ""\n'
     )
     page.reload.click()
-    assert "yours · asks first" in text_on(await sheet("ring"))
-    assert "broken.py:2" in text_on(page)
+    assert "yours · asks first" in shown(await sheet("ring"))
+    assert "broken.py:2" in shown(page)
 
 
 async def test_an_mcp_tool_marked_as_a_read_runs_unasked(home, sheet):
@@ -65,9 +66,9 @@ async def test_an_mcp_tool_marked_as_a_read_runs_unasked(home, sheet):
     }
     home.mcp.write_text(json.dumps({"mcpServers": {"test": server}}))
     (await sheet("calculate")).window().reload.click()
-    shown = await sheet("test__echo", text="hello")
-    assert "does not say that it only reads" in text_on(shown)
-    shown.is_read.click()
-    await until(lambda: shown.run.text() == "Run")
-    shown.run.click()
-    await until(lambda: shown.result.toPlainText() == "hello")
+    chosen = await sheet("test__echo", text="hello")
+    assert "does not say that it only reads" in shown(chosen)
+    chosen.is_read.click()
+    await until(lambda: chosen.run.text() == "Run")
+    chosen.run.click()
+    await until(lambda: chosen.result.toPlainText() == "hello")

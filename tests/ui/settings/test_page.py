@@ -10,7 +10,8 @@ from support.chats import configure, until
 from support.endpoint import Raw, calls, refuses
 from support.shared import REPOSITORY
 from support.smtp import SENDER, MailServer
-from support.widgets import agree, pick, show, text_on  # noqa: F401
+from support.widgets import agree, pick, show  # noqa: F401
+from support.window import shown
 
 KEY = "sk-test-0123456789"
 
@@ -76,7 +77,7 @@ async def test_a_wrong_number_is_refused_by_name_and_stays(section, saved, key, 
     limits = section("Limits")
     limits.form.editors[key].setText(typed)
     limits.save.click()
-    assert said in text_on(limits) and limits.form.editors[key].text() == typed
+    assert said in shown(limits) and limits.form.editors[key].text() == typed
     assert "limits" not in saved()
 
 
@@ -93,13 +94,13 @@ async def test_a_new_profile_is_tested_saved_and_selected(section, engine, endpo
     form.options.editors["temperature"].setText("1")
     endpoint.play(calls("look_up_order", number=417))
     form.test.click()
-    await until(lambda: "✓ Tool call" in text_on(form))
+    await until(lambda: "✓ Tool call" in shown(form))
     form.save.click()
     table = {"url": endpoint.url, "model": "gpt-4.1", "context_tokens": 128_000, "temperature": 1}
     assert saved()["profiles"] == {"gpt-4.1": table}
     assert await engine.key_for(engine.profile()) == KEY
     await until(form.connection.key.remove.isVisible)
-    assert form.connection.key.line.text() == "" and "Saved." in text_on(form)
+    assert form.connection.key.line.text() == "" and "Saved." in shown(form)
 
 
 async def test_a_saved_key_is_not_sent_to_an_edited_address(profiles, section, engine, endpoint):
@@ -107,7 +108,7 @@ async def test_a_saved_key_is_not_sent_to_an_edited_address(profiles, section, e
     form = section("Models").form
     form.connection.address.setText(f"{endpoint.url}/other")
     form.test.click()
-    await until(lambda: "Tool call" in text_on(form))
+    await until(lambda: "Tool call" in shown(form))
     assert KEY not in str(endpoint.headers[-1])
 
 
@@ -132,7 +133,7 @@ async def test_a_proxy_password_is_not_written(profiles, section, home):
     form = section("Models").form
     form.options.editors["proxy"].setText("me:secret@127.0.0.1:9")
     form.save.click()
-    assert "HTTPS_PROXY" in text_on(form) and "secret" not in home.settings.read_text()
+    assert "HTTPS_PROXY" in shown(form) and "secret" not in home.settings.read_text()
 
 
 async def test_what_was_learned_is_shown_and_can_be_forgotten(profiles, section, engine, endpoint):
@@ -163,19 +164,19 @@ async def test_a_key_goes_with_the_last_profile_that_uses_it(profiles, section, 
 async def test_the_environments_profile_is_read_only(section, home, endpoint):
     (home.root / ".env").write_text(f"LLM_API_URL={endpoint.url}\nLLM_MODEL_NAME=scripted")
     models = section("Models")
-    assert "LLM_API_URL" in text_on(models) and models.form.test.isEnabled()
+    assert "LLM_API_URL" in shown(models) and models.form.test.isEnabled()
     assert not models.form.save.isEnabled() and not models.delete.isEnabled()
 
 
 async def test_a_mail_account_is_tested_and_saved(section, engine, home):
     mail = section("Mail")
     pick(mail.provider, "QQ Mail")
-    assert "authorisation code" in text_on(mail) and mail.form.read().host == "smtp.qq.com"
+    assert "authorisation code" in shown(mail) and mail.form.read().host == "smtp.qq.com"
     with MailServer() as server:
         for key in ("host", "port", "security", "sender"):
             mail.form.fill(key, getattr(server.account, key))
         mail.test.click()
-        await until(lambda: "No mail was sent" in text_on(mail))
+        await until(lambda: "No mail was sent" in shown(mail))
     mail.password.line.setText("app-password")
     mail.save.click()
     assert engine.settings.email == server.account
@@ -187,7 +188,7 @@ async def test_folders_are_granted_once_and_never_our_own(section, engine, home,
     files = section("Files")
     for folder in (tmp_path, tmp_path, home.notes):
         files.grant(str(folder))
-    assert engine.settings.files.folders == (str(tmp_path),) and "own data" in text_on(files)
+    assert engine.settings.files.folders == (str(tmp_path),) and "own data" in shown(files)
     files.remove.click()
     assert engine.settings.files.folders == ()
 
@@ -207,14 +208,14 @@ async def test_an_embedding_model_is_saved_only_if_it_answers(profiles, section,
     memory.model.setText("embedder")
     endpoint.play(refuses(404, "No such model"))
     memory.save.click()
-    await until(lambda: "No such model" in text_on(memory))
+    await until(lambda: "No such model" in shown(memory))
     assert engine.settings.memory.embedding == ""
     endpoint.otherwise = Raw('{"data": [{"embedding": [1, 0]}]}', content_type="application/json")
     memory.save.click()
     await until(lambda: engine.settings.memory.embedding == "embedder")
     assert engine.settings.memory.embedding_profile == "a"
     memory.rebuild.click()
-    await until(lambda: "The index is rebuilt." in text_on(memory))
+    await until(lambda: "The index is rebuilt." in shown(memory))
 
 
 async def test_pasted_servers_start_or_show_their_log_and_can_be_removed(section, home):
@@ -227,7 +228,7 @@ async def test_pasted_servers_start_or_show_their_log_and_can_be_removed(section
     bad = {"command": sys.executable, "args": ["-c", "raise SystemExit('last words')"]}
     mcp.pasted.setPlainText(json.dumps({"mcpServers": {"good": good, "bad": bad}}))
     mcp.add.click()
-    await until(lambda: "✓ running" in text_on(mcp) and "✕ failed" in text_on(mcp), 90)
+    await until(lambda: "✓ running" in shown(mcp) and "✕ failed" in shown(mcp), 90)
     mcp.cards["bad"].show_log.click()
     assert "last words" in mcp.cards["bad"].log.toPlainText()
     mcp.cards["bad"].remove.click()

@@ -7,7 +7,8 @@ from stepglass.ui.settings.downloads import Downloads
 from stepglass.ui.settings.welcome import Welcome
 from support.chats import until
 from support.website import site  # noqa: F401
-from support.widgets import pick, show, text_on  # noqa: F401
+from support.widgets import pick, show  # noqa: F401
+from support.window import shown
 
 MODEL = "/unsloth/Qwen3-4B-Instruct-2507-GGUF/resolve/main/Qwen3-4B-Instruct-2507-Q4_K_M.gguf"
 KEY = "sk-test-0123456789"
@@ -27,7 +28,7 @@ async def test_a_pasted_key_leads_to_a_first_answer(welcome, controller, engine,
     pick(welcome.connection.provider, "Cloud")
     QTest.keyClicks(welcome.connection.key.line, f' "Bearer {KEY}" ')
     await until(lambda: welcome.connection.model.currentText() == "scripted")
-    await until(lambda: "No keyring is available" in text_on(welcome))
+    await until(lambda: "No keyring is available" in shown(welcome))
     welcome.start.click()
     await controller.chat.send("Hello")
     assert controller.chat.history.answer == "Done."
@@ -47,7 +48,7 @@ async def test_a_local_server_is_found_and_gets_no_other_providers_key(welcome, 
     assert welcome.connection.typed_key() == ""
     await until(lambda: welcome.connection.model.count() == 2)
     welcome.start.click()
-    assert "Choose a model" in text_on(welcome)
+    assert "Choose a model" in shown(welcome)
 
 
 @pytest.mark.parametrize(
@@ -57,7 +58,7 @@ async def test_an_address_with_a_secret_is_not_saved(welcome, home, address):
     welcome.connection.address.setText(address)
     welcome.connection.model.setEditText("m")
     welcome.start.click()
-    assert "holds a secret" in text_on(welcome) and "secret" not in home.settings.read_text()
+    assert "holds a secret" in shown(welcome) and "secret" not in home.settings.read_text()
 
 
 async def test_a_download_outlives_its_page_and_selects_the_model(welcome, engine, site):
@@ -84,7 +85,7 @@ async def test_a_refusal_names_the_cause_and_a_mirror_then_serves(welcome, engin
     card = welcome.builtin.cards["qwen3-4b"]
     card.action.click()
     await until(lambda: card.action.text() == "Try again")
-    assert "HTTP 403" in text_on(card) and "smollm2-1.7b" in text_on(card)
+    assert "HTTP 403" in shown(card) and "smollm2-1.7b" in shown(card)
     assert welcome.builtin.mirror.isVisible()
     welcome.builtin.mirror.setText(f"{site.url}/mirror")
     card.action.click()
@@ -95,7 +96,7 @@ async def test_only_a_gguf_file_is_taken_for_one(welcome, engine, tmp_path):
     path = tmp_path / "mine.gguf"
     path.write_bytes(b"<html>")
     welcome.builtin.use_file(str(path))
-    assert "is not a GGUF file" in text_on(welcome) and engine.profile() is None
+    assert "is not a GGUF file" in shown(welcome) and engine.profile() is None
     path.write_bytes(b"GGUF")
     welcome.builtin.use_file(str(path))
     assert engine.profile().builtin == str(path)
