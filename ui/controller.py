@@ -36,6 +36,7 @@ class Controller(QObject):
         self.engine = engine
         self.chat = engine.new_chat()
         self.stepping = False  # the visible chat goes one step at a time, past approvals too
+        self.postponed: set[str] = set()  # waiting calls whose dialog was closed with "Later"
         self._tasks: set[asyncio.Future[Any]] = set()
         self._settings = engine.settings, engine.settings_error
         self._state_file = engine.home.root / "window.json"

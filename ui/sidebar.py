@@ -49,6 +49,7 @@ class Sidebar(QFrame):
 
     def new_chat(self) -> None:
         chat = self._controller.chat
+        self.search.clear()
         self._controller.open(self._controller.engine.new_chat() if chat.history.messages else chat)
 
     def mark_page(self, page: str) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import QObject, QSize, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, QObject, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import (
     QCloseEvent,
     QKeyEvent,
@@ -12,7 +12,15 @@ from PySide6.QtGui import (
     QResizeEvent,
     QShortcut,
 )
-from PySide6.QtWidgets import QFrame, QLineEdit, QPlainTextEdit, QSplitter, QStackedWidget, QWidget
+from PySide6.QtWidgets import (
+    QFrame,
+    QLineEdit,
+    QPlainTextEdit,
+    QSizePolicy,
+    QSplitter,
+    QStackedWidget,
+    QWidget,
+)
 
 from ..language import tr
 from .banner import Banner
@@ -37,6 +45,7 @@ class MainWindow(QWidget):
         self.inspector: QWidget | None = None
         self.reviews: QObject | None = None
         self._fresh, self._may_close = True, False
+        self._steps_first = False  # where there is room for only one side pane
         self.sidebar = Sidebar(controller)
         left = icon_button("left-pane", tr("Show or hide the chats"), self.toggle_sidebar)
         right = icon_button("right-pane", tr("Show or hide the steps"), self.toggle_inspector)
@@ -58,6 +67,7 @@ class MainWindow(QWidget):
         self._splitter.setStretchFactor(1, 1)
         self._splitter.splitterMoved.connect(self._remember_widths)
         self.setLayout(column(self._splitter))
+        self.setMinimumSize(640, 480)  # or large text would push it off the screen
         self.setWindowTitle("Stepglass")
         if not self.restoreGeometry(self._state.geometry):
             self.resize(self.screen().availableSize().boundedTo(QSize(1440, 860)))
@@ -75,22 +85,30 @@ class MainWindow(QWidget):
             self.pages[page] = _new_page(page, self._controller)
             self._stack.addWidget(self.pages[page])
         self.page = page
+        for name, each in self.pages.items():  # a hidden page would still claim its width
+            policy = QSizePolicy.Policy.Preferred if name == page else QSizePolicy.Policy.Ignored
+            each.setSizePolicy(policy, policy)
         self._stack.setCurrentWidget(self.pages[page])
         self.sidebar.mark_page(page)
         self._arrange()
-        if page == "chat":
-            self.chat.setFocus()
+        self.pages[page].setFocus()
 
     def toggle_sidebar(self) -> None:
-        self._state.sidebar_shown = not self._state.sidebar_shown
+        self._state.sidebar_shown, self._steps_first = self.sidebar.isHidden(), False
         self._arrange()
 
     def toggle_inspector(self) -> None:
-        self._state.inspector_shown = not self._state.inspector_shown
+        shown = self._right.isVisible() if self.page == "chat" else self._state.inspector_shown
+        self._state.inspector_shown, self._steps_first = not shown, True
         self._arrange()
 
     def remember(self) -> None:
         self._state.geometry = bytes(self.saveGeometry().data())
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.WindowUnblocked and self.isVisible():
+            self.activateWindow()  # with no window manager, nobody else hands the keys back
+        return super().event(event)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if self._fresh:
@@ -155,7 +173,7 @@ class MainWindow(QWidget):
 
     def _arrange(self) -> None:
         state, on_chat = self._state, self.page == "chat"
-        self.sidebar.setVisible(state.sidebar_shown or not on_chat)  # it is the way back
+        listing = state.sidebar_shown or not on_chat  # it is the way back
         inspecting = state.inspector_shown and on_chat
         if inspecting and self.reviews and not self.inspector:
             from .inspector.panel import InspectorPanel
@@ -163,8 +181,13 @@ class MainWindow(QWidget):
             self.inspector = InspectorPanel(self._controller)
             if layout := self._right.layout():
                 layout.addWidget(self.inspector)
+        panes = self.sidebar, self.chat, self.inspector or self._right
+        crowded = sum(each.minimumSizeHint().width() for each in panes) > self.width()
+        if listing and inspecting and crowded:
+            listing, inspecting = not self._steps_first, self._steps_first
+        self.sidebar.setVisible(listing)
         self._right.setVisible(inspecting)
-        left = 0 if self.sidebar.isHidden() else state.sidebar_width
+        left = listing * state.sidebar_width
         right = inspecting * min(state.inspector_width or self.width() // 3, self.width() // 2)
         self._splitter.setSizes([left, self.width() - left - right, right])
 
@@ -194,10 +217,12 @@ class MainWindow(QWidget):
         for keys, command in shortcuts.items():
             shortcut = QShortcut(self)
             shortcut.setKeys(QKeySequence.listFromString(keys))
+            shortcut.setContext(Qt.ShortcutContext.ApplicationShortcut)  # from the dialog too
+            shortcut.activated.connect(self.activateWindow)
             shortcut.activated.connect(command)
 
     def _find(self) -> None:
-        self._state.sidebar_shown = True
+        self._state.sidebar_shown, self._steps_first = True, False
         self._arrange()
         self.sidebar.search.setFocus()
         self.sidebar.search.selectAll()

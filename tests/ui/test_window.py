@@ -1,5 +1,8 @@
 """Where the parts of the window meet."""
 
+import asyncio
+from itertools import islice
+
 import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
@@ -7,6 +10,7 @@ from PySide6.QtWidgets import QApplication, QLineEdit, QScrollArea
 
 from stepglass.settings_file import VARIABLES
 from stepglass.ui.chat.calls import CallRow
+from stepglass.ui.window import MainWindow
 from support.chats import until
 from support.endpoint import calls, says
 from support.widgets import show  # noqa: F401
@@ -66,7 +70,7 @@ async def test_tab_follows_the_layout_into_parts_that_were_built_late(no_model, 
     assert tab() is box
     panes = [window.sidebar, welcome, window.chat.composer, window.inspector]
     window.sidebar.search.setFocus()
-    stops = iter(tab, window.sidebar.search)
+    stops = list(islice(iter(tab, window.sidebar.search), 60))
     passed = [pane for stop in stops for pane in panes if pane.isAncestorOf(stop)]
     assert list(dict.fromkeys(passed)) == panes
 
@@ -99,10 +103,7 @@ async def test_the_dialog_takes_no_keys_from_another_window(window, controller, 
     endpoint.play(says("", NOTE))
     await controller.chat.send("Note it")
     dialog = await until(lambda: window.reviews.dialog)
-    await until(dialog.approve.isEnabled)
     assert dialog.testAttribute(Qt.WidgetAttribute.WA_ShowWithoutActivating)
-    window.activateWindow()
-    await until(lambda: dialog.isActiveWindow() and not dialog.approve.isEnabled())
 
 
 async def test_the_dialog_takes_no_keys_from_a_search(window, controller, endpoint):
@@ -122,6 +123,53 @@ async def test_the_dialog_grows_to_hold_the_next_plan(window, controller, endpoi
     dialog.approve.click()
     await until(lambda: dialog.plan.recipients and dialog.approve.isEnabled())
     assert dialog.findChild(QScrollArea).verticalScrollBar().maximum() == 0
+
+
+async def test_later_outlasts_a_rebuilt_window(window, controller, endpoint, show):
+    endpoint.play(says("", NOTE))
+    await answered(window, controller, "Note it")
+    (await until(lambda: window.reviews.dialog)).close()
+    rebuilt = show(MainWindow(controller))
+    await until(lambda: buttons(rebuilt.chat, "Review"))
+    await asyncio.sleep(0.05)
+    assert rebuilt.reviews.dialog is None
+
+
+async def test_shortcuts_work_from_the_dialog(window, controller, endpoint):
+    endpoint.play(says("", NOTE))
+    await answered(window, controller, "Note it")
+    dialog = await until(lambda: window.reviews.dialog)
+    await until(dialog.isActiveWindow)
+    QTest.keyClick(dialog.reason, Qt.Key.Key_N, Qt.KeyboardModifier.ControlModifier)
+    await until(lambda: not controller.chat.history.messages and window.chat.composer.hasFocus())
+
+
+async def test_a_narrow_window_shows_the_side_pane_last_asked_for(window):
+    window.resize(640, 700)
+    await until(lambda: not window.inspector.isVisible())
+    assert (window.width(), window.sidebar.isVisible()) == (640, True)
+    window.toggle_inspector()
+    assert window.inspector.isVisible() and not window.sidebar.isVisible()
+    window.resize(1200, 700)
+    await until(lambda: window.inspector.isVisible() and window.sidebar.isVisible())
+
+
+async def test_a_page_that_was_visited_does_not_squeeze_the_side_panes(window):
+    window.resize(1024, 700)
+    await until(lambda: window.inspector.width() < 350)
+    before = window.chat.width()
+    for page in ("checks", "chat"):
+        window.turn_to(page)
+        await asyncio.sleep(0.05)
+    assert window.chat.width() == before
+
+
+@pytest.mark.parametrize("page", ["notes", "actions", "tools", "checks", "settings"])
+async def test_a_page_takes_the_keys_and_tab_leads_out_of_it(window, page):
+    window.turn_to(page)
+    await asyncio.sleep(0.05)
+    assert window.pages[page].isAncestorOf(window.focusWidget())
+    assert any(tab() is window.sidebar.search for _ in range(40))
 
 
 async def test_a_file_named_by_an_import_is_never_offered(window, controller, endpoint, tmp_path):

@@ -38,7 +38,7 @@ class Reviews(QObject):
         self._notifier = Notifier(controller, window)
         self.dialog: ApprovalDialog | None = None
         self._call: Call | None = None  # the one in the dialog
-        self._postponed: set[str] = set()
+        self._postponed = controller.postponed
         self._tools: dict[str, Tool] = {}
         self._awaits_return = False  # the dialog opened while the person was in another program
         self._deciding = False  # a decision is on its way to the log

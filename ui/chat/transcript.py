@@ -203,7 +203,7 @@ class Transcript(QScrollArea):
         right = side - self.width() + self.viewport().width()
         mine = QRect(self.mapToGlobal(QPoint()), self.size())
         covered = mine.bottom() - self._cover.top() if mine.intersects(self._cover) else 0
-        most = max(self.height() - 4 * self.fontMetrics().height(), 0)
+        most = max(self.height() - 2 * self.fontMetrics().height(), 0)
         self._column.setContentsMargins(side, 6, right, 12 + min(covered, most))
 
     # What the chat and the other panes say

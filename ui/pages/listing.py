@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QSize, Qt, Signal
-from PySide6.QtGui import QPainter
+from PySide6.QtGui import QFocusEvent, QPainter
 from PySide6.QtWidgets import (
     QLayout,
     QLineEdit,
@@ -77,7 +77,6 @@ class Listing(QWidget, Generic[T]):
         page.setContentsMargins(24, 12, 24, 18)
         page.setStretch(2, 1)
         self.setLayout(page)
-        self.setFocusProxy(self.filter)
 
     @property
     def shown(self) -> Sequence[T]:
@@ -87,6 +86,10 @@ class Listing(QWidget, Generic[T]):
     def chosen(self) -> T | None:
         index = self.view.currentIndex()
         return self.shown[index.row()] if index.isValid() else None
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        if self._all:  # else the filter is hidden, and the page keeps the keys
+            self.filter.setFocus()
 
     def choose(self, key: object) -> None:
         keys = [self._key(item) for item in self.shown]
@@ -124,6 +127,8 @@ class Listing(QWidget, Generic[T]):
         self.empty.setVisible(not self.shown)
         self.details.setVisible(bool(self.shown))
         self.filter.setVisible(bool(self._all))
+        if self._all and self.hasFocus():
+            self.filter.setFocus()
         self.view.setVisible(bool(self._all))
         self.choose(None if before is None else self._key(before))
 
