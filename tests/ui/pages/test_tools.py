@@ -72,3 +72,10 @@ async def test_an_mcp_tool_marked_as_a_read_runs_unasked(home, sheet):
     await until(lambda: chosen.run.text() == "Run")
     chosen.run.click()
     await until(lambda: chosen.result.toPlainText() == "hello")
+
+
+async def test_spare_height_stays_below_the_form(sheet):
+    chosen = await sheet("save_note")
+    chosen.window().resize(900, 1400)
+    await until(lambda: chosen.height() > 1000)
+    assert chosen.form.height() == chosen.form.sizeHint().height()
