@@ -8,7 +8,7 @@ from pathlib import Path
 from stepglass.engine import Engine
 from stepglass.home import Home
 
-CONTEXT_TOKENS = 2048
+CONTEXT_TOKENS = 1280
 FACTS = [
     ("My locker number is 4417.", "What is my locker number?", "4417"),
     ("My dog is called Biscuit.", "What is my dog called?", "biscuit"),
@@ -28,7 +28,7 @@ FILLER = (
 
 async def one_try(engine: Engine, fact: str, question: str, wanted: str) -> bool:
     chat = engine.new_chat()
-    chat.configure(tools_off=tuple(set(await chat.tools()) - {"calculate"}))
+    chat.configure(tools_off=tuple(await chat.tools()))
     await chat.send(f"Just so you know: {fact}")
     for topic in TOPICS * 2:
         if chat.history.main.compaction.start >= 2:  # the fact and its reply are out of sight
