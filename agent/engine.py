@@ -20,7 +20,6 @@ from .log.events import new_id
 from .log.journal import Update
 from .log.listing import Action, ChatRow
 from .log.store import Store, no_such_chat
-from .memory.recall import Recall
 from .models.builtin.runtime import Runtimes
 from .models.exchange import Json, Model
 from .settings import Profile, Settings
@@ -37,6 +36,7 @@ from .tools.tool import Tool, Workspace
 from .tools.toolbox import Toolbox
 
 if TYPE_CHECKING:
+    from .memory.recall import Recall
     from .models.endpoint import Endpoints
 
 
@@ -64,14 +64,14 @@ class Engine:
         self.store = Store(home.database)
         self.runtimes = Runtimes()
         self.toolbox = Toolbox(home, self.keys, tools)
-        self.recall = Recall(home, lambda: self.settings, self.embed)
         self.listeners: list[Callable[[LiveChat, Update], object]] = []  # of every chat
         self._open: WeakValueDictionary[str, LiveChat] = WeakValueDictionary()
         self._others_version = self.store.database.others_version()
 
     async def close(self) -> None:
         await asyncio.gather(*(chat.stop() for chat in self.running_chats()))
-        await self.recall.close()
+        if "recall" in vars(self):
+            await self.recall.close()
         await asyncio.gather(self.toolbox.mcp.close(), self.runtimes.close())
         if "endpoints" in vars(self):
             await self.endpoints.close()
@@ -176,6 +176,12 @@ class Engine:
         )
 
     # Chats
+
+    @cached_property
+    def recall(self) -> "Recall":
+        from .memory.recall import Recall  # the window's first paint does not wait for it
+
+        return Recall(self.home, lambda: self.settings, self.embed)
 
     def new_chat(self) -> LiveChat:
         """It joins the list with its first message."""

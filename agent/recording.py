@@ -13,7 +13,6 @@ from .log.bodies import Chain
 from .log.journal import Delta
 from .memory.context import Frame
 from .memory.tokens import estimate
-from .models.arguments import read_arguments
 from .models.exchange import AskedCall, Channel, Fault, Reply, Request
 from .run import Run
 from .settings import Profile
@@ -108,6 +107,8 @@ class StepRecorder:
         self._counts_as_queued = queued
 
     def _read(self, asked: AskedCall) -> e.NewCall:
+        from .models.arguments import read_arguments  # not before the window's first paint
+
         tool = self._run.tools.get(asked.name)
         read = read_arguments(asked.raw, tool.spec.parameters if tool else None, asked.cut_off)
         reading = read.values, read.problem, read.dropped, read.repaired

@@ -3,10 +3,11 @@
 import re
 import unicodedata
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_SUSPECT = re.compile(r"[^\n\t -~\u4e00-\u9fff]")
+# Compiled on first use: wide character classes take milliseconds, which start-up cannot spare.
+_SURROGATE = "[\ud800-\udfff]"
+_SUSPECT = r"[^\n\t -~\u4e00-\u9fff]"
 # Letters and marks by their category, yet drawn as nothing.
-_BLANK = re.compile(
+_BLANK = (
     "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0d\uffa0"
     "\U000e0100-\U000e01ef]"
 )
@@ -23,7 +24,7 @@ def decode(data: bytes) -> str:
 
 def storable(text: str) -> str:
     """Replace lone surrogates, which JSON escapes and file names allow and UTF-8 does not."""
-    return _SURROGATE.sub("\ufffd", text)
+    return re.sub(_SURROGATE, "\ufffd", text)
 
 
 def reveal(text: str) -> str:
@@ -31,10 +32,10 @@ def reveal(text: str) -> str:
 
     def spell(match: re.Match[str]) -> str:
         char = match[0]
-        hidden = unicodedata.category(char) in ("Cc", "Cf", "Cs", "Zl", "Zp") or _BLANK.match(char)
-        return f"⟦U+{ord(char):04X}⟧" if hidden else char
+        control = unicodedata.category(char) in ("Cc", "Cf", "Cs", "Zl", "Zp")
+        return f"⟦U+{ord(char):04X}⟧" if control or re.match(_BLANK, char) else char
 
-    return _SUSPECT.sub(spell, text.replace("\r\n", "\n"))
+    return re.sub(_SUSPECT, spell, text.replace("\r\n", "\n"))
 
 
 def one_line(text: str, most: int) -> str:

@@ -41,7 +41,7 @@ class Desktop(QObject):
         self._polling.start()
         # Queued, because the widget that changed a setting may not outlive the change.
         controller.settings_changed.connect(self._follow, Qt.ConnectionType.QueuedConnection)
-        controller.run_ended.connect(engine.recall.index_soon)
+        controller.run_ended.connect(self._index)
         app.styleHints().colorSchemeChanged.connect(self._follow)
 
     def bring_to_front(self) -> None:
@@ -110,6 +110,9 @@ class Desktop(QObject):
             old.deleteLater()
         self._load()
 
+    def _index(self) -> None:
+        self._engine.recall.index_soon()
+
     def _load(self) -> None:
         if self.loading is None and self._engine.profile():
             self.loading = self.controller.spawn(self._import_ahead())
@@ -128,7 +131,7 @@ class Desktop(QObject):
             gc.freeze()
         finally:
             gc.enable()
-        self._engine.recall.index_soon()
+        self._index()
 
 
 def _system_language() -> str:

@@ -3,17 +3,20 @@
 import asyncio
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QLineEdit
 
 from ..language import tr
-from ..memory.recall import Hit
 from .chat.chat_list import ChatList
 from .choosing import choose_file
 from .controller import Controller
 from .plain import button, column, icon_button, row
+
+if TYPE_CHECKING:
+    from ..memory.recall import Hit
 
 TYPING_PAUSE = 0.12  # seconds before a search begins
 
@@ -87,6 +90,6 @@ class Sidebar(QFrame):
         else:
             self.chats.show_hits(None)
 
-    async def _hits(self, query: str) -> list[Hit]:
+    async def _hits(self, query: str) -> list["Hit"]:
         await asyncio.sleep(TYPING_PAUSE)
         return await self._controller.engine.recall.search_chats(query)

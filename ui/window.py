@@ -32,6 +32,7 @@ from .sidebar import Sidebar
 from .tabbing import move_focus
 
 TEXT_SIZES = (50, 67, 80, 90, 100, 110, 125, 150, 175, 200, 250, 300)
+SETTLE_MS = 40  # keys typed during the launch show before the other panes are built
 
 
 class MainWindow(QWidget):
@@ -113,7 +114,7 @@ class MainWindow(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         if self._fresh:
             self._fresh = False
-            QTimer.singleShot(0, self, self._finish)
+            QTimer.singleShot(SETTLE_MS, self, self._finish)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._arrange()

@@ -1,6 +1,7 @@
 """The list of chats, or of a search's hits. It is painted, so a thousand cost no more than ten."""
 
 from datetime import date
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import (
     QModelIndex,
@@ -16,12 +17,14 @@ from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOpti
 
 from ...inspection.words import mark
 from ...language import tr
-from ...memory.recall import Hit
 from ...text import one_line
 from ..controller import Controller
 from ..theme import colour
 from . import commands
 from .lines import Line, lines_for
+
+if TYPE_CHECKING:
+    from ...memory.recall import Hit
 
 Index = QModelIndex | QPersistentModelIndex
 _MIDDLE = Qt.AlignmentFlag.AlignVCenter
@@ -43,13 +46,13 @@ class ChatList(QListView):
         self.setVerticalScrollMode(QListView.ScrollMode.ScrollPerPixel)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setAccessibleName(tr("Chats"))
-        self._soon = QTimer(self, singleShot=True, interval=30)
+        self._soon = QTimer(self, singleShot=True, interval=60)
         self._soon.timeout.connect(self.refresh)
         controller.chats_changed.connect(self._refresh_soon)
         controller.chat_opened.connect(self._unfold_current)
         self._unfold_current()
 
-    def show_hits(self, hits: list[Hit] | None) -> None:
+    def show_hits(self, hits: list["Hit"] | None) -> None:
         self.hits = hits
         self.refresh()
         self.scrollToTop()
