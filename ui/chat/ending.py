@@ -98,7 +98,13 @@ def _activity(chat: LiveChat) -> str:
         return chat.waiting_for
     step = next((x for x in reversed(chat.history.steps[-20:]) if x.status == "running"), None)
     if step is None or step.request is None:
-        return "" if chat.history.open_calls else tr("Getting ready…")
+        if chat.history.open_calls:
+            return ""
+        if chat.profile and chat.profile.builtin:  # it answers one request at a time
+            return tr(
+                "The built-in model is reading its instructions. The first time takes a while…"
+            )
+        return tr("Getting ready…")
     if (failure := step.failure) and failure.retry_in is not None:
         left = max(ceil(failure.at + failure.retry_in - time.time()), 0)
         cause = _breakable(one_line(failure.fault.message, 400))
