@@ -197,6 +197,7 @@ class Compacted(Event, frozen=True):
     summary: str = ""  # what stands in for them
     dropped: int = 0  # how many of them the summary does not cover
     edited: bool = False  # the person corrected the summary
+    quoted: tuple[str, ...] = ()  # the ids of short messages that stay beside it, word for word
 
 
 class Inherited(Event, frozen=True):

@@ -113,6 +113,8 @@ class History:
             case e.Compacted():
                 if not 0 <= event.start <= len(self.branches[event.parent].entries):
                     raise LookupError(f"there is no entry {event.start}")
+                if not self.messages.keys() >= set(event.quoted):
+                    raise LookupError("a quoted message is missing")
                 self.branches[event.parent].compaction = event
             case e.Configured():
                 self.options = event.options

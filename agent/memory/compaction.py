@@ -9,6 +9,7 @@ from collections.abc import Awaitable, Callable
 
 from msgspec.structs import replace
 
+from ..log.entries import Said
 from ..log.events import Compacted
 from ..log.journal import Journal
 from ..models.exchange import Message, Prompt
@@ -21,6 +22,7 @@ from .tokens import estimate, head
 Summariser = Callable[[Prompt, int], Awaitable[str]]
 
 RESULT_IN_SUMMARY = 300  # how much of each result the summariser reads
+SHORT_MESSAGE = 60  # tokens
 FRESH_ENTRIES = 2  # the newest results are never shortened
 
 
@@ -46,7 +48,19 @@ async def summarise(
             now = _changed(frame, now, start=end, summary=summary, edited=False)
         else:
             now = _changed(frame, now, start=cut, dropped=now.dropped + cut - now.start)
+        now = replace(now, quoted=_quoted(frame, now.start))
         journal.record(now)
+
+
+def _quoted(frame: Frame, start: int) -> tuple[str, ...]:
+    """The person's latest short messages. A summary garbles first what they said in passing."""
+    ids, left = [], frame.quote_tokens - estimate(notice("quoted", messages=""))
+    for entry in reversed(frame.branch.entries[:start] if not frame.branch.parent else []):
+        if isinstance(entry, Said) and (size := estimate(entry.text[:400]) + 2) <= SHORT_MESSAGE:
+            if (left := left - size) < 0:
+                break
+            ids.append(entry.id)
+    return tuple(reversed(ids))
 
 
 def _changed(frame: Frame, compaction: Compacted, **changes: object) -> Compacted:
@@ -57,6 +71,7 @@ def _cut(frame: Frame, now: Compacted) -> int:
     """Where to cut so that half the room comes free. The newest entry stays if it possibly can."""
     entries = frame.branch.entries
     most = frame.spare - max(frame.summary_tokens, estimate(now.summary) * now.edited) - 60
+    most -= frame.quote_tokens
     cut, kept = len(entries), 0
     while cut > now.start:
         if entries[cut - 1] is not frame.branch.goal:

@@ -84,6 +84,7 @@ class Frame:
         result = min(LONGEST_PAGE, self.room // 4, self.spare // 2)
         self.sizes = Sizes(result, longest, LONGEST_PAGE * 2)
         self.summary_tokens = min(1000, self.spare // 5)
+        self.quote_tokens = self.summary_tokens // 2
         latest = self._history.steps[-1].request if self._history.steps else None
         by_action = model.profile.protocol == "json" or (latest and latest.protocol == "json")
         self._per_call = ACTION_TOKENS if by_action else 0
@@ -135,6 +136,9 @@ class Frame:
         parts = [notice("summary", summary=summary)] if summary else []
         if compaction.dropped or not parts:
             parts.append(notice("forgotten"))
+        said = (self._history.messages[id] for id in compaction.quoted)
+        if quotes := "\n".join(f"- {each.text}" for each in said if each is not self.branch.goal):
+            parts.append(head(notice("quoted", messages=quotes), self.quote_tokens))
         message = Message("user", "\n".join(parts), correction=True)
         return Rendered((message,), tokens_of(message))
 

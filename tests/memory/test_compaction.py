@@ -199,3 +199,13 @@ async def test_no_summary_is_asked_of_nothing_but_the_current_request(engine, en
     endpoint.play(says("word " * 20_000, ("get_current_time", {})))
     chat = await asked(engine)
     assert [step.purpose for step in chat.history.steps] == ["reply", "summary", "reply"]
+
+
+async def test_short_messages_stay_word_for_word_beside_a_summary(engine, endpoint):
+    endpoint.play("Noted.", "Read.", "They talked.")
+    chat = await asked(engine, "My cat is called Tim.")
+    await chat.send("A long one. " * 100)
+    await chat.summarise()
+    await chat.send("Its name?")
+    assert b"My cat is called Tim." in endpoint.bodies[-1]
+    assert b"A long one" not in endpoint.bodies[-1]
