@@ -45,7 +45,8 @@ async def test_with_no_key_the_small_model_calculates_and_saves_an_approved_note
     await until(lambda: [each for each in buttons(dialog, "Save note") if each.isEnabled()])
     assert notes(home) == []
     await press(dialog, "Save note")
-    assert "milk and eggs" in (await until(lambda: notes(home)))[0].lower()
+    await until(lambda: any(notes(home)))
+    assert "milk and eggs" in notes(home)[0].lower()
 
 
 @pytest.fixture

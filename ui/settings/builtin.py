@@ -103,7 +103,7 @@ class ModelCard(QFrame):
             verb = tr("Try again")
             self.status.bad(error)
         else:
-            begun = any(x.stat().st_size for x in model.path.with_suffix(".partial").glob("*"))
+            begun = model.path.with_suffix(".partial").exists()
             missing = tr("Resume download") if begun else tr("Download and use")
             verb = tr("In use") if in_use else tr("Use") if model.downloaded else missing
             self.status.say()
