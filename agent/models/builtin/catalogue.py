@@ -27,7 +27,8 @@ class BuiltinModel(Struct, frozen=True, forbid_unknown_fields=True):
     context_tokens: int
     max_reply_tokens: int | None = None
     converted_size: int = 0  # 0 for a model that is published as GGUF
-    native_tools: bool = True
+    protocol: Literal["auto", "guided"] = "auto"
+    chat_template: str = ""  # the resource that replaces the file's own template
     recommended: bool = False
 
     @property
@@ -47,6 +48,7 @@ class BuiltinModel(Struct, frozen=True, forbid_unknown_fields=True):
     def description(self) -> str:
         return {
             "qwen3-4b": tr("Chinese and English. The better answers, for 8 GB of memory or more."),
+            "smollm3-3b": tr("English and fair Chinese. For everyday requests."),
             "smollm2-1.7b": tr("Mostly English. Small and quick, for simple requests."),
             "minilm": tr("Searches notes and past chats by meaning, across languages."),
         }.get(self.name, "")

@@ -144,7 +144,7 @@ def _fill(profile: Profile, model: BuiltinModel, url: str) -> Profile:
         url=url,
         model=model.name,
         api="chat",
-        protocol="json" if unknown or not model.native_tools else profile.protocol,
+        protocol="json" if unknown or model.protocol == "guided" else profile.protocol,
         context_tokens=context,
         max_reply_tokens=min(profile.max_reply_tokens or reply or context, context // 2),
         max_requests=1,

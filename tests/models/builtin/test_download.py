@@ -142,7 +142,7 @@ async def test_a_file_far_over_its_listed_size_is_refused(hub):
 )
 async def test_a_refusal_names_its_cause_and_the_ways_around_it(hub, status, cause):
     hub.refusal = status
-    with pytest.raises(DownloadRefused, match=f"{cause}.*smollm2-1.7b.*HF_ENDPOINT.*GGUF"):
+    with pytest.raises(DownloadRefused, match=f"{cause}.*smollm3-3b.*HF_ENDPOINT.*GGUF"):
         await get()
 
 
@@ -161,7 +161,7 @@ async def test_a_full_disk_is_named_before_anything_is_fetched(hub, monkeypatch)
 
 
 async def test_an_unknown_name_lists_the_known_ones():
-    with pytest.raises(UsageError, match=r"qwen3-4b, smollm2-1\.7b, minilm"):
+    with pytest.raises(UsageError, match=r"qwen3-4b, smollm3-3b, smollm2-1\.7b, minilm"):
         await get("llama")
 
 

@@ -85,7 +85,7 @@ async def test_a_refusal_names_the_cause_and_a_mirror_then_serves(welcome, engin
     card = welcome.builtin.cards["qwen3-4b"]
     card.action.click()
     await until(lambda: card.action.text() == "Try again")
-    assert "HTTP 403" in shown(card) and "smollm2-1.7b" in shown(card)
+    assert "HTTP 403" in shown(card) and "smollm3-3b" in shown(card)
     assert welcome.builtin.mirror.isVisible()
     welcome.builtin.mirror.setText(f"{site.url}/mirror")
     card.action.click()
