@@ -1,15 +1,18 @@
 """One step: fit the chat into the model's context, ask, and record the reply."""
 
 import asyncio
+from collections.abc import Callable
+from dataclasses import replace
 
-from . import stops
+from . import guided, stops
 from .errors import StepglassError
 from .language import tr
 from .log.entries import Branch, Step
 from .log.events import Purpose
 from .memory import compaction
-from .memory.context import Frame
-from .models.exchange import Message, Model, ModelError, Prompt, Unwatched
+from .memory.context import Frame, estimate_once, system_message
+from .memory.rendering import tokens_of
+from .models.exchange import Message, Model, ModelError, Prompt, Reply, Unwatched
 from .recording import StepRecorder
 from .run import Run
 
@@ -22,9 +25,14 @@ async def ask_model(run: Run, branch: Branch) -> None:
         try:
             model, frame = await _make_room(run, branch, patient=left > 2)
             prompt, size = prompt_for(frame, model)
+            read = None
+            if model.profile.protocol == "guided":
+                step = guided.next_step(frame, model.profile, run.writes)
+                prompt, read = step.prompt, step.read
+                size = sum(map(tokens_of, prompt.messages))
             if refused and size >= refused[1]:
                 break
-            await _ask(run, model, frame, "reply", prompt, size)
+            await _ask(run, model, frame, "reply", prompt, size, read)
             return
         except ModelError as error:
             own = (step for step in reversed(run.history.steps) if step.parent == branch.parent)
@@ -70,17 +78,28 @@ async def summarise_now(run: Run) -> None:
     )
 
 
-async def warm_up(run: Run) -> None:
+async def warm_up(run: Run, progress: Callable[[float], None]) -> None:
     """Have the model read what the next request will begin with, so that it is in its cache."""
     model, branch = await run.model(), run.history.main
     frame = frame_for(run, branch, model)
-    messages = (frame.system, *frame.shown(branch.compaction).messages, Message("user", "…"))
-    await model.ask(Prompt(messages, frame.tools, max_reply_tokens=1), Unwatched())
+    if (shown := frame.shown(branch.compaction)).tokens > frame.room:
+        return  # the next request begins with a summary that is not written yet
+    if model.profile.protocol == "guided":
+        prompts = guided.warm_up_prompts(frame, run.writes)
+    else:
+        messages = (frame.system, *shown.messages, Message("user", "…"))
+        prompts = [Prompt(messages, frame.tools, fixed=(system_message(),))]
+    for prompt in prompts:
+        await model.ask(replace(prompt, max_reply_tokens=1), Unwatched(progress))
 
 
 def frame_for(run: Run, branch: Branch, model: Model) -> Frame:
     specs = tuple(tool.spec for tool in run.tools_for(branch.parent).values())
-    return run.context.frame(branch, model, specs, run.began)
+    if model.profile.protocol == "guided":
+        overhead = guided.overhead(specs)
+    else:
+        overhead = estimate_once(model.overhead(specs))
+    return run.context.frame(branch, model, specs, run.began, overhead)
 
 
 def prompt_for(frame: Frame, model: Model) -> tuple[Prompt, int]:
@@ -94,6 +113,7 @@ def prompt_for(frame: Frame, model: Model) -> tuple[Prompt, int]:
         first=not branch.parent and not _has_called(branch),
         # A small model that asks twice for the same thing would go on asking.
         must_answer=bool(model.profile.builtin and stops.repeats(branch.counted, 2)),
+        fixed=(system_message(),),
     )
     return prompt, frame.fixed + shown.tokens
 
@@ -108,13 +128,19 @@ def _has_called(branch: Branch) -> bool:
 
 
 async def _ask(
-    run: Run, model: Model, frame: Frame, purpose: Purpose, prompt: Prompt, size: int
+    run: Run,
+    model: Model,
+    frame: Frame,
+    purpose: Purpose,
+    prompt: Prompt,
+    size: int,
+    read: Callable[[Reply], Reply] | None = None,
 ) -> str:
-    recorder = StepRecorder(run, model.profile, frame, size, purpose)
+    recorder = StepRecorder(run, model.profile, frame, size, purpose, prompt.stage)
     with recorder.queued():
         try:
             reply = await model.ask(prompt, recorder)
         except asyncio.CancelledError:
             recorder.stopped()
             raise
-    return recorder.replied(reply).text.strip()
+    return recorder.replied(read(reply) if read else reply).text.strip()

@@ -52,7 +52,7 @@ class LiveChat:
         self._context = Context(self.history)
         self._runner = Runner(self._journal, self._lock, engine.keys)
         self._holding = self._runner.holding
-        self.waiting_for = ""  # see `Waiting`
+        self.waiting_for = Waiting("")
         self.so_far = self._journal.so_far
 
     # Looking
@@ -86,7 +86,8 @@ class LiveChat:
     async def tools(self, *, start_servers: bool = True) -> dict[str, Tool]:
         """The tools that its model is offered."""
         tools = await self._engine.toolbox.tools(start_servers=start_servers)
-        options, small = self.history.options, bool(self.profile and self.profile.builtin)
+        options, profile = self.history.options, self.profile
+        small = bool(profile and (profile.builtin or profile.protocol == "guided"))
         settings = self._engine.settings
         return switched_on(tools.values(), settings, options.tools_on, options.tools_off, small)
 
@@ -179,9 +180,17 @@ class LiveChat:
 
     async def warm(self) -> None:
         """Start a built-in model and have it read the start of the prompt. Nothing is stored."""
+        with suppress(StepglassError):  # the first real request will tell the person
+            await self.prepare_model()
+
+    async def prepare_model(self) -> None:
+        """Like `warm`, but a failure is raised."""
         if self.profile and self.profile.builtin and not self.running:
-            with suppress(StepglassError):  # the first real request will tell the person
-                await warm_up(await self._new_run())
+            doing = tr("The model is reading…")
+            try:
+                await warm_up(await self._new_run(), lambda done: self._wait_for(doing, done))
+            finally:
+                self._wait_for("", None)
 
     # Changing
 
@@ -280,7 +289,8 @@ class LiveChat:
         self._engine.require_settings()
         await self._engine.learn_key(self.history.options.profile)
         workspace = self._engine.workspace(self.id)
-        return Run(self._journal, self._context, workspace, await self.tools(), self._model)
+        tools = await self.tools()
+        return Run(self._journal, self._context, workspace, tools, self._model, self._wait_for)
 
     async def _model(self) -> Model:
         return await self._engine.model(self.history.options.profile, self._wait_for)
@@ -289,9 +299,10 @@ class LiveChat:
         """Text from the person, fit to store: a key pasted by mistake is hidden."""
         return self._engine.keys.mask(storable(text))
 
-    def _wait_for(self, text: str) -> None:
-        self.waiting_for = text
-        self._journal.tell(Waiting(text))
+    def _wait_for(self, text: str, done: float | None) -> None:
+        if (waiting := Waiting(text, done if text else None)) != self.waiting_for:
+            self.waiting_for = waiting
+            self._journal.tell(waiting)
 
     def _rest(self) -> None:
         """After an edit: the chat waits for approval if a call still does, else it is paused."""

@@ -16,8 +16,8 @@ from .home import Home
 from .keys import Keys
 from .language import current_language, set_language, tr
 from .log import archive
-from .log.events import new_id
-from .log.journal import Update
+from .log.events import Options, new_id
+from .log.journal import Update, Waiting
 from .log.listing import Action, ChatRow
 from .log.store import Store, no_such_chat
 from .models.builtin.runtime import Runtimes
@@ -135,7 +135,7 @@ class Engine:
         if not self._given_model and (profile := self.profile(name)) and not profile.builtin:
             await self.key_for(profile)
 
-    async def model(self, name: str, waiting: Callable[[str], None]) -> Model:
+    async def model(self, name: str, waiting: Callable[[str, float | None], None]) -> Model:
         if self._given_model:
             return self._given_model
         profile = self.profile(name)
@@ -143,11 +143,35 @@ class Engine:
             raise StepglassError(self._no_model(profile))
         if not profile.builtin:
             return self.endpoints.model(profile, await self.key_for(profile))
-        waiting(tr("Starting the built-in model…"))
-        try:
-            return self.endpoints.model(*await self.runtimes.serve(profile))
-        finally:
-            waiting("")
+        from .models.builtin.model import LocalModel  # the first paint does not wait for it
+
+        server = await self.runtimes.start(profile)
+        if not server.url.done():
+            waiting(tr("Starting the built-in model…"), None)
+            try:
+                await server.ready()
+            finally:
+                waiting("", None)
+        return LocalModel(self.endpoints.model(server.reach(profile), server.key), server, waiting)
+
+    async def prepare_builtin(self, name: str, progress: Callable[[int, int], None]) -> None:
+        """Have a downloaded model read its fixed prompts into the cache on disk."""
+        chat, furthest = self.new_chat(), 0  # it gets no message, so nothing is stored
+
+        def heard(update: Update) -> None:
+            nonlocal furthest  # the first prompt is nearly all of the work
+            if isinstance(update, Waiting) and update.done is not None:
+                furthest = max(furthest, int(update.done * 95))
+                progress(furthest, 100)
+
+        profiles = self.settings.profiles
+        using = (each for each in (self.settings.selected, *profiles) if each in profiles)
+        chosen = next((each for each in using if profiles[each].builtin == name), "")
+        chat.history.options = Options(profile=chosen)
+        chat.listen(heard)
+        progress(0, 100)
+        await chat.prepare_model()
+        progress(100, 100)
 
     async def embed(self, profile: Profile, texts: list[str]) -> list[list[float]]:
         """Vectors from `profile.model` at the profile's endpoint, or from its built-in model."""
@@ -172,7 +196,7 @@ class Engine:
             )
         return tr(
             "No model is set up. Choose one in Settings, set LLM_API_URL and LLM_MODEL_NAME, "
-            "or run: stepglass models get smollm2-1.7b"
+            "or run: stepglass models get"
         )
 
     # Chats

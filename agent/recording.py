@@ -8,12 +8,13 @@ import msgspec
 from msgspec.structs import replace
 
 from .addresses import without_login
+from .language import tr
 from .log import events as e
 from .log.bodies import Chain
 from .log.journal import Delta
 from .memory.context import Frame
 from .memory.tokens import estimate
-from .models.exchange import AskedCall, Channel, Fault, Reply, Request
+from .models.exchange import AskedCall, Channel, Fault, Reply, Request, Stage
 from .run import Run
 from .settings import Profile
 
@@ -22,10 +23,11 @@ class StepRecorder:
     """The Watcher that the loop hands to a model."""
 
     def __init__(
-        self, run: Run, profile: Profile, frame: Frame, size: int, purpose: e.Purpose
+        self, run: Run, profile: Profile, frame: Frame, size: int, purpose: e.Purpose, stage: Stage
     ) -> None:
         self._run, self._journal, self._keys = run, run.journal, run.base.keys
         self._profile, self._frame, self._size, self._purpose = profile, frame, size, purpose
+        self._stage = stage
         self._step = 0  # numbered when its first request leaves
         self._counts_as_queued = False
         self._received: list[bytes] = []
@@ -40,6 +42,7 @@ class StepRecorder:
             yield
         finally:
             self._set_queued(False)
+            self._run.waiting("", None)
             self._journal.partial.pop(self._step, None)
 
     def requested(self, request: Request) -> None:
@@ -49,6 +52,7 @@ class StepRecorder:
         self._journal.partial[self._step] = []
         profile = self._profile
         may_call = self._purpose == "reply" and profile.tool_choice != "none"
+        may_call &= self._stage in ("", "plan")
         self._journal.record_request(
             request.slices,
             lambda body: e.ModelRequested(
@@ -64,12 +68,16 @@ class StepRecorder:
                 self._frame.branch.parent,
                 _prices(profile),
                 len(self._frame.tools) if may_call else 0,
+                self._stage,
             ),
         )
 
     def received(self, chunk: bytes) -> None:
         self._first_bytes = self._first_bytes or time.time()
         self._received.append(chunk)
+
+    def reading(self, done: float) -> None:
+        self._run.waiting(tr("The model is reading…") if done < 1 else "", done)
 
     def streamed(self, channel: Channel, text: str) -> None:
         self._first_token = self._first_token or time.time()

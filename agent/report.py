@@ -28,6 +28,7 @@ class Step:
     input_tokens: int | None
     output_tokens: int | None
     calls: tuple[Call, ...]
+    stage: str | None = None  # "plan", "fill" or "speak", under the guided protocol
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,8 +60,9 @@ def report_of(chat: str, history: History) -> Report:
 def as_json(report: Report) -> dict[str, Any]:
     steps = [{**vars(step), "calls": [vars(call) for call in step.calls]} for step in report.steps]
     for step in steps:
-        if step["parent"] is None:
-            del step["parent"]
+        for optional in ("parent", "stage"):
+            if step[optional] is None:
+                del step[optional]
     return {**vars(report), "steps": steps}
 
 
@@ -74,6 +76,7 @@ def _step(step: entries.Step) -> Step:
         input_tokens=step.usage.input,
         output_tokens=step.usage.output,
         calls=tuple(map(_call, step.calls)),
+        stage=step.stage or None,
     )
 
 

@@ -19,6 +19,7 @@ class Run:
     base: Workspace
     tools: dict[str, Tool]  # those that are set up and switched on
     model: Callable[[], Awaitable[Model]]  # asked at each step: the person may switch
+    waiting: Callable[[str, float | None], None]  # tells the person what for, and how far along
     pausing: bool = False
     about_to_ask: int = 0  # requests that sub-agents have queued but not yet sent
     began: int = field(init=False)  # how many steps came before this run
@@ -49,6 +50,10 @@ class Run:
             stored_text=history.stored_text,
             page_tokens=self.context.page_tokens,
         )
+
+    @property
+    def writes(self) -> set[str]:
+        return {name for name, tool in self.tools.items() if tool.kind == "write"}
 
     def tools_for(self, parent: str) -> dict[str, Tool]:
         """A sub-agent has its parent's tools, except the one to delegate further."""

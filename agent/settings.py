@@ -20,7 +20,7 @@ class Profile(Table, frozen=True):
     url: str = ""
     model: str = ""
     builtin: str = ""  # a built-in model's name or a GGUF file's path, in place of `url`
-    protocol: Literal["auto", "native", "json"] = "auto"
+    protocol: Literal["auto", "native", "json", "guided"] = "auto"
     api: Literal["auto", "chat", "responses"] = "auto"
     context_tokens: Annotated[int, Meta(ge=256)] = 64_000
     temperature: Annotated[float, Meta(ge=0, le=2)] = 0.2

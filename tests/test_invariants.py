@@ -23,6 +23,8 @@ PROFILES = {
     "responses": {"api": "responses", "protocol": "native"},
     "chat-json": {"api": "chat", "protocol": "json"},
     "responses-json": {"api": "responses", "protocol": "json"},
+    "chat-guided": {"api": "chat", "protocol": "guided"},
+    "responses-guided": {"api": "responses", "protocol": "guided"},
 }
 MOVES = (
     *["send", "approve"] * 3,
@@ -73,6 +75,10 @@ class World:
             return chat_format.refuses(400, "Not now.")
         if roll < 0.2:
             asked.append(("act", dice.choice(['{"mark": "cut', "", "[1]", "null"])))
+        if schema := str(request.get("response_format") or request.get("text") or ""):
+            plan = json.dumps({"tools": [name for name, _ in asked]})
+            fill = json.dumps(asked[-1][1] if asked else {"mark": uuid.uuid4().hex})
+            return wire.says(plan if "maxItems" in schema else fill)
         if request["model"].endswith("json") and asked:
             return wire.says(json.dumps({"action": asked[-1][0], "action_input": asked[-1][1]}))
         return wire.says(
@@ -172,7 +178,7 @@ def test_whatever_happens_the_invariants_hold(endpoint, tmp_path):
         commits.extend(world.committed)
         await world.engine.close()
 
-    @settings(max_examples=60)
+    @settings(max_examples=80)
     @given(st.lists(st.sampled_from(MOVES), min_size=8, max_size=24), st.integers())
     def examine(moves, seed):
         asyncio.run(play(moves, seed))

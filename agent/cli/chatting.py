@@ -17,7 +17,7 @@ from ..log import events as e
 from ..log.journal import Delta, Update, Waiting
 from ..report import as_json, report_of
 from ..threads import in_thread
-from .terminal import call_line, only_json, print_json, say, warn
+from .terminal import call_line, only_json, print_json, say, show_progress, warn
 
 EXIT_CODES = {"answered": 0, "approval": 3, "paused": 3, "limit": 4}
 
@@ -101,8 +101,10 @@ def _tell(chat: LiveChat, streamed: set[int], update: Update) -> None:
                 warn(update.change or f"{update.fault.message} {again}")
         case e.ToolFinished(call=call):
             warn(call_line(chat.call(call)))
-        case Waiting(text) if text:
+        case Waiting(text, None) if text:
             warn(text)
+        case Waiting():
+            show_progress(update.line)
 
 
 def tell_ending(chat: LiveChat) -> None:

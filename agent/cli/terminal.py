@@ -12,6 +12,7 @@ from ..log.entries import Call
 from ..text import one_line, reveal
 from ..tools.functions import as_text
 
+PROGRESS_WIDTH = 64
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -26,6 +27,12 @@ def say(text: str = "", end: str = "\n") -> None:
 def warn(text: str, end: str = "\n") -> None:
     """For all that is not the answer, so that the answer alone can be piped on."""
     print(harmless(text), end=end, file=sys.stderr, flush=True)
+
+
+def show_progress(line: str) -> None:
+    """One line that each call replaces, and "" removes. A file or a pipe gets none of it."""
+    if sys.stderr.isatty():
+        print(f"\r{harmless(line):<{PROGRESS_WIDTH}}\r", end="", file=sys.stderr, flush=True)
 
 
 def print_json(value: object) -> None:

@@ -171,7 +171,8 @@ def _cut_prompt(history: History, step: Step) -> Found:
 def _growth(history: History, step: Step) -> Found:
     if not step.request or step.purpose != "reply":
         return
-    steps = [step, *islice(turns.turn_before(history, step), GROWTH_STEPS)]
+    alike = (each for each in turns.turn_before(history, step) if turns.is_alike(each, step))
+    steps = [step, *islice(alike, GROWTH_STEPS)]
     sizes = [request_size(each)[0] for each in reversed(steps)]
     fast = min(step.request.sizing.budget / 4, FAST_GROWTH)
     gains = sorted(later - earlier for earlier, later in pairwise(sizes))

@@ -11,7 +11,7 @@ from ..text import one_line, reveal
 from .spans import Span, attempt_spans, call_spans, step_spans
 from .totals import request_size, short_amount, tokens_in
 from .turns import messages_before
-from .words import Mark, duration, mark
+from .words import Mark, duration, mark, stage_name
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -39,7 +39,9 @@ class Row:
                     return tr("Adapted")
                 return tr("Gave up") if wait is None else tr("Retried")
         if self.step.purpose == "reply":
-            name = tr("Sub-agent") if self.step.parent else tr("Model")
+            name = (
+                tr("Sub-agent") if self.step.parent else stage_name(self.step.stage) or tr("Model")
+            )
         else:
             name = tr("Summary") if self.step.purpose == "summary" else tr("By hand")
         return f"{self.step.number} {name}"

@@ -36,7 +36,10 @@ def reply_sections(reply: Reply) -> list[Section]:
     calls = "\n".join(f"{call.name} {call.raw}" for call in reply.calls)
     sections = [
         Section(tr("Reasoning"), reply.reasoning),
-        Section(tr("Text"), reply.text),
+        Section(
+            tr("Text"), reply.text.removesuffix(reply.added).rstrip() if reply.added else reply.text
+        ),
+        Section(tr("Added by Stepglass, in place of the model's words about it"), reply.added),
         Section(tr("Calls, as the model wrote them"), calls, code=True),
     ]
     return [section for section in sections if section.text]
@@ -70,7 +73,9 @@ def _step(step: Step) -> list[Section]:
             tr("first token after {time}", time=duration(step.first_token_at - request.at))
         )
     failed = step.failure if step.status != "ok" else None
+    planned = " → ".join(step.reply.planned) or tr("None. It answers without a tool.")
     return [
+        Section(tr("Tools chosen"), planned if (step.stage, step.status) == ("plan", "ok") else ""),
         Section(tr("Calls, after repair"), "\n".join(repairs), code=True),
         Section(tr("Error"), failed.fault.message if failed else ""),
         Section(tr("Request"), f"{_asked(request)}\n{' · '.join(facts)}".strip()),
@@ -79,7 +84,11 @@ def _step(step: Step) -> list[Section]:
 
 def _asked(request: e.ModelRequested) -> str:
     api = {"chat": "Chat Completions", "responses": "Responses"}.get(request.api, "")
-    protocol = tr("JSON action protocol") if request.protocol == "json" else tr("native tool calls")
+    protocol = {
+        "native": tr("native tool calls"),
+        "json": tr("JSON action protocol"),
+        "guided": tr("guided protocol"),
+    }[request.protocol]
     return " · ".join(filter(None, [request.model or request.profile, api, protocol]))
 
 

@@ -9,8 +9,10 @@ from functools import cache
 from typing import Literal
 
 from .. import resources
+from ..guided.wording import wording
 from ..language import tr
 from ..log.entries import Attempt, Said, Step
+from ..log.events import ModelRequested
 from ..log.history import History
 from ..memory.notices import notice
 from ..text import one_line
@@ -59,7 +61,7 @@ def what_it_saw(
     if attempt is not step.attempts[-1]:
         total, estimated = round(request.sizing.estimate * request.sizing.scale), True
     scale = total / max(sum(message.tokens for message in messages), 1)
-    parts = _parts(messages, acting=request.protocol == "json")
+    parts = _parts(messages, _examples_end(messages, request), acting=request.protocol == "json")
     items, shares = [], dict.fromkeys(PARTS, 0)
     for message, part in zip(messages, parts, strict=True):
         tokens, new = round(message.tokens * scale), bool(before) and old[message] < 1
@@ -115,10 +117,21 @@ def _messages(body: bytes) -> list[Sent]:
     return [*messages[:1], tools, *messages[1:]] if tools else messages
 
 
-def _parts(messages: list[Sent], acting: bool) -> list[Part]:
-    """In the action protocol, examples and results travel as ordinary turns."""
-    ends = (at for at, each in enumerate(messages) if acting and _protocol()[1] in each.text)
-    examples = next(ends, 0)
+def _examples_end(messages: list[Sent], request: ModelRequested) -> int:
+    """The position of the first message that is not one of our examples; 0 if there are none."""
+    if request.stage in ("plan", "fill"):  # each example begins a new chat, and so does this one
+        start = wording().planner.new_chat
+        return max(
+            (at for at, each in enumerate(messages) if each.text.startswith(start)), default=0
+        )
+    acting = request.protocol == "json"
+    return next(
+        (at for at, each in enumerate(messages) if acting and _protocol()[1] in each.text), 0
+    )
+
+
+def _parts(messages: list[Sent], examples: int, acting: bool) -> list[Part]:
+    """Where a model has no native calls, examples and results travel as ordinary turns."""
     parts: list[Part] = []
     for at, message in enumerate(messages):
         if message.role == "tools":

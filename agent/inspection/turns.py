@@ -31,8 +31,14 @@ def turn_before(history: History, step: Step) -> Iterator[Step]:
 
 
 def previous_reply(history: History, step: Step) -> Step | None:
-    earlier = entries_before(history, step)
-    return next((each for each in earlier if isinstance(each, Step) and each.attempts), None)
+    """The step whose request this one's continues."""
+    earlier = (each for each in entries_before(history, step) if isinstance(each, Step))
+    return next((each for each in earlier if each.attempts and is_alike(each, step)), None)
+
+
+def is_alike(one: Step, other: Step) -> bool:
+    """The guided protocol holds two conversations, whose requests cannot be compared."""
+    return (one.stage in ("plan", "fill")) == (other.stage in ("plan", "fill"))
 
 
 def goal_of(history: History, step: Step, reach: int = REACH) -> Said | None:

@@ -47,6 +47,13 @@ def mark(status: str) -> Mark:
     return Mark("■", tr("stopped"), "muted")
 
 
+def stage_name(stage: str) -> str:
+    """What a step of the guided protocol is for; "" for any other step."""
+    return {"plan": tr("Choose tools"), "fill": tr("Fill in call"), "speak": tr("Answer")}.get(
+        stage, ""
+    )
+
+
 def duration(seconds: float) -> str:
     if seconds < 0.1:
         return tr("{count} ms", count=max(round(seconds * 1000), 1))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ..models.exchange import AskedCall, Json, Reply, Usage
+from ..models.exchange import AskedCall, Json, Reply, Stage, Usage
 from ..tools.plan import Outcome, Plan
 from . import events as e
 
@@ -22,7 +22,11 @@ class Said:
     id: str
     text: str
     attachments: tuple[e.Attachment, ...] = ()
-    edited: bool = False
+    edited_at: int = 0  # the position of the event that changed its text
+
+    @property
+    def edited(self) -> bool:
+        return bool(self.edited_at)
 
 
 @dataclass(slots=True)
@@ -147,6 +151,10 @@ class Step:
         return self.attempts[-1].requested if self.attempts else None
 
     @property
+    def stage(self) -> Stage:
+        return self.request.stage if self.request else ""
+
+    @property
     def failure(self) -> e.ModelFailed | None:
         """How its latest attempt failed, if it did."""
         ended = self.attempts[-1].ended if self.attempts else None
@@ -158,7 +166,8 @@ class Step:
 
     @property
     def is_answer(self) -> bool:
-        return self.status == "ok" and not self.calls and not self.reply.problem
+        asks_more = self.calls or self.reply.problem or self.stage == "plan"
+        return self.status == "ok" and not asks_more
 
 
 Entry = Said | Step | Remark

@@ -11,7 +11,7 @@ from typing import Literal
 
 from msgspec import field
 
-from ..models.exchange import Api, Fault, Image, Json, Record, Reply
+from ..models.exchange import Api, Fault, Image, Json, Record, Reply, Stage, ToolProtocol
 from ..tools.plan import Outcome, Plan
 
 ChatStatus = Literal[
@@ -108,13 +108,14 @@ class ModelRequested(Event, frozen=True):
     model: str
     url: str
     api: Api
-    protocol: Literal["native", "json"]
+    protocol: ToolProtocol
     request: str  # the stored body's id
     sizing: Sizing
     purpose: Purpose = "reply"
     parent: str = ""  # a sub-agent's steps name their delegate call
     prices: Prices | None = None
     tools: int = 0  # how many the model was free to call
+    stage: Stage = ""
 
 
 class ModelFailed(Event, frozen=True):

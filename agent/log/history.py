@@ -122,7 +122,7 @@ class History:
                 self._inherit(event)
             case e.MessageEdited():
                 said = self.messages[event.id]
-                said.text, said.edited = event.text, True
+                said.text, said.edited_at = event.text, self.length
                 self.typed.append(event.text)
                 self.revisions += 1
         self._last_event = event.at

@@ -22,9 +22,14 @@ class Delta:
 
 @dataclass(frozen=True)
 class Waiting:
-    """What a run waits for outside any step, such as a model starting; "" once it goes on."""
+    """What a run waits for, such as a model starting or reading; "" once it goes on."""
 
     text: str
+    done: float | None = None  # from 0 to 1, where that is known
+
+    @property
+    def line(self) -> str:
+        return self.text if self.done is None else f"{self.text} {self.done:.0%}"
 
 
 Update = Event | Delta | Waiting

@@ -21,7 +21,7 @@ SHORTENED = NOTE_TOKENS + 30  # what is left of an old result
 SMALLEST_ROOM = 200
 ACTION_TOKENS = 90  # the JSON action protocol's words around each result
 
-_estimate_once = lru_cache(8)(estimate)
+estimate_once = lru_cache(8)(estimate)
 
 
 @dataclass(frozen=True)
@@ -31,13 +31,15 @@ class Rendered:
 
 
 @lru_cache(8)
-def _system(instructions: str, sub_agent: bool) -> Message:
-    parts = [resources.read("prompts/system.md").strip()]
-    if instructions.strip():
-        parts.append(notice("instructions", text=instructions.strip()))
-    if sub_agent:
-        parts.append(notice("sub_agent"))
-    return Message("system", "\n\n".join(parts))
+def system_message(instructions: str = "") -> Message:
+    return Message(
+        "system", f"{resources.read('prompts/system.md').strip()}\n\n{instructions}".strip()
+    )
+
+
+def _instructions(own: str, sub_agent: bool) -> str:
+    parts = [notice("instructions", text=own.strip())] if own.strip() else []
+    return "\n\n".join([*parts, notice("sub_agent")] if sub_agent else parts)
 
 
 class Context:
@@ -49,9 +51,11 @@ class Context:
         self.kept: dict[str, tuple[object, dict[tuple[int, bool], Rendered]]] = {}
 
     def frame(
-        self, branch: Branch, model: Model, tools: tuple[ToolSpec, ...], began: int
+        self, branch: Branch, model: Model, tools: tuple[ToolSpec, ...], began: int, overhead: int
     ) -> "Frame":
-        frame = Frame(self, branch, model, tools, budget_for(model, self.history.steps, began))
+        """`overhead` is the tokens that the tools and their protocol add to every request."""
+        budget = budget_for(model, self.history.steps, began)
+        frame = Frame(self, branch, model, tools, budget, overhead)
         self.page_tokens = frame.sizes.result
         return frame
 
@@ -66,15 +70,15 @@ class Frame:
         model: Model,
         tools: tuple[ToolSpec, ...],
         budget: Budget,
+        overhead: int,
     ) -> None:
         self.branch, self.budget, self._history = branch, budget, context.history
         self.tools = tools
         own = self._history.options.instructions
-        self.system = _system(
-            model.profile.instructions if own is None else own, bool(branch.parent)
-        )
-        overhead = _estimate_once(model.overhead(tools))
-        self.fixed = _estimate_once(self.system.text) + MESSAGE_TOKENS + overhead
+        own = model.profile.instructions if own is None else own
+        self.instructions = _instructions(own, bool(branch.parent))
+        self.system = system_message(self.instructions)
+        self.fixed = estimate_once(self.system.text) + MESSAGE_TOKENS + overhead
         self.room = budget.room(self.fixed)
         if self.room < SMALLEST_ROOM:
             raise self.too_small()
@@ -86,7 +90,9 @@ class Frame:
         self.summary_tokens = min(1000, self.spare // 5)
         self.quote_tokens = self.summary_tokens // 2
         latest = self._history.steps[-1].request if self._history.steps else None
-        by_action = model.profile.protocol == "json" or (latest and latest.protocol == "json")
+        by_action = model.profile.protocol in ("json", "guided") or (
+            latest and latest.protocol == "json"
+        )
         self._per_call = ACTION_TOKENS if by_action else 0
         stamp = (self.sizes, self._history.revisions, branch.compaction, self._per_call)
         if context.kept.get(branch.parent, (None,))[0] != stamp:
@@ -117,16 +123,23 @@ class Frame:
             self._kept[key] = rendered
         return self._kept[key]
 
-    def shown(self, compaction: Compacted) -> Rendered:
+    def parts(self, compaction: Compacted) -> list[tuple[Entry | None, Rendered]]:
         """The summary, the current request however old, and all since the summary."""
         entries, goal = self.branch.entries, self.branch.goal
-        parts = [self.entry(at, compaction) for at in range(compaction.start, len(entries))]
+        parts: list[tuple[Entry | None, Rendered]] = [
+            (entries[at], self.entry(at, compaction))
+            for at in range(compaction.start, len(entries))
+        ]
         if compaction.start:
             if goal and goal.seq <= entries[compaction.start - 1].seq:
-                parts.insert(0, self.goal)
-            parts.insert(0, self._summary(compaction))
-        messages = tuple(message for part in parts for message in part.messages)
-        return Rendered(messages, sum(part.tokens for part in parts))
+                parts.insert(0, (goal, self.goal))
+            parts.insert(0, (None, self._summary(compaction)))
+        return parts
+
+    def shown(self, compaction: Compacted) -> Rendered:
+        parts = self.parts(compaction)
+        messages = tuple(message for _, part in parts for message in part.messages)
+        return Rendered(messages, sum(part.tokens for _, part in parts))
 
     def _summary(self, compaction: Compacted) -> Rendered:
         # The person's own correction is trusted with more room than the model's summary.

@@ -21,7 +21,7 @@ from ..memory.tokens import head
 from .action_reader import FINISH, ActionReader
 from .exchange import Image, Json, Message, PastCall, Prompt, Record, ToolSpec
 
-__all__ = ["ActionReader", "action_messages", "action_overhead", "action_schema"]
+__all__ = ["ActionReader", "action_messages", "action_overhead", "action_schema", "describe_tool"]
 
 # With each result a small model is reminded of the request, and of the tools that it has used.
 REMINDER_TOKENS = 40
@@ -107,11 +107,11 @@ def _wording() -> _Wording:
 
 
 def _rules(tools: tuple[ToolSpec, ...]) -> str:
-    listing = "\n".join(_describe(tool) for tool in tools) or "(none)"
+    listing = "\n".join(describe_tool(tool) for tool in tools) or "(none)"
     return Template(_wording().rules).substitute(tools=listing)
 
 
-def _describe(tool: ToolSpec) -> str:
+def describe_tool(tool: ToolSpec) -> str:
     """A signature takes a third of the tokens of the schema that it stands for."""
     required = tool.parameters.get("required", ())
     arguments, notes = [], []

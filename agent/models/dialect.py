@@ -35,10 +35,13 @@ class Dialect(Record, frozen=True):
 
     def under(self, profile: Profile) -> "Dialect":
         """What a person has set outranks what was learned."""
+        # The guided protocol's own requests are plain. Any other, such as the Test button's, is
+        # for a model without native calls.
+        chosen = "json" if profile.protocol == "guided" else profile.protocol
         return replace(
             self,
             api=self.api if profile.api == "auto" else profile.api,
-            protocol=self.protocol if profile.protocol == "auto" else profile.protocol,
+            protocol=self.protocol if chosen == "auto" else chosen,
         )
 
     def accepted(self, parameters: Json) -> Json:
@@ -115,6 +118,7 @@ _OPTIONAL = {
     "max_completion_tokens": any_of("max_completion_tokens"),
     "max_output_tokens": any_of("max_output_tokens"),
     "response_format": any_of("response_format|json_schema|grammar"),
+    "text": any_of(r"text\.format|json_schema"),
     "store": any_of(r"param=store|[`'\".]store\b"),
     "stream": any_of(
         r"param=stream\b|only support\w* non.?stream",

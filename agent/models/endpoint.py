@@ -12,7 +12,7 @@ from ..text import storable
 from .attempt import fetch
 from .client import Clients, route
 from .dialect import Dialect, differences
-from .exchange import Model, ModelError
+from .exchange import ModelError
 from .faults import Failure, refusal
 from .lessons import Lessons
 from .remedies import explain
@@ -33,7 +33,7 @@ class Endpoints:
         self._lessons = Lessons(home.root / "endpoints.json")
         self._queues: dict[tuple[str, int], asyncio.Semaphore] = {}
 
-    def model(self, profile: Profile, key: str) -> Model:
+    def model(self, profile: Profile, key: str) -> RemoteModel:
         return RemoteModel(profile, key, self._clients, self._queue(profile), self._lessons)
 
     async def list_models(self, profile: Profile, key: str) -> list[str]:

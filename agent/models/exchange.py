@@ -1,5 +1,6 @@
 """What passes between the loop and a model, in no provider's dialect."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
@@ -10,6 +11,8 @@ from ..settings import Profile
 
 Json = dict[str, Any]
 Api = Literal["chat", "responses", "function"]
+ToolProtocol = Literal["native", "json", "guided"]
+Stage = Literal["", "plan", "fill", "speak"]  # what a request of the guided protocol is for
 Channel = Literal["text", "reasoning"]
 FaultKind = Literal[
     "key",
@@ -76,6 +79,8 @@ class Reply(Record, frozen=True):
     cut_off: bool = False  # the model ran out of tokens
     problem: Problem = ""
     opaque: Opaque | None = None
+    planned: tuple[str, ...] = ()  # guided: the tools that a plan step chose
+    added: str = ""  # guided: the end of `text` that is ours, about what a write did
 
 
 class Fault(Record, frozen=True):
@@ -124,13 +129,18 @@ class Prompt:
     first: bool = True  # the first request for the person's message: a named tool_choice applies
     must_answer: bool = False  # the model repeats itself, so leave it only the answer if possible
     max_reply_tokens: int | None = None  # a tighter limit than the profile's
+    fixed: tuple[Message, ...] = ()  # the start that it has in every chat, which may be cached
+    stage: Stage = ""
+    schema: Json | None = None  # the JSON Schema of a plain reply
+    hidden: bool = False  # its text is not for the person as it stands, so it is not streamed
+    slot: int | None = None  # which of a built-in model's conversations it continues
 
 
 @dataclass(frozen=True)
 class Request:
     url: str
     api: Api
-    protocol: Literal["native", "json"]
+    protocol: ToolProtocol
     # Joined, these are the body. One for all that precedes the messages, one for each message and
     # one to close, so that requests which begin alike are stored once.
     slices: tuple[bytes, ...]
@@ -144,6 +154,9 @@ class Watcher(Protocol):
 
     def received(self, chunk: bytes) -> None:
         """Bytes of the reply's body, as they came."""
+
+    def reading(self, done: float) -> None:
+        """The share of the prompt's new tokens that the server has read, if it tells."""
 
     def streamed(self, channel: Channel, text: str) -> None:
         """More of what a person should read."""
@@ -172,6 +185,12 @@ class Model(Protocol):
 
 class Unwatched:
     """A Watcher for a request that belongs to no chat."""
+
+    def __init__(self, progress: Callable[[float], None] = lambda _: None) -> None:
+        self._progress = progress
+
+    def reading(self, done: float) -> None:
+        self._progress(done)
 
     def requested(self, request: Request) -> None: ...
 

@@ -17,8 +17,12 @@ MAX_BYTES = 64 * 2**20
 class ReplyReader:
     """Goes by the shape of each document: gateways answer in the format that they please."""
 
-    def __init__(self, show: Callable[[Channel, str], None]) -> None:
-        self.draft = Draft(show)
+    def __init__(
+        self,
+        show: Callable[[Channel, str], None],
+        reading: Callable[[float], None] = lambda _: None,
+    ) -> None:
+        self.draft, self._reading = Draft(show), reading
         self.ended = False  # nothing more is to come, not even counts
         self._bytes = 0
         self._frames = Frames()
@@ -57,6 +61,11 @@ class ReplyReader:
 
     def _read_one(self, document: Any) -> None:
         draft = self.draft
+        match document:  # llama.cpp tells how much of the prompt it has read
+            case {
+                "prompt_progress": {"total": int(total), "cache": int(old), "processed": int(done)}
+            }:
+                self._reading(min(max((done - old) / max(total - old, 1), 0), 1))
         match document:
             case dict() if holds_error(document):
                 raise refusal(document, None, "server" if self._frames.streaming else "refused")

@@ -10,7 +10,17 @@ from ..settings import Profile
 from . import actions, attempt, writing
 from .client import Clients, route
 from .dialect import FLEETING, Dialect, adaptations, differences
-from .exchange import Channel, Json, ModelError, Prompt, Reply, Request, ToolSpec, Watcher
+from .exchange import (
+    Channel,
+    Json,
+    ModelError,
+    Prompt,
+    Reply,
+    Request,
+    ToolProtocol,
+    ToolSpec,
+    Watcher,
+)
 from .faults import Failure
 from .lessons import Lessons, identity
 from .reading import ReplyReader
@@ -85,8 +95,20 @@ class RemoteModel:
                 await self._learn_limit(fault.context_limit)
                 raise ModelError(fault)
 
+    def request_for(self, prompt: Prompt) -> Request:
+        return self._write(prompt, self.dialect)[1]
+
+    async def post(self, url: str, body: Json) -> bool:
+        """Send a command to the model's server. False if it was not carried out."""
+        try:
+            client = await self._clients.get(self.profile)
+            await attempt.fetch(client, self.profile, self._key, url, writing.encode(body))
+        except Failure:
+            return False
+        return True
+
     def _write(self, prompt: Prompt, dialect: Dialect) -> tuple[Json, Request]:
-        profile, messages, schema = self.profile, prompt.messages, None
+        profile, messages, schema = self.profile, prompt.messages, prompt.schema
         acting = dialect.protocol == "json" and not prompt.plain
         if acting:
             narrowed = offered(prompt, profile)
@@ -96,16 +118,19 @@ class RemoteModel:
         sent = writing.parameters(native, profile, dialect, schema)
         url = route(profile, "chat/completions" if dialect.api == "chat" else "responses")
         slices = writing.slices(sent, messages, dialect, identity(profile))
-        return sent, Request(url, dialect.api, "json" if acting else "native", slices)
+        protocol: ToolProtocol = "guided" if prompt.stage else "json" if acting else "native"
+        return sent, Request(url, dialect.api, protocol, slices)
 
     async def _attempt(self, prompt: Prompt, request: Request, watcher: Watcher) -> Reply:
         action = actions.ActionReader() if request.protocol == "json" else None
 
         def show(channel: Channel, text: str) -> None:
+            if prompt.hidden and channel == "text":
+                return
             if text := action.feed(text) if action and channel == "text" else text:
                 watcher.streamed(channel, text)
 
-        reader = ReplyReader(show)
+        reader = ReplyReader(show, watcher.reading)
         async with self._queue:
             watcher.requested(request)
             client = await self._clients.get(self.profile)

@@ -35,17 +35,23 @@ def parameters(prompt: Prompt, profile: Profile, dialect: Dialect, schema: Json 
         tools = []  # the only other way to say so
     most = min(filter(None, [prompt.max_reply_tokens, profile.max_reply_tokens]), default=None)
     streaming = "stream" not in dialect.refused
-    body: Json = {"model": profile.model, "stream": True, "temperature": profile.temperature}
+    temperature = 0 if prompt.schema else profile.temperature  # a choice needs no variety
+    body: Json = {"model": profile.model, "stream": True, "temperature": temperature}
+    if profile.builtin:  # llama.cpp's own parameters
+        body |= {"return_progress": True, "id_slot": prompt.slot}
     if chat:
         renamed = "max_completion_tokens" in dialect.quirks
         body["max_completion_tokens" if renamed else "max_tokens"] = most
         body["stream_options"] = {"include_usage": True} if streaming else None
         body["reasoning_effort"] = profile.reasoning_effort
         if schema:
-            named = {"name": "action", "schema": schema}
+            named: Json = {"name": "action", "schema": schema}
             body["response_format"] = {"type": "json_schema", "json_schema": named}
     else:
         body |= {"max_output_tokens": most, "store": False}
+        if schema:
+            named = {"name": "action", "schema": schema, "strict": False}
+            body["text"] = {"format": {"type": "json_schema", **named}}
         body["include"] = ["reasoning.encrypted_content"]
         if profile.reasoning_effort:
             summary = {} if "reasoning.summary" in dialect.refused else {"summary": "auto"}

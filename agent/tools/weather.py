@@ -4,7 +4,7 @@ import asyncio
 import re
 import unicodedata
 from datetime import date
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar, get_args
 
 import msgspec
 from msgspec import Struct
@@ -18,6 +18,9 @@ from .functions import unasked
 from .tool import Workspace
 
 T = TypeVar("T")
+Nearby = Literal["today", "tomorrow", "day_after_tomorrow"]
+Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+Day = Literal[Nearby, Weekday, "weekend", "week"]
 
 SECONDS = 15
 _CHINESE = re.compile("[\u4e00-\u9fff]")
@@ -68,8 +71,9 @@ class Forecast(Struct, frozen=True):
 
 
 @unasked("network")
-async def get_weather(city: str, workspace: Workspace) -> str:
-    """Get a city's weather now and for the next 7 days. Use for any question about weather."""
+async def get_weather(city: str, workspace: Workspace, day: Day = "week") -> str:
+    """Get a city's weather now and for the next 7 days, or for one day. Use for any question
+    about weather."""
     service = workspace.settings.weather
     name, regions = _parts(city)
     places = await _search(service.geocoding_url, name)
@@ -89,7 +93,7 @@ async def get_weather(city: str, workspace: Workspace) -> str:
     forecast = await _ask(
         service.forecast_url, Forecast, {**query, "current": _CURRENT, "daily": _DAILY}
     )
-    if not (lines := _lines(forecast)):
+    if not (lines := _lines(forecast, day)):
         raise StepglassError(tr("The weather service sent no forecast. Try again later."))
     if regions and not any(map(place.lies_in, regions)):
         lines.insert(0, tr("This may not be the place in {region}.", region=", ".join(regions)))
@@ -149,20 +153,27 @@ async def _ask(url: str, shape: type[T], query: dict[str, Any]) -> T:
     )
 
 
-def _lines(forecast: Forecast) -> list[str]:
+def _lines(forecast: Forecast, asked: Day) -> list[str]:
+    """A week takes a small model 270 tokens to read, so it can ask for less."""
     lines = []
-    if now := _described(forecast.current, forecast.current_units):
+    if asked in ("today", "week") and (now := _described(forecast.current, forecast.current_units)):
         clock = str(forecast.current.get("time", "")).replace("T", " ")
         lines.append(tr("Now ({time} local time): {weather}", time=clock, weather=now))
     # A small model cannot work out which date is tomorrow.
     nearby = dict(enumerate([tr("today"), tr("tomorrow"), tr("the day after tomorrow")]))
     for index, day in enumerate(forecast.daily.get("time", [])):
         values = {key: each[index] for key, each in forecast.daily.items() if index < len(each)}
-        if weather := _described(values, forecast.daily_units):
+        weather = _described(values, forecast.daily_units)
+        if weather and _is_asked(asked, index, date.fromisoformat(day)):
             when = f"{day} {weekday(date.fromisoformat(day))}"
             when += f" ({nearby[index]})" if index in nearby else ""
             lines.append(f"{when}: {weather}")
     return lines
+
+
+def _is_asked(asked: Day, index: int, day: date) -> bool:
+    names = ["week", get_args(Weekday)[day.weekday()], *get_args(Nearby)[index : index + 1]]
+    return asked in names or (asked == "weekend" and day.weekday() >= 5)
 
 
 def _described(values: dict[str, Any], units: dict[str, str]) -> str:

@@ -5,7 +5,7 @@ from math import ceil
 
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QHideEvent, QShowEvent
-from PySide6.QtWidgets import QFrame, QWidget
+from PySide6.QtWidgets import QFrame, QProgressBar, QWidget
 
 from ...chat import LiveChat
 from ...inspection.words import mark
@@ -22,10 +22,13 @@ class Ending(QWidget):
         self._shown: object = None
         self.streaming = False  # words are coming in, which speak for themselves
         self.activity = label("", "muted", wrap=True)
+        self.progress = QProgressBar(maximum=100, textVisible=False)
+        self.progress.hide()
+        self.progress.setMaximumWidth(240)
         self._card = column()
         self._clock = QTimer(self, interval=500)
         self._clock.timeout.connect(self.refresh)
-        self.setLayout(column(self.activity, self._card, spacing=0))
+        self.setLayout(column(self.activity, self.progress, self._card, spacing=0))
 
     def showEvent(self, event: QShowEvent) -> None:
         self.refresh()
@@ -39,6 +42,10 @@ class Ending(QWidget):
         text = _activity(chat) if status == "running" and not self.streaming else ""
         self.activity.setText(text)
         self.activity.setVisible(bool(text))
+        done = chat.waiting_for.done if text else None
+        self.progress.setVisible(done is not None)
+        self.progress.setAccessibleName(text)
+        self.progress.setValue(int((done or 0) * 100))
         if text and self.isVisible():
             self._clock.start()
         else:
@@ -94,23 +101,19 @@ def _breakable(text: str) -> str:
 def _activity(chat: LiveChat) -> str:
     if not chat.running:
         return tr("Running in another program…")
-    if chat.waiting_for:
-        return chat.waiting_for
+    if chat.waiting_for.text:
+        return chat.waiting_for.line
     step = next((x for x in reversed(chat.history.steps[-20:]) if x.status == "running"), None)
     if step is None or step.request is None:
-        if chat.history.open_calls:
-            return ""
-        if chat.profile and chat.profile.builtin:  # it answers one request at a time
-            return tr(
-                "The built-in model is reading its instructions. The first time takes a while…"
-            )
-        return tr("Getting ready…")
+        return "" if chat.history.open_calls else tr("Getting ready…")
     if (failure := step.failure) and failure.retry_in is not None:
         left = max(ceil(failure.at + failure.retry_in - time.time()), 0)
         cause = _breakable(one_line(failure.fault.message, 400))
         return f"↻ {tr('Trying again in {seconds} s.', seconds=left)} {cause}"
     if step.purpose == "summary":
         doing = tr("Summarising the chat…")
+    elif step.stage in ("plan", "fill"):
+        doing = tr("Choosing tools…") if step.stage == "plan" else tr("Filling in the call…")
     else:
         doing = tr("A sub-agent is working…") if step.parent else tr("Waiting for the model…")
     waited = int(time.time() - step.request.at)

@@ -159,7 +159,12 @@ class ProfileForm(QWidget):
 
 def _options() -> list[Field]:
     auto = {"auto": tr("Automatic")}
-    protocols = {**auto, "native": tr("Native tool calls"), "json": tr("JSON in the text")}
+    protocols = {
+        **auto,
+        "native": tr("Native tool calls"),
+        "json": tr("JSON in the text"),
+        "guided": tr("Guided, for small models"),
+    }
     apis = {**auto, "chat": "Chat Completions", "responses": "Responses"}
     return [
         Field("instructions", tr("Your instructions"), tall=True),

@@ -24,6 +24,9 @@ class Serve(Struct, frozen=True, tag=True):
     key: str
     context_tokens: int
     embedding: bool
+    slots: int = 1  # conversations that stay cached side by side
+    cache_folder: str = ""  # where slots may be saved
+    chat_template: str = ""  # in place of the file's own
 
 
 class Convert(Struct, frozen=True, tag=True):

@@ -3,11 +3,13 @@
 import asyncio
 import secrets
 import signal
-from dataclasses import dataclass
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from ... import resources
 from ...addresses import clean_value
 from ...errors import StepglassError
 from ...language import tr
@@ -15,44 +17,103 @@ from ...settings import Profile
 from ...threads import in_thread
 from .catalogue import BuiltinModel, find_model, size_text
 from .child import Child, Serve
+from .prompt_cache import PromptCache, cache_folder
 
+IDLE_SECONDS = 600
 _ILLEGAL_INSTRUCTION = (-signal.SIGILL, 0xC000001D)  # as POSIX and Windows report it
 
 
-@dataclass(frozen=True)
-class _Server:
-    child: Child
-    key: str
-    url: asyncio.Task[str]
+class Server:
+    """One model in a child process. Left idle, it ends, and its memory is free again."""
+
+    def __init__(self, model: BuiltinModel, path: Path, slots: int) -> None:
+        self.model, self.slots, self.key = model, slots, secrets.token_urlsafe(32)
+        self.prompt_cache = PromptCache(path)
+        embedding = model.role == "embedding"
+        template = resources.read(model.chat_template) if model.chat_template else ""
+        folder = "" if embedding else _usable_cache_folder()
+        job = Serve(str(path), self.key, model.context_tokens, embedding, slots, folder, template)
+        self.child = Child(job)
+        self.url = asyncio.create_task(_await_url(self.child, path))
+        self.url.add_done_callback(lambda task: task.cancelled() or task.exception())  # unawaited
+        self._turn = asyncio.Lock()
+        self._timer: asyncio.TimerHandle | None = None
+        self._stopping: asyncio.Task[None] | None = None
 
     @property
     def usable(self) -> bool:
-        return self.child.alive or not self.url.done()
+        return not self._stopping and (self.child.alive or not self.url.done())
+
+    @property
+    def busy(self) -> bool:
+        return self._turn.locked()
+
+    async def ready(self) -> None:
+        """Shielded: Stop ends this wait, and the next message finds the model loaded."""
+        await asyncio.shield(self.url)
+
+    def reach(self, profile: Profile) -> Profile:
+        """The profile as it reaches this model, once that is ready."""
+        return _fill(profile, self.model, self.url.result())
+
+    @asynccontextmanager
+    async def in_use(self) -> AsyncIterator[None]:
+        """One request at a time."""
+        async with self._turn:
+            try:
+                yield
+            finally:
+                self.keep_awake()
+
+    def keep_awake(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        if not self._stopping:
+            self._timer = asyncio.get_running_loop().call_later(IDLE_SECONDS, self._stop_if_idle)
+
+    async def stop(self) -> None:
+        await asyncio.gather(self._begin_stop(), self.url, return_exceptions=True)
+
+    def _stop_if_idle(self) -> None:
+        if self.busy or not self.url.done():
+            self.keep_awake()
+        else:
+            self._begin_stop()
+
+    def _begin_stop(self) -> asyncio.Task[None]:
+        self._stopping = self._stopping or asyncio.create_task(self.child.stop())
+        self.keep_awake()
+        return self._stopping
 
 
 class Runtimes:
-    """One server for each model file, started on first use."""
+    """A server for each model file, started on first use."""
 
     def __init__(self) -> None:
-        self._servers: dict[Path, _Server] = {}
+        self._servers: dict[tuple[Path, int], Server] = {}
+
+    async def start(self, profile: Profile) -> Server:
+        """The server of the profile's model. It may still be loading."""
+        model, path = await in_thread(_locate, profile.builtin)
+        slots = 2 if _protocol(profile, model) == "guided" else 1
+        server = self._servers.get((path, slots))
+        if server is None or not server.usable:
+            dead, server = server, Server(model, path, slots)
+            self._servers[path, slots] = server
+            if dead:
+                await dead.stop()
+        server.keep_awake()
+        return server
 
     async def serve(self, profile: Profile) -> tuple[Profile, str]:
         """The profile as it reaches its running model, and the key to send."""
-        model, path = await in_thread(_locate, profile.builtin)
-        server = self._servers.get(path)
-        if server is None or not server.usable:
-            dead, server = server, _start(model, path)
-            self._servers[path] = server
-            if dead:
-                await dead.child.stop()
-        # Shielded: Stop ends this wait, and the next message finds the model loaded.
-        url = await asyncio.shield(server.url)
-        return _fill(profile, model, url), server.key
+        server = await self.start(profile)
+        await server.ready()
+        return server.reach(profile), server.key
 
     async def close(self) -> None:
         servers, self._servers = self._servers.values(), {}
-        await asyncio.gather(*(server.child.stop() for server in servers))
-        await asyncio.gather(*(server.url for server in servers), return_exceptions=True)
+        await asyncio.gather(*(server.stop() for server in servers))
 
 
 def _locate(builtin: str) -> tuple[BuiltinModel, Path]:
@@ -94,12 +155,12 @@ def check_gguf(path: Path) -> None:
         )
 
 
-def _start(model: BuiltinModel, path: Path) -> _Server:
-    key = secrets.token_urlsafe(32)
-    child = Child(Serve(str(path), key, model.context_tokens, model.role == "embedding"))
-    url = asyncio.create_task(_await_url(child, path))
-    url.add_done_callback(lambda task: task.cancelled() or task.exception())  # nobody may wait
-    return _Server(child, key, url)
+def _usable_cache_folder() -> str:
+    try:
+        cache_folder().mkdir(parents=True, exist_ok=True)
+    except OSError:  # models may lie in a shared folder that we cannot write to
+        return ""
+    return str(cache_folder())
 
 
 async def _await_url(child: Child, path: Path) -> str:
@@ -134,9 +195,14 @@ def explain_exit(path: Path, status: int, log: str) -> str:
     )
 
 
+def _protocol(profile: Profile, model: BuiltinModel) -> str:
+    if model.protocol == "guided":  # its template drops tools, so it has no native calls
+        return "json" if profile.protocol == "json" else "guided"
+    # A file of the person's may have such a template too, so there native calls are opt-in.
+    return "json" if not model.repository and profile.protocol == "auto" else profile.protocol
+
+
 def _fill(profile: Profile, model: BuiltinModel, url: str) -> Profile:
-    # A file of the person's may have a template that drops tools, so native calls are opt-in.
-    unknown = not model.files and profile.protocol == "auto"
     context = min(profile.context_tokens, model.context_tokens)
     reply = model.max_reply_tokens and min(model.max_reply_tokens, context // 4)
     return replace(
@@ -144,7 +210,7 @@ def _fill(profile: Profile, model: BuiltinModel, url: str) -> Profile:
         url=url,
         model=model.name,
         api="chat",
-        protocol="json" if unknown or model.protocol == "guided" else profile.protocol,
+        protocol=_protocol(profile, model),
         context_tokens=context,
         max_reply_tokens=min(profile.max_reply_tokens or reply or context, context // 2),
         max_requests=1,

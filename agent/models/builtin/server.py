@@ -12,6 +12,7 @@ import msgspec
 from .child import Convert, Report, Serve
 
 PROMPT_CACHE_MB = 512  # keeps a chat's prefix while a summary or another chat has its turn
+SLOT_TOKENS = 2560  # the guided protocol's examples, and the last few turns
 
 
 def main() -> int:
@@ -56,11 +57,18 @@ def _configure(params: Any, job: Serve) -> Any:
     params.ui = params.endpoint_slots = params.warmup = params.fit_params = False
     params.offline = True
     params.verbosity = 1  # errors only
-    params.n_ctx, params.n_parallel = job.context_tokens, 1
+    # Slots share one pool of tokens, since only one of them ever holds a long chat.
+    params.n_ctx = job.context_tokens + (job.slots - 1) * SLOT_TOKENS
+    params.n_parallel, params.kv_unified, params.cache_idle_slots = job.slots, True, False
+    params.slot_save_path = job.cache_folder and job.cache_folder + os.sep
+    params.chat_template = job.chat_template
+    # A mapped file would stay in memory beside the copy that llama.cpp repacks for the processor.
+    params.load_mode = type(params.load_mode).LLAMA_LOAD_MODE_NONE
     params.embedding = job.embedding
-    params.cache_ram_mib = 0 if job.embedding else PROMPT_CACHE_MB
-    # A text is embedded in one batch. A prompt is read in small ones, as Stop acts between them.
-    params.n_batch = params.n_ubatch = job.context_tokens if job.embedding else 128
+    params.cache_ram_mib = 0 if job.embedding or job.slots > 1 else PROMPT_CACHE_MB
+    # A text is embedded in one batch. A prompt is read in small ones, as Stop acts and
+    # progress is told between them.
+    params.n_batch = params.n_ubatch = job.context_tokens if job.embedding else 64
     return params
 
 
