@@ -69,7 +69,9 @@ def build_parser() -> argparse.ArgumentParser:
 
     models = command("models", tr("list the built-in models, or download one and select it"))
     models.add_argument("verb", choices=("get",), nargs="?")
-    models.add_argument("name", metavar="NAME", nargs="?")
+    models.add_argument(
+        "name", metavar="NAME", nargs="?", help=tr("by default, the best one for this computer")
+    )
     check = command("check", tr("run a file of checks"), "file")
     check.add_argument("--repeat", metavar="N", type=_whole(1, 1000), default=1)
     check.add_argument("--profile", metavar="NAME", action="append")

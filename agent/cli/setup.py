@@ -4,9 +4,8 @@ import sys
 from argparse import Namespace
 
 from ..engine import Engine
-from ..errors import UsageError
 from ..language import tr
-from ..models.builtin.catalogue import catalogue
+from ..models.builtin.catalogue import catalogue, size_text
 from ..tools.plan import Plan
 from .terminal import only_json, print_json, say, warn
 
@@ -44,30 +43,42 @@ async def models(engine: Engine, arguments: Namespace) -> int:
 
 
 async def _get(engine: Engine, name: str | None) -> None:
-    from ..models.builtin.download import Progress, download
+    from ..models.builtin.download import Progress, download, prepare
 
-    known = {each.name: each for each in catalogue()}
-    if name not in known:
-        raise UsageError(tr("Name a built-in model: {names}.", names=", ".join(known)))
     engine.require_settings()
     shown: set[str] = set()
+    step = 1 if sys.stderr.isatty() else 10
 
     def progress(now: Progress) -> None:
-        stage = tr("Downloading") if now.stage == "download" else tr("Converting")
-        step = 1 if sys.stderr.isatty() else 10
-        line = f"{stage} {now.done * 100 // max(now.total, 1) // step * step}%"
+        stage = {
+            "find": tr("Asking what can be downloaded…"),
+            "download": tr("Downloading {name} ({size})", name=now.name, size=size_text(now.total)),
+            "convert": tr("Converting"),
+            "prepare": tr("Preparing for a quick first answer"),
+        }[now.stage]
+        line = f"{stage} {now.percent // step * step}%" if now.total else stage
         if line not in shown:
-            shown.add(line)
-            print(line.ljust(24), end="\r" if step == 1 else "\n", file=sys.stderr, flush=True)
+            if step == 1 and shown:
+                print(end="\r" if stage in shown else "\n", file=sys.stderr)
+            shown.update((stage, line))
+            print(line, end="" if step == 1 else "\n", file=sys.stderr, flush=True)
 
-    await download(name, progress)
-    if known[name].role == "embedding":
-        engine.change_settings(
-            {("memory", "embedding"): name, ("memory", "embedding_profile"): None}
-        )
-    else:
-        engine.use_builtin(name)
-    warn(tr("{name} is ready, and selected.", name=name))
+    try:
+        model = await download(name, progress)
+        if model.role == "embedding":
+            engine.change_settings(
+                {("memory", "embedding"): model.name, ("memory", "embedding_profile"): None}
+            )
+            problem = ""
+        else:
+            engine.use_builtin(model.name)
+            problem = await prepare(engine.prepare_builtin, model.name, progress)
+    finally:
+        if step == 1 and shown:
+            print(file=sys.stderr)
+    if problem:
+        warn(problem)
+    warn(tr("{name} is ready, and selected.", name=model.name))
 
 
 async def add_to_menu(engine: Engine, arguments: Namespace) -> int:

@@ -6,45 +6,50 @@ from functools import partial
 from PySide6.QtCore import QObject, Signal
 
 from ...errors import StepglassError
-from ...models.builtin.catalogue import BuiltinModel
-from ...models.builtin.download import Progress, download
+from ...models.builtin.download import Progress, download, prepare
 from ..controller import Controller
 
 
 class Downloads(QObject):
+    """Each goes by the name that was asked for. None stands for the best model to be had."""
+
     changed = Signal()
 
     def __init__(self, controller: Controller) -> None:
         super().__init__(controller)
         self._controller = controller
-        self._tasks: dict[str, asyncio.Future[None]] = {}
-        self.progress: dict[str, Progress] = {}  # of those that are under way
+        self._tasks: dict[str | None, asyncio.Future[None]] = {}
+        self.progress: dict[str | None, Progress] = {}  # of those that are under way
         self.mirror = ""  # the last one used, so that another page resumes from it
-        self.errors: dict[str, StepglassError] = {}
+        self.errors: dict[str | None, StepglassError] = {}
 
     @classmethod
     def of(cls, controller: Controller) -> "Downloads":
         return controller.findChild(cls) or cls(controller)
 
-    def get(self, model: BuiltinModel, mirror: str = "") -> None:
+    @property
+    def preparing(self) -> bool:
+        return any(each.stage == "prepare" for each in self.progress.values())
+
+    def get(self, name: str | None, mirror: str = "") -> None:
         """Download it if need be, and then use it."""
-        if model.name in self._tasks:
+        if name in self._tasks:
             return
         self.errors.clear()
         self.mirror = mirror
-        self.progress[model.name] = Progress("download", 0, model.download_size)
-        task = self._tasks[model.name] = self._controller.spawn(self._get(model, mirror))
-        task.add_done_callback(partial(self._ended, model.name))
+        self.progress[name] = Progress("find")
+        task = self._tasks[name] = self._controller.spawn(self._get(name, mirror))
+        task.add_done_callback(partial(self._ended, name))
         self.changed.emit()
 
-    def cancel(self, model: BuiltinModel) -> None:
-        if task := self._tasks.get(model.name):
+    def cancel(self, name: str | None) -> None:
+        if task := self._tasks.get(name):
             task.cancel()
 
-    async def _get(self, model: BuiltinModel, mirror: str) -> None:
-        engine = self._controller.engine
+    async def _get(self, name: str | None, mirror: str) -> None:
+        engine, advanced = self._controller.engine, partial(self._advanced, name)
         try:
-            await download(model.name, partial(self._advanced, model.name), mirror)
+            model = await download(name, advanced, mirror)
             if model.role == "chat":
                 engine.use_builtin(model.name)
             else:
@@ -53,14 +58,19 @@ class Downloads(QObject):
                 )
                 engine.recall.index_soon()
         except StepglassError as error:
-            self.errors[model.name] = error
-        else:
+            self.errors[name] = error
+            return
+        if model.role == "embedding":
             self._controller.settings_changed.emit()
+        elif problem := await prepare(engine.prepare_builtin, model.name, advanced):
+            self._controller.failed.emit(problem)
 
-    def _advanced(self, name: str, progress: Progress) -> None:
+    def _advanced(self, name: str | None, progress: Progress) -> None:
         self.progress[name] = progress
         self.changed.emit()
 
-    def _ended(self, name: str, _: object) -> None:
-        del self._tasks[name], self.progress[name]
+    def _ended(self, name: str | None, _: object) -> None:
+        del self._tasks[name]
+        if self.progress.pop(name).stage == "prepare":  # done or skipped, the model is selected
+            self._controller.settings_changed.emit()
         self.changed.emit()

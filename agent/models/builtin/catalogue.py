@@ -6,6 +6,7 @@ from typing import Literal
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from ... import resources
 from ...errors import UsageError
@@ -19,6 +20,14 @@ class HubFile(Struct, frozen=True):
     sha256: str = ""
 
 
+class Fallback(Struct, frozen=True, forbid_unknown_fields=True):
+    """The original weights, for when the hub does not serve the ready GGUF file."""
+
+    repository: str
+    files: tuple[HubFile, ...]
+    converted_size: int
+
+
 class BuiltinModel(Struct, frozen=True, forbid_unknown_fields=True):
     name: str
     role: Literal["chat", "embedding"]
@@ -29,7 +38,15 @@ class BuiltinModel(Struct, frozen=True, forbid_unknown_fields=True):
     converted_size: int = 0  # 0 for a model that is published as GGUF
     protocol: Literal["auto", "guided"] = "auto"
     chat_template: str = ""  # the resource that replaces the file's own template
-    recommended: bool = False
+    min_memory: int = 0  # with less, a computer gets this model only by asking for it by name
+    fallback: Fallback | None = None
+
+    @property
+    def sources(self) -> list["BuiltinModel"]:
+        """The model as each of its repositories has it, in the order in which to try them."""
+        if not self.fallback:
+            return [self]
+        return [self, replace(self, fallback=None, **asdict(self.fallback))]
 
     @property
     def download_size(self) -> int:

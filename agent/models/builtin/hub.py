@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 TRIES = 3  # in a row that bring no new byte
 RETRY_SECONDS = 1.0
+PROBE_SECONDS = 45.0  # a caching mirror can be slow to send its first byte
 REPORT_SECONDS = 0.1
 CHUNK_BYTES = 256 * 1024
 SIZE_SLACK = 2**20  # a file may be this much over twice its listed size, and no more
@@ -28,6 +29,14 @@ SIZE_SLACK = 2**20  # a file may be this much over twice its listed size, and no
 
 class Refusal(Exception):
     """The message is the cause, in the person's language, as part of a sentence."""
+
+
+class Unreachable(Refusal):
+    """The connection failed, so asking for another model would not help."""
+
+    def __init__(self, error: Exception) -> None:
+        detail = str(error) or type(error).__name__
+        super().__init__(tr("the connection failed ({detail})", detail=detail))
 
 
 def open_client(hub: str) -> "httpx2.AsyncClient":
@@ -40,6 +49,24 @@ def open_client(hub: str) -> "httpx2.AsyncClient":
         headers={"Accept-Encoding": "identity"},  # a range counts the bytes of the file itself
         trust_env=not is_loopback(hub),
     )
+
+
+async def probe(client: "httpx2.AsyncClient", url: str) -> None:
+    """Raise unless the hub serves this file. It asks for one byte, as some mirrors refuse HEAD."""
+    import httpx2
+
+    timeout = httpx2.Timeout(PROBE_SECONDS, connect=client.timeout.connect)
+    for tries in range(1, TRIES + 1):
+        try:
+            async with client.stream(
+                "GET", url, headers={"Range": "bytes=0-0"}, timeout=timeout
+            ) as response:
+                _check(response)
+                return
+        except httpx2.HTTPError as error:
+            if tries == TRIES or isinstance(error, httpx2.TimeoutException):
+                raise Unreachable(error) from error
+            await asyncio.sleep(RETRY_SECONDS)
 
 
 async def fetch(
@@ -59,8 +86,7 @@ async def fetch(
             size = part.stat().st_size
             tries, furthest = (0, size) if size > furthest else (tries + 1, furthest)
             if tries == TRIES:
-                detail = str(error) or type(error).__name__
-                raise Refusal(tr("the connection failed ({detail})", detail=detail)) from error
+                raise Unreachable(error) from error
             await asyncio.sleep(RETRY_SECONDS)
     if not await in_thread(_is_intact, part, path.suffix, file.sha256 or hub_hash):
         part.unlink()

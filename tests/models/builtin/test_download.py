@@ -1,6 +1,5 @@
 import asyncio
 import hashlib
-import json
 import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -14,6 +13,7 @@ from stepglass.models.builtin import download as downloading
 from stepglass.models.builtin import hub as fetching
 from stepglass.models.builtin.catalogue import BuiltinModel, HubFile, catalogue, find_model
 from stepglass.models.builtin.download import DownloadRefused, download
+from support.hub import tiny_files
 
 MODEL = b"GGUF" + np.random.default_rng(0).bytes(4 * fetching.CHUNK_BYTES)
 HALF = 2 * fetching.CHUNK_BYTES
@@ -71,8 +71,8 @@ def with_free_space(monkeypatch, free):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
 
 
-def get(name="qwen3-4b", progress=lambda _: None, **options):
-    return download(name, progress, **options)
+async def get(name="qwen3-4b", progress=lambda _: None, **options):
+    return (await download(name, progress, **options)).path
 
 
 async def test_a_model_is_downloaded_once_with_progress(hub):
@@ -142,7 +142,7 @@ async def test_a_file_far_over_its_listed_size_is_refused(hub):
 )
 async def test_a_refusal_names_its_cause_and_the_ways_around_it(hub, status, cause):
     hub.refusal = status
-    with pytest.raises(DownloadRefused, match=f"{cause}.*smollm3-3b.*HF_ENDPOINT.*GGUF"):
+    with pytest.raises(DownloadRefused, match=f"{cause}.*HF_ENDPOINT.*models get"):
         await get()
 
 
@@ -167,22 +167,7 @@ async def test_an_unknown_name_lists_the_known_ones():
 
 @pytest.fixture
 def tiny_llama(hub, monkeypatch):
-    """One BF16 query projection of two heads, in which every row holds its own number."""
-    rows = np.repeat(np.arange(32, dtype="f4"), 32)
-    weights = (rows.view("u4") >> 16).astype("<u2").tobytes()
-    entry = {"dtype": "BF16", "shape": [32, 32], "data_offsets": [0, len(weights)]}
-    table = json.dumps({"model.layers.0.self_attn.q_proj.weight": entry}).encode()
-    config = {"model_type": "llama", "rms_norm_eps": 1e-5, "rope_theta": 1e4, "hidden_size": 32}
-    config |= {"num_attention_heads": 2, "num_key_value_heads": 2, "num_hidden_layers": 1}
-    config |= {"max_position_embeddings": 8, "intermediate_size": 32}
-    config |= {"bos_token_id": 0, "eos_token_id": 0}
-    tokenizer = {"model": {"vocab": {"a": 0}, "merges": ["a a"]}, "added_tokens": []}
-    hub.files = {
-        "config.json": json.dumps(config).encode(),
-        "tokenizer.json": json.dumps(tokenizer).encode(),
-        "tokenizer_config.json": b'{"chat_template": "{{ messages }}"}',
-        "model.safetensors": len(table).to_bytes(8, "little") + table + weights,
-    }
+    hub.files = tiny_files("llama")
     files = tuple(HubFile(name, len(data)) for name, data in hub.files.items())
     model = BuiltinModel("tiny", "chat", "tiny/llama", files, 8, converted_size=1)
     monkeypatch.setattr(downloading, "find_model", lambda _: model)
@@ -191,7 +176,7 @@ def tiny_llama(hub, monkeypatch):
 async def test_safetensors_are_converted_to_ggml_order_and_then_removed(tiny_llama):
     seen = []
     path = await get(progress=seen.append)
-    assert seen[-1] == downloading.Progress("convert", 100, 100)
+    assert seen[-1] == downloading.Progress("convert", 100, 100, "tiny")
     assert not list(path.parent.rglob("*.safetensors"))
     (tensor,) = gguf.GGUFReader(path).tensors
     assert tensor.name == "blk.0.attn_q.weight"
