@@ -1,6 +1,5 @@
 import pytest
 
-from stepglass.errors import StepglassError
 from support.hub import READY, preparation, tiny_hub  # noqa: F401
 from support.website import site  # noqa: F401
 
@@ -20,11 +19,10 @@ def test_get_with_no_name_names_selects_and_prepares_the_best(stepglass, tiny_hu
     assert preparation.calls == [("smollm3-3b", "smollm3-3b")]
 
 
-def test_a_failed_preparation_is_only_a_warning(stepglass, tiny_hub, preparation):
-    tiny_hub.serve(READY)
-    preparation.error = StepglassError("Memory is short.")
+def test_a_failed_preparation_is_only_a_warning(stepglass, tiny_hub):
+    tiny_hub.serve(READY)  # a made-up file, which llama.cpp cannot load
     ran = stepglass("models", "get", "smollm3-3b")
-    assert ran.code == 0 and "Memory is short." in ran.err and "ready, and selected" in ran.err
+    assert ran.code == 0 and "preparing it failed" in ran.err and "ready, and selected" in ran.err
 
 
 def test_a_hub_that_refuses_all_exits_1_with_a_remedy(stepglass, tiny_hub):

@@ -119,5 +119,5 @@ def preparation(monkeypatch):
         if state.error:
             raise state.error
 
-    monkeypatch.setattr(Engine, "prepare_builtin", prepare_builtin, raising=False)
+    monkeypatch.setattr(Engine, "prepare_builtin", prepare_builtin)
     return state
