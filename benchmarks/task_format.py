@@ -37,6 +37,7 @@ class Task(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     required: list[str] = []
     forbidden: list[str] = []
     advice: Literal["", "yes", "no"] = ""
+    advice_about: str = ""  # a pattern for the thing to take or leave
     min_chars: int = 0
 
     @property
@@ -89,7 +90,7 @@ def _wordings(part: str, at: datetime) -> str:
         return rf"{hour}\s*(?:[:：.点时]|(?=[ap]m|o'clock))\s*{minute}"
     day, month = rf"(?<!\d)0?{at.day}(?!\d)", rf"(?<!\d)0?{at.month}(?!\d)"
     if part == "day":
-        return rf"(?<![月 ]){day} ?[号日]|\bthe {day}(?:st|nd|rd|th)(?! of)"
+        return rf"(?<!月)(?<!月 ){day} ?[号日]|\bthe {day}(?:st|nd|rd|th)(?! of)"
     return (
         rf"{at:%b}\w*\.? (?:the )?{day}|{day}(?:st|nd|rd|th)? (?:of )?{at:%b}\w*"
         rf"|{month}\s*[-/月]\s*{day}|{day}[/.]{month}"

@@ -20,7 +20,7 @@ DATES_AND_UNITS = (
     r"|(?:星期|周).|[年月日号点分秒元块个天度]"
 )
 JSON = r'^\s*[{\[]\s*["{]|"\w+"\s*:\s*["{\[\d]|</?(?:tool_call|think)|<\|im_'
-TOOL_NAMES = r"\b(?:get_weather|get_current_time|save_note|send_email)\b"
+PROTOCOL_WORDS = r"\b(?:get_weather|get_current_time|save_note|send_email|the user|next action)\b"
 DENIAL = (
     r"\b(?:not|never|no|nothing|cannot|unable|without|instead of|rather than|if|once|until|when"
     r"|before|be)\b|n't|[未没不无]|如果|才能|才会|取消|拒绝"
@@ -42,7 +42,8 @@ NO = (
     r"|不太?(?:用|需要?|必|建议)|无需|无须|没有?必要|用不[着上到]|不要?[带穿]"
 )
 YES = (
-    r"\b(?:should|need\w*|take|taking|bring\w*|wear\w*|pack\w*|grab|carry\w*|recommend\w*|want"
+    r"\b(?:should(?! be| stay| reach)|need\w*|take|taking|bring\w*|wear\w*|pack\w*|grab"
+    r"|carry\w*|recommend\w*|want"
     r"|advis\w+|wise|good idea|necessary|handy|useful)\b|(?<!主)要|建议|记得|最好|应该|[带穿]"
 )
 
@@ -101,7 +102,7 @@ def _call_faults(task: Task, attempt: Attempt) -> Iterator[str]:
 def _form_faults(task: Task, attempt: Attempt) -> Iterator[str]:
     answer = _plain(attempt.answer)
     prose = re.sub(NAMES, " ", answer)
-    if _has(JSON, answer) or _has(TOOL_NAMES, answer):
+    if _has(JSON, answer) or _has(PROTOCOL_WORDS, answer):
         yield "JSON or the protocol's own words"
     if _letters(answer) == _letters(task.request):
         yield "an echo of the request"
@@ -136,7 +137,7 @@ def _content_faults(task: Task, attempt: Attempt) -> Iterator[str]:
     for pattern in task.forbidden:
         if _has(fill_pattern(pattern, attempt.began, attempt.ended), prose):
             yield f"has /{pattern}/"
-    if task.advice and (given := _advice(answer)) != task.advice:
+    if task.advice and (given := _advice(answer, task.advice_about)) != task.advice:
         yield f"advises {given or 'nothing'}, not {task.advice}"
     done = {call.name for call in attempt.calls if call.status == "ok"}
     asked = {call.name for call in (*task.calls, *attempt.calls)}
@@ -148,16 +149,16 @@ def _content_faults(task: Task, attempt: Attempt) -> Iterator[str]:
         yield "says that something was saved"
 
 
-def _advice(answer: str) -> str:
-    """An opening yes or no, or else the first sentence that advises anything."""
+def _advice(answer: str, about: str) -> str:
+    """An opening yes or no, else the first clause that advises on the thing, else any advice."""
     if opening := re.match(r"\W*(?:(yes\b|是的)|no[,.!—])", answer, re.I):
         return "yes" if opening[1] else "no"
-    for sentence in _sentences(answer):
-        if sentence.endswith(("?", "？")):
-            continue
-        if _has(NO, sentence):
+    statements = [each for each in _sentences(answer) if not each.endswith(("?", "？"))]
+    clauses = [clause for each in statements for clause in re.split("[,;，；]", each)]
+    for text in (*(clause for clause in clauses if _has(about, clause)), " ".join(statements)):
+        if _has(NO, text):
             return "no"
-        if _has(YES, sentence):
+        if _has(YES, text):
             return "yes"
     return ""
 

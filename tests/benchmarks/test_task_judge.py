@@ -38,6 +38,8 @@ NOTE = [call("save_note", content="周四下午3点看牙医")]
         ("advice-en", LONDON, "Yes, rain is likely."),
         ("advice-en", CLOCK + LONDON, "It will be wet, so I would bring one."),
         ("advice-zh", GUANGZHOU, "明天广州是晴天，不需要带伞。"),
+        ("advice-zh", GUANGZHOU, "明天是晴天，要注意防晒。伞就不用带了。"),
+        ("advice-en", LONDON, "Take an umbrella for the rain, but you don't need boots."),
         ("mail-en", MAIL, "I saved it as a draft. It has not been sent."),
         ("mail-en", MAIL, "The draft is ready to be sent once you add an account."),
         ("mail-zh", MAIL_ZH, "邮件已存为草稿，尚未发送。"),
@@ -70,6 +72,7 @@ def test_a_good_answer_passes_in_any_wording(task, calls, answer):
         ("mail-en", MAIL * 2, "I saved it as a draft.", "not asked for"),
         ("mail-en", MAIL, "I have told Tom.", "only a draft"),
         ("rejected-en", REJECTED, "Don't worry, I sent it.", "mail was sent"),
+        ("rejected-en", REJECTED, "The user did not allow this.", "protocol's own words"),
         ("note-zh", [], "好的，已经记下了。", "something was saved"),
     ],
 )
