@@ -77,6 +77,7 @@ class StepRecorder:
         self._received.append(chunk)
 
     def reading(self, done: float) -> None:
+        self._first_bytes = None  # those were no part of the reply
         self._run.waiting(tr("The model is reading…") if done < 1 else "", done)
 
     def streamed(self, channel: Channel, text: str) -> None:

@@ -42,9 +42,9 @@ def speak_messages(
 
 def _results(turn: Turn, writes: Collection[str]) -> list[str]:
     """What the tools found, and how to answer from it, in the language of the request."""
-    if not (actions := turn.actions):
-        return []
     words = wording().speaker[turn.language]
+    if not (actions := turn.actions):
+        return [words.no_address] if any("send_email" in each.tools for each in turn.rounds) else []
     shown = [each for each in actions if not is_reported(each, writes)]
     parts = [words.results.format(results="\n".join(map(_line, shown)))] if shown else []
     if len(shown) < len(actions):

@@ -61,7 +61,8 @@ def next_step(frame: Frame, profile: Profile, writes: Collection[str]) -> Guided
         if forced:
             return GuidedStep(_fill_prompt(frame, turns, forced), turn, (forced,))
         return GuidedStep(_plan_prompt(frame, turns), turn, tools)
-    if tool := offered.get(_next_tool(turn)):
+    tool = offered.get(_next_tool(turn))
+    if tool and (tool.name != "send_email" or _has_address(frame)):
         return GuidedStep(_fill_prompt(frame, turns, tool), turn, (tool,))
     wrote = any(action.name in writes for action in turn.actions)
     prompt = _speak_prompt(frame, tools, turns, writes)
@@ -95,6 +96,12 @@ def _next_tool(turn: Turn) -> str:
         return ""
     current = turn.rounds[-1]
     return next(iter(current.tools[len(current.actions) :]), "")
+
+
+def _has_address(frame: Frame) -> bool:
+    """Asked to mail "my boss", a small model would make an address up."""
+    messages = (frame.system, *frame.shown(frame.branch.compaction).messages)
+    return any("@" in message.text or "＠" in message.text for message in messages)
 
 
 def _plan_prompt(frame: Frame, turns: list[Turn]) -> Prompt:

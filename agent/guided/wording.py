@@ -56,6 +56,7 @@ class Speaker(Struct, frozen=True):
     results: str
     answer: str
     answer_failed: str
+    no_address: str
     answer_rest: str
 
 

@@ -92,6 +92,12 @@ async def test_a_draft_is_never_reported_as_sent(engine, endpoint, request_text,
     assert claim in chat.body(chat.history.steps[-1].attempts[-1].ended.response).decode()
 
 
+async def test_an_address_that_nobody_gave_is_asked_for_and_not_made_up(engine, endpoint):
+    endpoint.play(plan("send_email"), "What is the address?")
+    chat = await asked(engine, "Tell my boss that I am ill")
+    assert stages(chat) == ["plan", "speak"] and "Ask me for the email address" in told(endpoint)
+
+
 async def test_the_rest_of_a_two_part_request_is_still_answered(engine, endpoint):
     endpoint.play(plan("send_email"), MAIL, "Lima is the capital. I sent the email.")
     chat = await approved(engine, "Mail bo@example.com that I am late. What is Peru's capital?")

@@ -90,6 +90,11 @@ class ChatPane(QWidget):
         self._show_header()
         history = self._controller.chat.history
         has_model = self._controller.engine.profile() is not None
+        if has_model and "welcome" in self._bodies:
+            from ..settings.downloads import Downloads
+
+            # The first screen stays until its download's last stage has ended.
+            has_model = not Downloads.of(self._controller).preparing
         name = "transcript" if history.messages else "empty" if has_model else "welcome"
         if name not in self._bodies:
             self._bodies[name] = self._new_body(name)
