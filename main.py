@@ -9,7 +9,7 @@ ROOT = Path(__file__).resolve().parent
 
 if __name__ == "__main__":
     if find_spec("stepglass"):
-        from stepglass.ui.launcher import main
+        from stepglass.ui.shell.launcher import main
 
         sys.exit(main())
     if not (ROOT / ".venv").is_dir():

@@ -7,10 +7,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .assistant import Assistant, Chat, Endpoint
-    from .errors import StepglassError
-    from .following import Event
-    from .report import Call, Report, Step
+    from .api.assistant import Assistant, Chat, Endpoint
+    from .api.events import Event
+    from .api.report import Call, Report, Step
+    from .base.errors import StepglassError
     from .tools.functions import tool
 
 __all__ = [
@@ -24,7 +24,7 @@ __all__ = [
     "StepglassError",
     "tool",
 ]
-_MODULES = (".errors", ".tools.functions", ".report", ".assistant")
+_MODULES = (".base.errors", ".tools.functions", ".api.report", ".api.assistant")
 
 
 def __getattr__(name: str) -> Any:

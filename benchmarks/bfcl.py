@@ -21,21 +21,13 @@ from pathlib import Path
 from typing import Any
 
 from stepglass import resources
-from stepglass.home import Home
-from stepglass.models.arguments import read_arguments
-from stepglass.models.builtin.runtime import Runtimes
-from stepglass.models.endpoint import Endpoints
-from stepglass.models.exchange import (
-    Channel,
-    Json,
-    Message,
-    Model,
-    Prompt,
-    Reply,
-    ToolSpec,
-    Unwatched,
-)
-from stepglass.settings import Profile
+from stepglass.base.records import Json
+from stepglass.config.home import Home
+from stepglass.config.settings import Profile
+from stepglass.models.http.pool import EndpointPool
+from stepglass.models.local.runtime import Runtimes
+from stepglass.models.messages import Channel, Message, Model, NullObserver, Prompt, Reply, ToolSpec
+from stepglass.models.repair.arguments import read_arguments
 
 RELEASE = "bfcl-eval==2026.3.23"
 CATEGORIES = ("simple_python", "multiple", "irrelevance")
@@ -61,7 +53,7 @@ class Case:
     answer: Json | None  # {function: {argument: [accepted values]}}, or None for "call nothing"
 
 
-class Impatient(Unwatched):
+class Impatient(NullObserver):
     """Stops a reply once it has chosen to answer: the words of an answer are not scored."""
 
     def __init__(self, answered: str) -> None:
@@ -184,7 +176,7 @@ async def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         cases = sample(fetch_wheel(Path(folder)), options.tuning)
-        runtimes, endpoints = Runtimes(), Endpoints(Home(Path(folder)))
+        runtimes, endpoints = Runtimes(), EndpointPool(Home(Path(folder)))
         try:
             profile = Profile(builtin=options.model, temperature=0, max_reply_tokens=REPLY_TOKENS)
             model = endpoints.model(*await runtimes.serve(profile))

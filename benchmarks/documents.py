@@ -11,7 +11,7 @@ from collections.abc import Callable
 import openpyxl
 
 from stepglass.documents.reading import parse_document
-from stepglass.tools.diff import unified_diff
+from stepglass.tools.builtin.files.diff import unified_diff
 
 
 def report(label: str, work: Callable[[], object]) -> None:

@@ -5,8 +5,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from stepglass.engine import Engine
-from stepglass.home import Home
+from stepglass.chats.engine import Engine
+from stepglass.config.home import Home
 
 CONTEXT_TOKENS = 1280
 FACTS = [

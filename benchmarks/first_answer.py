@@ -24,8 +24,8 @@ from forecasts import serving
 from tasks import read_steps, write_settings
 
 from stepglass import Assistant, StepglassError
-from stepglass.models.builtin.runtime import Runtimes
-from stepglass.settings import Profile
+from stepglass.config.settings import Profile
+from stepglass.models.local.runtime import Runtimes
 
 # The timed request, and one that starts differently.
 REQUESTS = {

@@ -13,22 +13,22 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from stepglass.home import Home
-from stepglass.models.endpoint import Endpoints
-from stepglass.models.exchange import Message, PastCall, Unwatched
-from stepglass.settings import Profile
+from stepglass.config.home import Home
+from stepglass.config.settings import Profile
+from stepglass.models.http.pool import EndpointPool
+from stepglass.models.messages import Message, NullObserver, ToolCall
 from support.asking import prompt
 from support.endpoint import DONE, Endpoint, Raw, calls, event
 
 
 async def main(folder: str) -> None:
-    endpoint, endpoints = Endpoint(), Endpoints(Home(Path(folder)))
+    endpoint, endpoints = Endpoint(), EndpointPool(Home(Path(folder)))
     model = endpoints.model(Profile(url=endpoint.url, model="scripted"), "")
     messages = [Message("user", "Go on.")]
 
     async def milliseconds() -> float:
         start = time.thread_time()
-        await model.ask(prompt(*messages), Unwatched())
+        await model.ask(prompt(*messages), NullObserver())
         return (time.thread_time() - start) * 1000
 
     await milliseconds()
@@ -40,7 +40,7 @@ async def main(folder: str) -> None:
     steps = []
     for step in range(200):
         steps.append(await milliseconds())
-        call = PastCall(f"{step:09}", "get_weather", {"city": "Oslo"})
+        call = ToolCall(f"{step:09}", "get_weather", {"city": "Oslo"})
         messages += [Message("assistant", calls=(call,)), Message("tool", "x" * 500, call=call)]
     print(f"a step of 200, median: {statistics.median(steps):.2f} ms")
     await endpoints.close()

@@ -10,7 +10,7 @@ import stage
 from stepglass.log import events as e
 from stepglass.tools.plan import Outcome, Plan
 
-MOST_MS = 100
+MAX_MS = 100
 ACTIONS = 5000
 BODIES = {
     "A diff of 5,000 lines": "\n".join(f"+value_{n} = {n}" for n in range(5000)),
@@ -24,7 +24,7 @@ def measure() -> list[rig.Line]:
         stalls = {name: await _preview(desktop, body) for name, body in BODIES.items()}
         stalls[f"Opening {ACTIONS:,} actions"] = await _actions(desktop)
         return [
-            (name, f"longest stall {ms:.0f} ms", f"at most {MOST_MS} ms", ms <= MOST_MS)
+            (name, f"longest stall {ms:.0f} ms", f"at most {MAX_MS} ms", ms <= MAX_MS)
             for name, ms in stalls.items()
         ]
 

@@ -10,12 +10,12 @@ import tomllib
 from contextlib import closing
 from pathlib import Path
 
-from stepglass.engine import Engine
-from stepglass.home import Home
+from stepglass.chats.engine import Engine
+from stepglass.config.home import Home
+from stepglass.config.settings import Profile
 from stepglass.log import events as e
-from stepglass.memory.hits import best_passages
-from stepglass.memory.index import Index
-from stepglass.settings import Profile
+from stepglass.search.index import Index
+from stepglass.search.ranking import best_passages
 
 MATERIAL = tomllib.loads(Path(__file__).with_name("recall_material.toml").read_text("utf-8"))
 TARGET = 0.9

@@ -14,10 +14,10 @@ from itertools import accumulate, product
 from pathlib import Path
 from unittest import mock
 
-from stepglass.engine import Engine
-from stepglass.home import Home
+from stepglass.chats.engine import Engine
+from stepglass.config.home import Home
 from stepglass.log import events as e
-from stepglass.models.exchange import Reply
+from stepglass.models.messages import Reply
 
 CHATS, MESSAGES_EACH, TARGET_MS = 2000, 50, 100
 COMMON_HAN = (

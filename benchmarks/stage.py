@@ -11,8 +11,8 @@ from msgspec.structs import replace
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
-from stepglass.engine import Engine
-from stepglass.home import Home
+from stepglass.chats.engine import Engine
+from stepglass.config.home import Home
 from stepglass.log import events as e
 from support.endpoint import DONE, Endpoint, Raw, calls, event
 
@@ -32,8 +32,8 @@ def in_window(work: Callable[..., Awaitable[list[rig.Line]]]) -> list[rig.Line]:
     """Run `work(desktop)` once the window is up and has loaded what it loads ahead."""
     import qasync
 
-    from stepglass.ui.app import Application
-    from stepglass.ui.desktop import Desktop
+    from stepglass.ui.shell.app import Application
+    from stepglass.ui.shell.desktop import Desktop
 
     async def main() -> list[rig.Line]:
         engine = Engine(Home.find())

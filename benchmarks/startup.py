@@ -48,8 +48,8 @@ def measure() -> list[rig.Line]:
 
 
 def _fill_home() -> None:
-    from stepglass.engine import Engine
-    from stepglass.home import Home
+    from stepglass.chats.engine import Engine
+    from stepglass.config.home import Home
 
     async def fill() -> None:
         engine = Engine(Home.find())

@@ -7,7 +7,7 @@ import sys
 import rig
 from uv import find_uv_bin
 
-from stepglass.tools.built_in import BUILT_IN
+from stepglass.tools.builtin.catalogue import BUILT_IN
 
 STEPS = 200
 QUIET = {

@@ -75,7 +75,7 @@ def bare() -> int:
 
 def stepglass() -> int:
     QtWidgets.QApplication = Application  # the program's own derives from it
-    from stepglass.ui.launcher import main
+    from stepglass.ui.shell.launcher import main
 
     return main()
 

@@ -12,9 +12,9 @@ from pathlib import Path
 TESTS = Path(__file__).resolve().parents[1] / "tests"
 sys.path.insert(0, str(TESTS))
 
-from stepglass.attachments import attach_data  # noqa: E402
-from stepglass.engine import Engine  # noqa: E402
-from stepglass.home import Home  # noqa: E402
+from stepglass.chats.attachments import attach_data  # noqa: E402
+from stepglass.chats.engine import Engine  # noqa: E402
+from stepglass.config.home import Home  # noqa: E402
 from support.endpoint import Endpoint, Raw, calls, says  # noqa: E402
 from support.released import contents, sample_tools  # noqa: E402
 

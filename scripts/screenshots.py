@@ -31,13 +31,13 @@ from PySide6.QtCore import QPoint  # noqa: E402
 from PySide6.QtGui import QPainter  # noqa: E402
 from PySide6.QtWidgets import QPushButton  # noqa: E402
 
-from stepglass.engine import Engine  # noqa: E402
-from stepglass.home import Home  # noqa: E402
+from stepglass.chats.engine import Engine  # noqa: E402
+from stepglass.config.home import Home  # noqa: E402
 from stepglass.inspection.export import as_html  # noqa: E402
-from stepglass.ui.app import Application  # noqa: E402
-from stepglass.ui.desktop import Desktop  # noqa: E402
-from stepglass.ui.inspector.comparing import CompareDialog  # noqa: E402
-from stepglass.ui.inspector.forking import ForkDialog  # noqa: E402
+from stepglass.ui.inspector.compare_dialog import CompareDialog  # noqa: E402
+from stepglass.ui.inspector.fork_dialog import ForkDialog  # noqa: E402
+from stepglass.ui.shell.app import Application  # noqa: E402
+from stepglass.ui.shell.desktop import Desktop  # noqa: E402
 from support.chats import until  # noqa: E402
 from support.endpoint import Endpoint, Raw, says  # noqa: E402
 

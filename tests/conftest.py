@@ -4,13 +4,13 @@ import pytest
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
-from stepglass.engine import Engine
-from stepglass.home import Home
-from stepglass.keys import Keys
-from stepglass.language import set_language
-from stepglass.settings_file import load_settings
-from stepglass.tools.tool import Workspace
-from stepglass.ui.imports import drop_import_hook
+from stepglass.base.language import set_language
+from stepglass.chats.engine import Engine
+from stepglass.config.home import Home
+from stepglass.config.keys import Keys
+from stepglass.config.settings_file import load_settings
+from stepglass.tools.tool import ToolContext
+from stepglass.ui.shell.import_hook import drop_import_hook
 from support.endpoint import Endpoint
 
 drop_import_hook()
@@ -63,7 +63,7 @@ def endpoint(monkeypatch):
 @pytest.fixture
 def workspace(home):
     """Change it with `dataclasses.replace`."""
-    return Workspace(home, load_settings(home, {}), Keys())
+    return ToolContext(home, load_settings(home, {}), Keys())
 
 
 @pytest.fixture

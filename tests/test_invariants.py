@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stepglass import tool
-from stepglass.engine import Engine
-from stepglass.errors import NotFound, UsageError
-from stepglass.home import Home
+from stepglass.base.errors import NotFound, UsageError
+from stepglass.chats.engine import Engine
+from stepglass.config.home import Home
 from stepglass.log import events as e
 from stepglass.log.history import History
 from support import endpoint as chat_format

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from stepglass import tool
-from stepglass.errors import Busy, UsageError
+from stepglass.base.errors import Busy, UsageError
 from support.chats import asked, configure, notes, statuses, told, until
 from support.endpoint import Raw, calls, event, refuses, says
 

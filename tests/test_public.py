@@ -6,9 +6,9 @@ from pathlib import Path
 
 import stepglass
 from stepglass import Assistant, Endpoint
+from stepglass.api.service import Service
 from stepglass.cli.parser import build_parser
-from stepglass.service import Service
-from stepglass.tools.built_in import BUILT_IN
+from stepglass.tools.builtin.catalogue import BUILT_IN
 from support.endpoint import calls
 
 

@@ -1,3 +1,3 @@
-from .launcher import main
+from .shell.launcher import main
 
 raise SystemExit(main())

@@ -9,16 +9,16 @@ import msgspec
 from msgspec import Struct
 
 from .. import resources
-from ..atomic import save_text
-from ..errors import UsageError
-from ..home import Home
-from ..language import tr
+from ..base.atomic import save_text
+from ..base.errors import UsageError
+from ..base.language import tr
+from ..base.text import one_line
+from ..config.home import Home
+from ..config.settings_file import read_text
 from ..log.history import History
-from ..settings_file import read_text
-from ..text import one_line
 
-MOST_CASES = 1000
-MOST_MEGABYTES = 2
+MAX_CASES = 1000
+MAX_MEGABYTES = 2
 _LISTS = ("calls", "answer_contains", "answer_contains_any")
 
 
@@ -54,7 +54,7 @@ def load_cases(path: Path) -> list[Case]:
 
 
 def read_cases(path: Path) -> list[Case]:
-    if path.is_file() and path.stat().st_size > MOST_MEGABYTES * 2**20:
+    if path.is_file() and path.stat().st_size > MAX_MEGABYTES * 2**20:
         raise _too_much(path)
     return _parse(read_text(path), path)
 
@@ -106,7 +106,7 @@ def _parse(text: str, path: Path) -> list[Case]:
     if document or not isinstance(tables, list):
         stray = next(iter(document), "case")
         raise _mistake(path, tr("“{key}” stands outside any [[case]]", key=stray))
-    if len(tables) > MOST_CASES or len(text) > MOST_MEGABYTES * 2**20:
+    if len(tables) > MAX_CASES or len(text) > MAX_MEGABYTES * 2**20:
         raise _too_much(path)
     return [_case(table, number, path) for number, table in enumerate(tables, 1)]
 
@@ -156,8 +156,8 @@ def _too_much(path: Path) -> UsageError:
     return UsageError(
         tr(
             "A checks file can hold {cases:,} cases and {size} MB. Split {path} into several.",
-            cases=MOST_CASES,
-            size=MOST_MEGABYTES,
+            cases=MAX_CASES,
+            size=MAX_MEGABYTES,
             path=path,
         )
     )

@@ -5,12 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from ..engine import Engine
-from ..errors import Busy, NotFound, UsageError
-from ..inspection.words import duration, mark
-from ..language import tr
+from ..base.errors import Busy, NotFound, UsageError
+from ..base.language import tr
+from ..chats.engine import Engine
+from ..inspection.formatting import duration, mark
 from .cases import Case
-from .judging import Failure, judge
+from .judge import Failure, judge
 
 KEPT_RUNS = 200  # of earlier trials
 

@@ -5,11 +5,11 @@ import unicodedata
 from argparse import Namespace
 from collections.abc import Sequence
 
+from ..base.language import tr
+from ..chats.engine import Engine
 from ..checks.cases import load_cases
 from ..checks.trial import Cell, Result, Trial, means, passes, rate
-from ..engine import Engine
-from ..language import tr
-from .terminal import harmless, only_json, print_json, say, warn
+from .terminal import escape_controls, only_json, print_json, say, warn
 
 
 async def check(engine: Engine, arguments: Namespace) -> int:
@@ -42,7 +42,9 @@ def _print_table(trial: Trial) -> None:
     for case, row in zip(trial.cases, trial.rows, strict=True):
         lines.append([case.title, *(text for cell in row for text in _figures(cell.results))])
     totals = (text for profile in trial.profiles for text in _figures(trial.results(profile)))
-    lines = [[harmless(text) for text in line] for line in [*lines, [tr("All cases"), *totals]]]
+    lines = [
+        [escape_controls(text) for text in line] for line in [*lines, [tr("All cases"), *totals]]
+    ]
     widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         padded = (x + " " * (width - _width(x)) for x, width in zip(line, widths, strict=True))

@@ -6,11 +6,11 @@ import os
 import sys
 from argparse import Namespace
 
-from ..engine import Engine
-from ..errors import StepglassError, UsageError
-from ..home import Home
-from ..language import set_language
-from . import chatting, setup, stored
+from ..base.errors import StepglassError, UsageError
+from ..base.language import set_language
+from ..chats.engine import Engine
+from ..config.home import Home
+from . import ask, chats, setup
 from .parser import build_parser
 from .terminal import print_json, warn
 
@@ -22,17 +22,17 @@ async def _check(engine: Engine, arguments: Namespace) -> int:
 
 
 COMMANDS = {
-    "ask": chatting.ask,
-    "resume": chatting.resume,
-    "show": stored.show,
-    "list": stored.list_chats,
-    "request": stored.body,
-    "response": stored.body,
-    "fork": stored.fork,
-    "undo": stored.undo,
-    "export": stored.export,
-    "import": stored.import_chat,
-    "delete": stored.delete,
+    "ask": ask.ask,
+    "resume": ask.resume,
+    "show": chats.show,
+    "list": chats.list_chats,
+    "request": chats.body,
+    "response": chats.body,
+    "fork": chats.fork,
+    "undo": chats.undo,
+    "export": chats.export,
+    "import": chats.import_chat,
+    "delete": chats.delete,
     "tool": setup.tool,
     "models": setup.models,
     "add-to-menu": setup.add_to_menu,

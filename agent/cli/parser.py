@@ -7,8 +7,8 @@ from typing import Any
 
 import msgspec
 
-from ..language import tr
-from ..text import storable
+from ..base.language import tr
+from ..base.text import storable
 
 
 def build_parser() -> argparse.ArgumentParser:

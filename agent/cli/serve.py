@@ -8,17 +8,17 @@ from contextlib import suppress
 
 import uvicorn
 
-from ..assistant import Assistant
-from ..errors import StepglassError
-from ..language import tr
-from ..service import MOST_RUNS, Service
+from ..api.assistant import Assistant
+from ..api.service import MAX_RUNS, Service
+from ..base.errors import StepglassError
+from ..base.language import tr
 from .terminal import say
 
 
 async def serve(port: int) -> int:
     given = os.environ.get("STEPGLASS_TOKEN", "").strip()
     token = given or secrets.token_urlsafe(32)
-    _allow_open_files(MOST_RUNS * 16)
+    _allow_open_files(MAX_RUNS * 16)
     async with Assistant() as assistant:
         try:
             listener = socket.create_server(("127.0.0.1", port), backlog=2048)

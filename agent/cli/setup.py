@@ -3,9 +3,9 @@
 import sys
 from argparse import Namespace
 
-from ..engine import Engine
-from ..language import tr
-from ..models.builtin.catalogue import catalogue, size_text
+from ..base.language import tr
+from ..chats.engine import Engine
+from ..models.local.catalogue import catalogue, size_text
 from ..tools.plan import Plan
 from .terminal import only_json, print_json, say, warn
 
@@ -43,7 +43,7 @@ async def models(engine: Engine, arguments: Namespace) -> int:
 
 
 async def _get(engine: Engine, name: str | None) -> None:
-    from ..models.builtin.download import Progress, download, prepare
+    from ..models.local.download import Progress, download, prepare
 
     engine.require_settings()
     shown: set[str] = set()
@@ -82,7 +82,7 @@ async def _get(engine: Engine, name: str | None) -> None:
 
 
 async def add_to_menu(engine: Engine, arguments: Namespace) -> int:
-    from .. import desktop
+    from . import menu_entry
 
-    say(str(desktop.add_to_menu()))
+    say(str(menu_entry.add_to_menu()))
     return 0

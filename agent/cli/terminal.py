@@ -7,32 +7,32 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 
-from ..inspection.words import mark
+from ..base.text import one_line, reveal_invisible
+from ..inspection.formatting import mark
 from ..log.entries import Call
-from ..text import one_line, reveal
 from ..tools.functions import as_text
 
 PROGRESS_WIDTH = 64
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-def harmless(text: str) -> str:
-    return _CONTROLS.sub(lambda match: reveal(match[0]), text.replace("\r\n", "\n"))
+def escape_controls(text: str) -> str:
+    return _CONTROLS.sub(lambda match: reveal_invisible(match[0]), text.replace("\r\n", "\n"))
 
 
 def say(text: str = "", end: str = "\n") -> None:
-    print(harmless(text), end=end, flush=True)
+    print(escape_controls(text), end=end, flush=True)
 
 
 def warn(text: str, end: str = "\n") -> None:
     """For all that is not the answer, so that the answer alone can be piped on."""
-    print(harmless(text), end=end, file=sys.stderr, flush=True)
+    print(escape_controls(text), end=end, file=sys.stderr, flush=True)
 
 
 def show_progress(line: str) -> None:
     """One line that each call replaces, and "" removes. A file or a pipe gets none of it."""
     if sys.stderr.isatty():
-        print(f"\r{harmless(line):<{PROGRESS_WIDTH}}\r", end="", file=sys.stderr, flush=True)
+        print(f"\r{escape_controls(line):<{PROGRESS_WIDTH}}\r", end="", file=sys.stderr, flush=True)
 
 
 def print_json(value: object) -> None:

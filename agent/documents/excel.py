@@ -11,7 +11,7 @@ import openpyxl
 from openpyxl.utils import get_column_letter
 from openpyxl.utils.escape import unescape
 
-from ..language import tr
+from ..base.language import tr
 from . import limits
 from .tables import as_csv
 

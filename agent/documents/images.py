@@ -5,13 +5,13 @@ import io
 from PIL import Image as Pillow
 from PIL import ImageOps, UnidentifiedImageError
 
-from ..language import tr
-from ..models.exchange import Image
+from ..base.language import tr
+from ..base.records import Image
 from . import limits
 
 # Larger images are scaled down: providers take about 5 MB, as base64, and 8,000 pixels a side.
-MOST_BYTES = 3_500_000
-MOST_SIDE = 8000
+MAX_BYTES = 3_500_000
+MAX_SIDE = 8000
 SCALED_SIDE = 2048
 
 
@@ -25,7 +25,7 @@ def read_image(data: bytes) -> Image:
     if picture.width * picture.height > limits.MAX_PIXELS:
         raise _too_many_pixels()
     picture.load()
-    if len(data) <= MOST_BYTES and max(picture.size) <= MOST_SIDE:
+    if len(data) <= MAX_BYTES and max(picture.size) <= MAX_SIDE:
         kind = "jpeg" if picture.format == "MPO" else str(picture.format).lower()  # from phones
         return Image(f"image/{kind}", data)
     picture.thumbnail((SCALED_SIDE, SCALED_SIDE))

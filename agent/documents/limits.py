@@ -1,7 +1,7 @@
 """How much of a file we take on. docs/files.md states these."""
 
-from ..errors import StepglassError
-from ..language import tr
+from ..base.errors import StepglassError
+from ..base.language import tr
 
 MAX_MEGABYTES = 64
 MAX_EXCEL_MEGABYTES = 512  # unpacked; a workbook is read as a stream

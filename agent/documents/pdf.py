@@ -4,7 +4,7 @@ import io
 
 import pypdf
 
-from ..language import tr
+from ..base.language import tr
 from . import limits
 
 

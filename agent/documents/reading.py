@@ -8,10 +8,10 @@ import zipfile
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
-from ..errors import StepglassError
-from ..language import tr
-from ..models.exchange import Image
-from ..text import decode, one_line, storable
+from ..base.errors import StepglassError
+from ..base.language import tr
+from ..base.records import Image
+from ..base.text import decode, one_line, storable
 from . import limits
 from .limits import Unreadable
 from .tables import read_csv

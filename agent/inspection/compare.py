@@ -2,12 +2,12 @@
 
 from itertools import zip_longest
 
-from ..language import tr
+from ..base.language import tr
 from ..log.entries import Step
 from ..log.history import History
-from .sections import Section, written
-from .turns import messages_before
-from .words import mark
+from .formatting import mark
+from .lookback import messages_before
+from .sections import Section, format_arguments
 
 SHOWN = 2000  # characters of a long text
 
@@ -43,7 +43,7 @@ def outline(history: History, step: Step | None) -> dict[tuple[int, ...], Sectio
         (3,): Section(tr("Error"), failed.fault.message if failed else ""),
     }
     for at, call in enumerate(step.calls):
-        asked = f"{call.name} {written(call.effective_arguments, None)}"
+        asked = f"{call.name} {format_arguments(call.effective_arguments, None)}"
         title = tr("Result, as you wrote it") if call.supplied else tr("Result")
         if call.status != "ok":
             title += f" ({mark(call.status).word})"

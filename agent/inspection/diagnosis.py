@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice, pairwise
 
-from ..language import tr
+from ..base.language import tr
+from ..base.text import one_line
 from ..log import events as e
 from ..log.entries import Call, Step
 from ..log.history import History
-from ..text import one_line
-from . import turns
+from . import lookback
 from .claims import Claim, claims, has
 from .totals import request_size, tokens_in
 
@@ -36,7 +36,7 @@ def diagnose(history: History, step: Step) -> list[Diagnosis]:
     """It looks back a bounded way, so it takes no longer in a long chat."""
     rules = (_time_outs, _cut_prompt, _growth, _unreadable_reply, _tools_unused, _false_claim)
     found = [each for rule in rules for each in rule(history, step)]
-    before = list(islice(turns.turn_before(history, step), REPEAT_CALLS))
+    before = list(islice(lookback.turn_before(history, step), REPEAT_CALLS))
     recent = deque((call for each in reversed(before) for call in each.calls), REPEAT_CALLS)
     for call in step.calls:
         found += [*_failure(call), *_repeat(call, recent), *_flood(step, call)]
@@ -147,7 +147,7 @@ def _cut_prompt(history: History, step: Step) -> Found:
     if not request or not counted or request.sizing.estimate <= SMALLEST_CUT:
         return
     sent, stalled = request.sizing.estimate, False
-    before = turns.previous_reply(history, step)
+    before = lookback.previous_reply(history, step)
     if before and before.request and before.request.model == request.model and before.usage.input:
         grew = sent - before.request.sizing.estimate
         stalled = grew > 500 and counted <= before.usage.input and counted < sent * 0.9
@@ -171,7 +171,7 @@ def _cut_prompt(history: History, step: Step) -> Found:
 def _growth(history: History, step: Step) -> Found:
     if not step.request or step.purpose != "reply":
         return
-    alike = (each for each in turns.turn_before(history, step) if turns.is_alike(each, step))
+    alike = (each for each in lookback.turn_before(history, step) if lookback.is_alike(each, step))
     steps = [step, *islice(alike, GROWTH_STEPS)]
     sizes = [request_size(each)[0] for each in reversed(steps)]
     fast = min(step.request.sizing.budget / 4, FAST_GROWTH)
@@ -209,7 +209,7 @@ def _tools_unused(history: History, step: Step) -> Found:
         return
     if first_call and first_call.step <= step.number:
         return
-    goal = turns.goal_of(history, step)
+    goal = lookback.goal_of(history, step)
     needed = has("helpless", step.text) or bool(goal and has("live", goal.text))
     asks_back = step.text.rstrip().endswith(("?", "？")) and not has("helpless", step.text)
     if step.reply.problem == "markup" or (step.is_answer and needed and not asks_back):
@@ -244,7 +244,7 @@ def _false_claim(history: History, step: Step) -> Found:
 
 def _against(history: History, step: Step, claim: Claim) -> str:
     """What the log says against a claim; "" if it bears the claim out."""
-    goal, steps = turns.goal_of(history, step), turns.steps_before(history, step)
+    goal, steps = lookback.goal_of(history, step), lookback.steps_before(history, step)
     does = f"does_{claim.action}"
     turn = [call for each in steps if not goal or each.seq > goal.seq for call in each.calls]
     tried = [call for call in turn if (call.plan or call.supplied) and has(does, call.name)]

@@ -9,24 +9,24 @@ from html import escape
 from string import Template
 
 from .. import resources
-from ..chat import LiveChat
-from ..language import current_language, tr
-from ..log.entries import Said
+from ..base.language import current_language, tr
+from ..base.text import one_line
+from ..chats.chat import LiveChat
+from ..log.entries import UserTurn
 from ..log.history import History
-from ..text import one_line
 from .diagnosis import diagnose
+from .lookback import unanswered
 from .rows import Row, rows_of
 from .sections import Section, sections_of
 from .spans import Axis
 from .timeline import overview
-from .turns import unanswered
 
 
 def as_markdown(chat: LiveChat) -> str:
     history = chat.history
     blocks = [f"# {_inline(history.title)}", _inline(overview(history))]
     for row, sections in _parts(history):
-        if not isinstance(row.item, Said):
+        if not isinstance(row.item, UserTurn):
             facts = " · ".join(filter(None, [row.title, row.mark.word]))
             blocks.append(f"{'#' * (2 + row.depth)} {_inline(facts)}")
         blocks += map(_fenced, sections)
@@ -39,7 +39,7 @@ def as_html(chat: LiveChat) -> str:
     history, now = chat.history, time.time()
     turns: list[list[tuple[Row, list[Section]]]] = [[]]
     for part in _parts(history):
-        if isinstance(part[0].item, Said):
+        if isinstance(part[0].item, UserTurn):
             turns.append([])
         turns[-1].append(part)
     body = [line for turn in turns for line in _turn(turn, now)]
@@ -87,7 +87,7 @@ def _turn(parts: list[tuple[Row, list[Section]]], now: float) -> Iterator[str]:
     axis = Axis(span for row, _ in parts for span in row.spans(now))
     for row, sections in parts:
         blocks = "".join(map(_block, sections))
-        if isinstance(row.item, Said):
+        if isinstance(row.item, UserTurn):
             yield f'<div class="said">{blocks}</div>'
             continue
         warned = any(section.title.startswith("⚠") for section in sections)

@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ..language import tr
+from ..base.language import tr
+from ..base.text import one_line, reveal_invisible
 from ..log import events as e
-from ..log.entries import Attempt, Call, Said, Step
+from ..log.entries import Attempt, Call, Step, UserTurn
 from ..log.history import History
-from ..text import one_line, reveal
+from .formatting import Mark, duration, mark, stage_name
+from .lookback import messages_before
 from .spans import Span, attempt_spans, call_spans, step_spans
 from .totals import request_size, short_amount, tokens_in
-from .turns import messages_before
-from .words import Mark, duration, mark, stage_name
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -19,7 +19,7 @@ class Row:
     """It points into the history, so what it tells is always current."""
 
     step: Step
-    item: Said | Step | Attempt | Call
+    item: UserTurn | Step | Attempt | Call
     depth: int = 0
     delegated: bool = False  # a call with a sub-agent under it
 
@@ -30,10 +30,10 @@ class Row:
     @property
     def title(self) -> str:
         match self.item:
-            case Said(text=text, attachments=attachments):
+            case UserTurn(text=text, attachments=attachments):
                 return one_line(text, 200) or one_line(" ".join(a.name for a in attachments), 200)
             case Call(name=name):
-                return reveal(one_line(name, 80))
+                return reveal_invisible(one_line(name, 80))
             case Attempt(ended=e.ModelFailed(change=change, retry_in=wait)):
                 if change:
                     return tr("Adapted")
@@ -49,7 +49,7 @@ class Row:
     @property
     def mark(self) -> Mark:
         match self.item:
-            case Said():
+            case UserTurn():
                 return Mark("›", tr("Message"), "muted")
             case Attempt(ended=e.ModelFailed(retry_in=wait)) if wait is not None:
                 return Mark("↻", tr("failed"), "warn")
@@ -62,7 +62,7 @@ class Row:
         """Whether the person changed it."""
         if call := self.call:
             return call.supplied or call.edited is not None
-        return isinstance(self.item, Said) and self.item.edited
+        return isinstance(self.item, UserTurn) and self.item.edited
 
     @property
     def tokens(self) -> str:
@@ -94,7 +94,7 @@ class Row:
         """Whether its text has these lower-case words in it."""
         texts = [self.title]
         match self.item:
-            case Said(text=text):
+            case UserTurn(text=text):
                 texts.append(text)
             case Step(reply=reply):
                 texts += [reply.text, reply.reasoning]

@@ -3,14 +3,15 @@
 import json
 from typing import NamedTuple
 
-from ..language import tr
+from ..base.language import tr
+from ..base.records import Json
+from ..base.text import one_line, storable
 from ..log import events as e
-from ..log.entries import Attempt, Call, Said, Step
-from ..models.exchange import Json, Reply
-from ..text import one_line, storable
+from ..log.entries import Attempt, Call, Step, UserTurn
+from ..models.messages import Reply
+from .formatting import duration
 from .rows import Row
 from .totals import Totals
-from .words import duration
 
 
 class Section(NamedTuple):
@@ -21,7 +22,7 @@ class Section(NamedTuple):
 
 def sections_of(row: Row) -> list[Section]:
     match row.item:
-        case Said() as said:
+        case UserTurn() as said:
             sections = _said(said)
         case Step() as step:
             sections = [*reply_sections(step.reply), *_step(step)]
@@ -45,13 +46,13 @@ def reply_sections(reply: Reply) -> list[Section]:
     return [section for section in sections if section.text]
 
 
-def written(arguments: Json | None, indent: int | None = 2) -> str:
+def format_arguments(arguments: Json | None, indent: int | None = 2) -> str:
     if arguments is None:
         return ""
     return storable(json.dumps(arguments, ensure_ascii=False, indent=indent))
 
 
-def _said(said: Said) -> list[Section]:
+def _said(said: UserTurn) -> list[Section]:
     title = tr("Your message, as you edited it") if said.edited else tr("Your message")
     names = "\n".join(each.name for each in said.attachments)
     return [Section(title, said.text), Section(tr("Attached"), names)]
@@ -61,7 +62,7 @@ def _step(step: Step) -> list[Section]:
     if (request := step.request) is None:
         return [Section(tr("By hand"), tr("You ran this tool yourself. No model was asked."))]
     repairs = [
-        f"{call.name} {written(call.arguments, None)}"
+        f"{call.name} {format_arguments(call.arguments, None)}"
         for call in step.calls
         if call.reading and call.reading.repaired and call.arguments is not None
     ]
@@ -114,8 +115,8 @@ def _call(call: Call) -> list[Section]:
     result = tr("Result, as you wrote it") if call.supplied else tr("Result")
     return [
         Section(tr("Arguments, as the model wrote them"), raw, code=True),
-        Section(arguments, written(call.arguments), code=True),
-        Section(tr("Arguments, as you edited them"), written(call.edited), code=True),
+        Section(arguments, format_arguments(call.arguments), code=True),
+        Section(tr("Arguments, as you edited them"), format_arguments(call.edited), code=True),
         Section(tr("Plan"), call.plan.text() if call.plan else ""),
         Section(tr("Decision"), _decision(call)),
         Section(tr("Undone"), call.undone.text if call.undone else ""),

@@ -10,10 +10,10 @@ from copy import deepcopy
 
 from ..log.entries import Step
 from ..log.history import History
+from .formatting import mark
 from .rows import Row, rows_of
 from .spans import Axis
 from .totals import Totals
-from .words import mark
 
 SLICE = 100  # steps
 

@@ -3,17 +3,17 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from ..language import tr
+from ..base.language import tr
+from ..base.tokens import estimate_tokens
 from ..log.entries import Step
-from ..memory.tokens import estimate
-from .words import duration
+from .formatting import duration
 
 SAMPLE = 20_000  # characters; a longer text is judged by its start
 
 
 def tokens_in(text: str) -> int:
     """An estimate that takes no longer for ten megabytes than for a page."""
-    return round(estimate(text[:SAMPLE]) * max(len(text) / SAMPLE, 1))
+    return round(estimate_tokens(text[:SAMPLE]) * max(len(text) / SAMPLE, 1))
 
 
 def amount(tokens: int, estimated: bool) -> str:

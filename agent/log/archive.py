@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
-from ..errors import StepglassError
-from ..language import tr
+from ..base.errors import StepglassError
+from ..base.language import tr
 from . import events as e
 from .bodies import Link, digest
 from .forks import body_ids, inherit

@@ -5,8 +5,8 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from ..errors import NotFound
-from ..language import tr
+from ..base.errors import NotFound
+from ..base.language import tr
 from .database import Database
 
 

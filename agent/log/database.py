@@ -6,8 +6,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from ..errors import StepglassError
-from ..language import tr
+from ..base.errors import StepglassError
+from ..base.language import tr
 
 BUSY_SECONDS = 20
 

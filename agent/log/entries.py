@@ -3,18 +3,19 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ..models.exchange import AskedCall, Json, Reply, Stage, Usage
+from ..base.records import Json
+from ..models.messages import RawCall, Reply, Stage, Usage
 from ..tools.plan import Outcome, Plan
 from . import events as e
 
-CallStatus = e.Finish | Literal["queued", "waiting", "running"]
+CallStatus = e.CallOutcomeStatus | Literal["queued", "waiting", "running"]
 StepStatus = Literal["running", "ok", "failed", "stopped", "interrupted"]
 
 _NO_REPLY = Reply()
 
 
 @dataclass(slots=True)
-class Said:
+class UserTurn:
     """A message from the person, or the task given to a sub-agent."""
 
     seq: int  # the position of its event in the log, from 1
@@ -30,7 +31,7 @@ class Said:
 
 
 @dataclass(slots=True)
-class Remark:
+class SystemNote:
     """Something that the person and the model should both know, such as an undo."""
 
     seq: int
@@ -43,8 +44,8 @@ class Call:
     name: str
     arguments: Json | None  # the model's, after repair; None if they were unreadable
     step: int = 0
-    asked: AskedCall | None = None  # as the model wrote it
-    reading: e.NewCall | None = None  # what repair did to it
+    asked: RawCall | None = None  # as the model wrote it
+    reading: e.ParsedCall | None = None  # what repair did to it
     edited: Json | None = None  # the person's arguments, if they changed them
     status: CallStatus = "queued"
     plan: Plan | None = None
@@ -170,7 +171,7 @@ class Step:
         return self.status == "ok" and not asks_more
 
 
-Entry = Said | Step | Remark
+Entry = UserTurn | Step | SystemNote
 
 
 @dataclass(slots=True)
@@ -179,7 +180,7 @@ class Branch:
 
     parent: str = ""
     entries: list[Entry] = field(default_factory=list)  # summary steps are not among them
-    goal: Said | None = None  # the current request
-    last: Said | Step | None = None
+    goal: UserTurn | None = None  # the current request
+    last: UserTurn | Step | None = None
     compaction: e.Compacted = field(default_factory=lambda: e.Compacted(at=0))
     counted: list[Step] = field(default_factory=list)  # replies since the limits were reset

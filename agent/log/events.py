@@ -11,13 +11,14 @@ from typing import Literal
 
 from msgspec import field
 
-from ..models.exchange import Api, Fault, Image, Json, Record, Reply, Stage, ToolProtocol
+from ..base.records import Image, Json, Record
+from ..models.messages import Api, Fault, Reply, Stage, ToolProtocol
 from ..tools.plan import Outcome, Plan
 
 ChatStatus = Literal[
     "answered", "approval", "paused", "stopped", "limit", "failed", "interrupted", "running"
 ]
-Finish = Literal["ok", "error", "rejected", "skipped", "cancelled", "unknown"]
+CallOutcomeStatus = Literal["ok", "error", "rejected", "skipped", "cancelled", "unknown"]
 Purpose = Literal["reply", "summary", "manual"]  # manual: the person ran a tool by hand
 
 
@@ -65,7 +66,7 @@ class Prices(Record, frozen=True):
     currency: str
 
 
-class NewCall(Record, frozen=True):
+class ParsedCall(Record, frozen=True):
     """Our reading of one call in a reply."""
 
     id: str
@@ -129,7 +130,7 @@ class ModelFailed(Event, frozen=True):
 class ModelReplied(Event, frozen=True):
     step: int
     reply: Reply
-    calls: tuple[NewCall, ...] = ()  # one for each of `reply.calls`
+    calls: tuple[ParsedCall, ...] = ()  # one for each of `reply.calls`
     response: str = ""
     first_token: float | None = None  # when it came
     stopped: bool = False  # the reply is only what had come by then
@@ -174,7 +175,7 @@ class Delegated(CallEvent, frozen=True):
 
 
 class ToolFinished(CallEvent, frozen=True):
-    status: Finish
+    status: CallOutcomeStatus
     outcome: Outcome
     supplied: bool = False  # the person wrote this result
 

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from msgspec.structs import replace
 
-from ..errors import NotFound, UsageError
-from ..language import tr
-from ..text import one_line
+from ..base.errors import NotFound, UsageError
+from ..base.language import tr
+from ..base.text import one_line
 from ..tools.plan import Outcome
 from . import events as e
 from .entries import Call
 from .history import History, title_of
-from .recovery import give_up
+from .recovery import close_call
 from .store import Store, decode, encode
 
 
@@ -67,7 +67,7 @@ def inherit(
     calls = copy.open_calls.values()
     begun = [call for call in calls if call.status == "running" or copy.step_of(call).parent]
     new_ids = {call.id: e.new_id() for call in calls if call not in begun}
-    return [*map(give_up, begun), e.Inherited(origin, step, new_ids, later_effects, of_import)]
+    return [*map(close_call, begun), e.Inherited(origin, step, new_ids, later_effects, of_import)]
 
 
 def body_ids(events: Iterable[e.Event]) -> Iterator[str]:

@@ -3,15 +3,15 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from ..text import one_line
+from ..base.text import one_line
 from . import events as e
-from .entries import Attempt, Branch, Call, Remark, Said, Step
+from .entries import Attempt, Branch, Call, Step, SystemNote, UserTurn
 
 TITLE_LENGTH = 48
 
 
 @dataclass(slots=True)
-class Spent:
+class RunUsage:
     """What counts against the limits. Time passes only while the chat runs."""
 
     steps: int = 0
@@ -29,8 +29,8 @@ class History:
     steps: list[Step] = field(default_factory=list)  # step N is at index N - 1
     calls: dict[str, Call] = field(default_factory=dict)
     open_calls: dict[str, Call] = field(default_factory=dict)
-    messages: dict[str, Said] = field(default_factory=dict)
-    spent: Spent = field(default_factory=Spent)
+    messages: dict[str, UserTurn] = field(default_factory=dict)
+    spent: RunUsage = field(default_factory=RunUsage)
     inherited: e.Inherited | None = None
     revisions: int = 0  # goes up when something already finished is changed
     # What lets a URL be fetched unasked. An import brings none of it along.
@@ -90,7 +90,7 @@ class History:
             case e.ModelReplied():
                 self._replied(self._asking.pop(event.step), event)
             case e.UserMessage():
-                said = Said(self.length, event.at, event.id, event.text, event.attachments)
+                said = UserTurn(self.length, event.at, event.id, event.text, event.attachments)
                 self.messages[event.id] = said
                 self.typed.append(event.text)
                 self._give_goal(self.main, said)
@@ -127,12 +127,12 @@ class History:
                 self.revisions += 1
         self._last_event = event.at
 
-    def _give_goal(self, branch: Branch, said: Said) -> None:
+    def _give_goal(self, branch: Branch, said: UserTurn) -> None:
         branch.entries.append(said)
         branch.goal = branch.last = said
 
     def _reset_limits(self) -> None:
-        self.spent = Spent()
+        self.spent = RunUsage()
         self.main.counted = []
         for id in self.open_calls:
             if id in self.branches:
@@ -187,9 +187,9 @@ class History:
                 self.allowed_hosts |= {event.allow_host}
             case e.Delegated():
                 branch = self.branches[call.id] = Branch(call.id)
-                self._give_goal(branch, Said(self.length, event.at, call.id, event.task))
+                self._give_goal(branch, UserTurn(self.length, event.at, call.id, event.task))
             case e.Undone() | e.Settled():
-                self.main.entries.append(Remark(self.length, event))
+                self.main.entries.append(SystemNote(self.length, event))
 
     def _ended(self, event: e.RunEnded) -> None:
         if self.status == "running":
@@ -215,7 +215,7 @@ class History:
         if event.imported:
             self.typed, self.found_urls = [], frozenset()
         if event.later_effects:
-            self.main.entries.append(Remark(self.length, event))
+            self.main.entries.append(SystemNote(self.length, event))
         self._reset_limits()
 
 

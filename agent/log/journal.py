@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from ..models.exchange import Channel, Reply
+from ..models.messages import Channel, Reply
 from .bodies import Chain
 from .events import Event
 from .history import History

@@ -6,12 +6,12 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
-from ..atomic import cannot_write
-from ..errors import Busy
-from ..language import tr
+from ..base.atomic import cannot_write
+from ..base.errors import Busy
+from ..base.language import tr
 from .database import StorageError
 
-PATIENCE = 0.5  # seconds; another process may hold the lock for a moment, just to look
+WAIT_SECONDS = 0.5  # seconds; another process may hold the lock for a moment, just to look
 
 
 class ChatLock:
@@ -43,7 +43,7 @@ class ChatLock:
 
     @asynccontextmanager
     async def hold(self) -> AsyncIterator[None]:
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + WAIT_SECONDS
         while not self.held and time.monotonic() < deadline:
             with self.if_free() as taken:
                 if taken:

@@ -1,15 +1,15 @@
 """Close what a stop, a new message or a crash left open, so that every call has its result."""
 
-from ..language import tr
+from ..base.language import tr
 from ..tools.plan import Outcome
 from . import events as e
 from .entries import Call
 from .history import History
 
 
-def give_up(call: Call) -> e.ToolFinished:
+def close_call(call: Call) -> e.ToolFinished:
     """The result of a call that will not be worked on any more."""
-    status: e.Finish
+    status: e.CallOutcomeStatus
     if call.effect:
         status = "unknown"
         text = tr("Stepglass was interrupted while doing this, so it may have happened.")
@@ -26,6 +26,6 @@ def after_crash(history: History) -> list[e.Event]:
     What had begun is never begun again. What was queued or waiting stays so, as do sub-agents.
     """
     begun = (call for call in history.open_calls.values() if call.status == "running")
-    closed = [give_up(call) for call in begun if call.id not in history.branches]
+    closed = [close_call(call) for call in begun if call.id not in history.branches]
     waiting = len(history.waiting)
     return [*closed, e.RunEnded("approval" if waiting else "interrupted", waiting=waiting)]

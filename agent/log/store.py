@@ -8,9 +8,9 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import astuple
 
-from ..errors import NotFound
-from ..language import tr
-from ..threads import in_thread
+from ..base.errors import NotFound
+from ..base.language import tr
+from ..base.threads import in_thread
 from . import events as e
 from .bodies import Bodies, Chain, Link
 from .database import Database

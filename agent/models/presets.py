@@ -4,8 +4,8 @@ import tomllib
 from dataclasses import dataclass
 
 from .. import resources
-from ..addresses import is_loopback
-from ..language import current_language
+from ..base.language import current_language
+from ..config.addresses import is_loopback
 
 
 @dataclass(frozen=True)

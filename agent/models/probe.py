@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from ..language import tr
-from ..settings import Profile
-from ..text import one_line
-from .arguments import read_arguments
-from .endpoint import Endpoints
-from .exchange import Message, ModelError, Prompt, Reply, ToolSpec, Unwatched
+from ..base.language import tr
+from ..base.text import one_line
+from ..config.settings import Profile
+from .http.pool import EndpointPool
+from .messages import Message, ModelError, NullObserver, Prompt, Reply, ToolSpec
+from .repair.arguments import read_arguments
 
 _TOOL = ToolSpec(
     "look_up_order",
@@ -30,7 +30,7 @@ class Finding:
     message: str
 
 
-async def probe(endpoints: Endpoints, profile: Profile, key: str) -> list[Finding]:
+async def probe(endpoints: EndpointPool, profile: Profile, key: str) -> list[Finding]:
     """Findings up to the first that fails. It costs one small request, and runs no tool."""
     address = Finding(tr("Address"), True, tr("The endpoint answers."))
     accepted = Finding(
@@ -42,7 +42,7 @@ async def probe(endpoints: Endpoints, profile: Profile, key: str) -> list[Findin
             advice = tr("Choose one from the model list in Settings.")
             return [address, Finding(tr("Model"), False, advice)]
         model = endpoints.model(replace(profile, tool_choice="auto"), key)
-        reply = await model.ask(_PROMPT, Unwatched())
+        reply = await model.ask(_PROMPT, NullObserver())
     except ModelError as error:
         message = error.fault.message
         match error.fault.kind:

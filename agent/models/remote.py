@@ -6,25 +6,27 @@ from dataclasses import dataclass, field, replace
 
 from msgspec import structs
 
-from ..settings import Profile
-from . import actions, attempt, writing
-from .client import Clients, route
-from .dialect import FLEETING, Dialect, adaptations, differences
-from .exchange import (
+from ..base.records import Json
+from ..config.settings import Profile
+from .compat.dialect import PER_CHAT_QUIRKS, Dialect, adaptations, differences
+from .compat.explain import MAX_WAIT_SECONDS, explain
+from .compat.failures import RequestFailure
+from .compat.learned import LearnedStore, model_id
+from .http import attempt
+from .http.client import Clients, route
+from .json_actions import prompting
+from .messages import (
     Channel,
-    Json,
     ModelError,
     Prompt,
     Reply,
     Request,
+    RequestObserver,
     ToolProtocol,
     ToolSpec,
-    Watcher,
 )
-from .faults import Failure
-from .lessons import Lessons, identity
-from .reading import ReplyReader
-from .remedies import MAX_WAIT_SECONDS, explain
+from .wire import request_body
+from .wire.reply_reader import ReplyReader
 
 TRIES = 3
 MAX_ADAPTATIONS = 8
@@ -45,7 +47,7 @@ class RemoteModel:
     _key: str = field(repr=False)
     _clients: Clients
     _queue: asyncio.Semaphore
-    _lessons: Lessons
+    _lessons: LearnedStore
 
     @property
     def context_tokens(self) -> int:
@@ -58,11 +60,11 @@ class RemoteModel:
 
     def overhead(self, tools: tuple[ToolSpec, ...]) -> str:
         if self.dialect.protocol == "json":
-            return actions.action_overhead(tools)
-        offers = [writing.offer(tool, self.dialect) for tool in tools]
-        return writing.encode(offers).decode() if offers else ""
+            return prompting.action_overhead(tools)
+        offers = [request_body.offer(tool, self.dialect) for tool in tools]
+        return request_body.encode(offers).decode() if offers else ""
 
-    async def ask(self, prompt: Prompt, watcher: Watcher) -> Reply:
+    async def ask(self, prompt: Prompt, watcher: RequestObserver) -> Reply:
         tried, tries = [self.dialect], 1
         ways: list[Dialect] = []
         while True:
@@ -70,7 +72,7 @@ class RemoteModel:
             sent, request = self._write(prompt, dialect)
             try:
                 reply = await self._attempt(prompt, request, watcher)
-            except Failure as error:
+            except RequestFailure as error:
                 failure = error
             else:
                 await self._learn(tried[0], dialect)
@@ -102,8 +104,8 @@ class RemoteModel:
         """Send a command to the model's server. False if it was not carried out."""
         try:
             client = await self._clients.get(self.profile)
-            await attempt.fetch(client, self.profile, self._key, url, writing.encode(body))
-        except Failure:
+            await attempt.fetch(client, self.profile, self._key, url, request_body.encode(body))
+        except RequestFailure:
             return False
         return True
 
@@ -112,17 +114,17 @@ class RemoteModel:
         acting = dialect.protocol == "json" and not prompt.plain
         if acting:
             narrowed = offered(prompt, profile)
-            messages = actions.action_messages(narrowed)
-            schema = actions.action_schema(narrowed) if profile.builtin else None
+            messages = prompting.action_messages(narrowed)
+            schema = prompting.action_schema(narrowed) if profile.builtin else None
         native = replace(prompt, tools=()) if acting or prompt.plain else prompt
-        sent = writing.parameters(native, profile, dialect, schema)
+        sent = request_body.parameters(native, profile, dialect, schema)
         url = route(profile, "chat/completions" if dialect.api == "chat" else "responses")
-        slices = writing.slices(sent, messages, dialect, identity(profile))
+        slices = request_body.slices(sent, messages, dialect, model_id(profile))
         protocol: ToolProtocol = "guided" if prompt.stage else "json" if acting else "native"
         return sent, Request(url, dialect.api, protocol, slices)
 
-    async def _attempt(self, prompt: Prompt, request: Request, watcher: Watcher) -> Reply:
-        action = actions.ActionReader() if request.protocol == "json" else None
+    async def _attempt(self, prompt: Prompt, request: Request, watcher: RequestObserver) -> Reply:
+        action = prompting.ActionReader() if request.protocol == "json" else None
 
         def show(channel: Channel, text: str) -> None:
             if prompt.hidden and channel == "text":
@@ -136,7 +138,7 @@ class RemoteModel:
             client = await self._clients.get(self.profile)
             await attempt.stream(client, self.profile, self._key, request, reader, watcher.received)
         reply = reader.finish(
-            () if action or prompt.plain else prompt.tools, identity(self.profile)
+            () if action or prompt.plain else prompt.tools, model_id(self.profile)
         )
         return action.finish(reply) if action else reply
 
@@ -149,7 +151,7 @@ class RemoteModel:
                 known.api if last.api == first.api else last.api,
                 known.protocol if last.protocol == first.protocol else last.protocol,
                 known.refused | last.refused,
-                known.quirks | (last.quirks - FLEETING),
+                known.quirks | (last.quirks - PER_CHAT_QUIRKS),
             )
             await self._lessons.keep(self.profile, structs.replace(lesson, dialect=dialect))
 
@@ -160,7 +162,7 @@ class RemoteModel:
             await self._lessons.keep(self.profile, lesson)
 
 
-def retry_wait(failure: Failure, tries: int) -> float | None:
+def retry_wait(failure: RequestFailure, tries: int) -> float | None:
     """Seconds until the next try, if there is to be one."""
     asked = failure.retry_after
     if not failure.passing or tries >= TRIES or (asked or 0) > MAX_WAIT_SECONDS:

@@ -6,14 +6,15 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, get_type_hints, overload
 
-from ..errors import StepglassError
-from ..language import tr
-from ..models.exchange import Json, ToolSpec
-from ..settings import Settings
-from ..text import storable
-from ..threads import in_thread
+from ..base.errors import StepglassError
+from ..base.language import tr
+from ..base.records import Json
+from ..base.text import storable
+from ..base.threads import in_thread
+from ..config.settings import Settings
+from ..models.messages import ToolSpec
 from .plan import Outcome, Plan
-from .tool import Kind, Tool, Workspace
+from .tool import Kind, Tool, ToolContext
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -46,7 +47,7 @@ class FunctionTool(Tool):
     def is_set_up(self, settings: Settings) -> bool:
         return self._needs is None or bool(self._needs(settings))
 
-    async def prepare(self, arguments: Json, workspace: Workspace) -> Plan | None:
+    async def prepare(self, arguments: Json, workspace: ToolContext) -> Plan | None:
         if self.kind == "read":
             return None
         values = self._checked(arguments)
@@ -61,20 +62,20 @@ class FunctionTool(Tool):
             data={"arguments": arguments},
         )
 
-    async def run(self, arguments: Json, workspace: Workspace) -> Outcome:
+    async def run(self, arguments: Json, workspace: ToolContext) -> Outcome:
         return _outcome(await self._invoke(arguments, workspace))
 
-    async def commit(self, plan: Plan, workspace: Workspace) -> Outcome:
+    async def commit(self, plan: Plan, workspace: ToolContext) -> Outcome:
         outcome = await self.run(plan.data["arguments"], workspace)
         return Outcome(outcome.text, undo=plan.data) if self._undo else outcome
 
-    async def undo(self, receipt: Json, workspace: Workspace) -> str:
+    async def undo(self, receipt: Json, workspace: ToolContext) -> str:
         if self._undo is None:
             return await super().undo(receipt, workspace)
         said = await _call(self._undo, **self._checked(receipt["arguments"]))
         return tr("Undone.") if said is None else as_text(said)
 
-    async def _invoke(self, arguments: Json, workspace: Workspace) -> Any:
+    async def _invoke(self, arguments: Json, workspace: ToolContext) -> Any:
         values = self._checked(arguments)
         if self._takes_workspace:
             values["workspace"] = workspace
@@ -86,7 +87,7 @@ class FunctionTool(Tool):
 
     @property
     def _takes_workspace(self) -> bool:
-        return self._hints.get("workspace") is Workspace
+        return self._hints.get("workspace") is ToolContext
 
     @cached_property
     def _signature(self) -> "type[BaseModel]":
@@ -99,7 +100,7 @@ class FunctionTool(Tool):
                 Field(... if each.default is each.empty else each.default, alias=name),
             )
             for name, each in inspect.signature(self.function).parameters.items()
-            if self._hints.get(name) is not Workspace
+            if self._hints.get(name) is not ToolContext
             and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
         }
         return create_model(self.name, __config__=ConfigDict(coerce_numbers_to_str=True), **fields)
@@ -135,14 +136,14 @@ class PlannedTool(FunctionTool):
         super().__init__(function, "write", needs=needs)
         self._commit, self._restore = commit, undo
 
-    async def prepare(self, arguments: Json, workspace: Workspace) -> Plan:
+    async def prepare(self, arguments: Json, workspace: ToolContext) -> Plan:
         plan: Plan = await self._invoke(arguments, workspace)
         return plan
 
-    async def commit(self, plan: Plan, workspace: Workspace) -> Outcome:
+    async def commit(self, plan: Plan, workspace: ToolContext) -> Outcome:
         return _outcome(await _call(self._commit, plan, workspace))
 
-    async def undo(self, receipt: Json, workspace: Workspace) -> str:
+    async def undo(self, receipt: Json, workspace: ToolContext) -> str:
         if self._restore is None:
             return await super().undo(receipt, workspace)
         return as_text(await _call(self._restore, receipt, workspace))
@@ -151,7 +152,7 @@ class PlannedTool(FunctionTool):
 class ServiceTool(FunctionTool):
     """A function that talks to one fixed service, and so runs unasked."""
 
-    async def prepare(self, arguments: Json, workspace: Workspace) -> None:
+    async def prepare(self, arguments: Json, workspace: ToolContext) -> None:
         return None
 
 

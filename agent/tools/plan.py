@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from ..models.exchange import Image, Json, Record
-from ..text import reveal
+from ..base.records import Image, Json, Record
+from ..base.text import reveal_invisible
 
 
 class Plan(Record, frozen=True):
@@ -24,7 +24,7 @@ class Plan(Record, frozen=True):
         """The whole plan as plain text, with nothing hidden."""
         fields = [f"{label}: {value}".replace("\n", "\n    ") for label, value in self.fields]
         head = "\n".join([self.title, *self.warnings, *fields])
-        return reveal(f"{head}\n\n{self.body}" if self.body else head)
+        return reveal_invisible(f"{head}\n\n{self.body}" if self.body else head)
 
 
 class Outcome(Record, frozen=True):

@@ -5,19 +5,20 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from ..errors import StepglassError
-from ..home import Home
-from ..keys import Keys
-from ..language import tr
-from ..models.exchange import Json, ToolSpec
-from ..settings import Settings
+from ..base.errors import StepglassError
+from ..base.language import tr
+from ..base.records import Json
+from ..config.home import Home
+from ..config.keys import Keys
+from ..config.settings import Settings
+from ..models.messages import ToolSpec
 from .plan import Outcome, Plan
 
 Kind = Literal["read", "network", "write"]
 
 
 @dataclass(frozen=True)
-class Workspace:
+class ToolContext:
     """All that a built-in tool can reach. A tool gets it by a parameter named `workspace`."""
 
     home: Home
@@ -49,16 +50,16 @@ class Tool(ABC):
         return True
 
     @abstractmethod
-    async def prepare(self, arguments: Json, workspace: Workspace) -> Plan | None:
+    async def prepare(self, arguments: Json, workspace: ToolContext) -> Plan | None:
         """Change nothing, and say what the call would do; None if it may run unasked."""
 
     @abstractmethod
-    async def run(self, arguments: Json, workspace: Workspace) -> Outcome: ...
+    async def run(self, arguments: Json, workspace: ToolContext) -> Outcome: ...
 
     @abstractmethod
-    async def commit(self, plan: Plan, workspace: Workspace) -> Outcome:
+    async def commit(self, plan: Plan, workspace: ToolContext) -> Outcome:
         """Do what the plan says, if it still holds. Raise OutcomeUnknown if you cannot tell."""
 
-    async def undo(self, receipt: Json, workspace: Workspace) -> str:
+    async def undo(self, receipt: Json, workspace: ToolContext) -> str:
         """Take an effect back, given its outcome's `undo`, and say what was done."""
         raise StepglassError(tr("This action cannot be undone."))

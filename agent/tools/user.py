@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 
-from ..home import Home
-from ..language import tr
-from ..settings_file import read_text
+from ..base.language import tr
+from ..config.home import Home
+from ..config.settings_file import read_text
 from .functions import FunctionTool
 from .tool import Tool
 

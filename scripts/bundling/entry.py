@@ -4,7 +4,7 @@ import multiprocessing
 import os
 import sys
 
-from stepglass.ui.launcher import main
+from stepglass.ui.shell.launcher import main
 
 
 def provide_streams() -> None:

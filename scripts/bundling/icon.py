@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage, QPainter
 from PySide6.QtSvg import QSvgRenderer
 
-from stepglass.desktop import ICON
+from stepglass.cli.menu_entry import ICON
 
 if __name__ == "__main__":
     image = QImage(1024, 1024, QImage.Format.Format_ARGB32_Premultiplied)

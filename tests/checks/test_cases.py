@@ -1,5 +1,7 @@
 import pytest
 
+from stepglass.base.errors import UsageError
+from stepglass.base.language import LANGUAGES
 from stepglass.checks.cases import (
     Case,
     case_from,
@@ -8,9 +10,7 @@ from stepglass.checks.cases import (
     read_cases,
     starter_file,
 )
-from stepglass.errors import UsageError
-from stepglass.language import LANGUAGES
-from stepglass.tools.built_in import BUILT_IN
+from stepglass.tools.builtin.catalogue import BUILT_IN
 from support.endpoint import calls
 
 SUM = """\

@@ -3,10 +3,10 @@ import threading
 
 import pytest
 
+from stepglass.base.errors import StepglassError, UsageError
 from stepglass.checks import trial as trials
 from stepglass.checks.cases import Case
 from stepglass.checks.trial import Trial, clear_runs, stored_runs
-from stepglass.errors import StepglassError, UsageError
 from support.chats import configure, statuses, until
 from support.endpoint import calls, refuses, says
 

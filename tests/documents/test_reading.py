@@ -11,9 +11,9 @@ from docx.oxml.ns import nsdecls
 from PIL import Image
 from pypdf.generic import DictionaryObject, NameObject, StreamObject
 
+from stepglass.base.errors import StepglassError
 from stepglass.documents import limits
 from stepglass.documents.reading import parse_document, read_document
-from stepglass.errors import StepglassError
 
 
 def saved(save):

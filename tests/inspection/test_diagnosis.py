@@ -4,9 +4,9 @@ import time
 
 import pytest
 
+from stepglass.base.language import set_language
 from stepglass.inspection.claims import claims
 from stepglass.inspection.diagnosis import diagnose
-from stepglass.language import set_language
 from support.chats import asked, configure
 from support.endpoint import Raw, calls, refuses, says
 

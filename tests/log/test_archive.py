@@ -2,11 +2,11 @@ import json
 
 import pytest
 
-from stepglass.engine import Engine
-from stepglass.errors import StepglassError
-from stepglass.home import Home
+from stepglass.api.report import report_of
+from stepglass.base.errors import StepglassError
+from stepglass.chats.engine import Engine
+from stepglass.config.home import Home
 from stepglass.log.forks import body_ids
-from stepglass.report import report_of
 from support.chats import asked, notes, statuses
 from support.endpoint import Raw, calls
 

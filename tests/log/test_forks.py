@@ -1,6 +1,6 @@
 import pytest
 
-from stepglass.errors import NotFound, UsageError
+from stepglass.base.errors import NotFound, UsageError
 from stepglass.log.listing import versions
 from support.chats import asked, notes, statuses, told
 from support.endpoint import calls

@@ -5,8 +5,8 @@ from contextlib import closing
 import pytest
 
 from stepglass import tool
-from stepglass.attachments import attach_data
-from stepglass.errors import NotFound
+from stepglass.base.errors import NotFound
+from stepglass.chats.attachments import attach_data
 from stepglass.log import events as e
 from stepglass.log.database import Database, StorageError
 from stepglass.log.migrations import MIGRATIONS

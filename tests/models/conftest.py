@@ -1,14 +1,14 @@
 import pytest
 
-from stepglass.models.endpoint import Endpoints
-from stepglass.settings import Profile
+from stepglass.config.settings import Profile
+from stepglass.models.http.pool import EndpointPool
 from support.asking import Witness, prompt
 
 
 @pytest.fixture
 async def endpoints(home, monkeypatch):
     monkeypatch.setattr("stepglass.models.remote.BACKOFF_SECONDS", 0.002)
-    made = Endpoints(home)
+    made = EndpointPool(home)
     yield made
     await made.close()
 

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stepglass.models.arguments import read_arguments
-from stepglass.models.exchange import ModelError
-from stepglass.models.reading import ReplyReader
+from stepglass.models.messages import ModelError
+from stepglass.models.repair.arguments import read_arguments
+from stepglass.models.wire.reply_reader import ReplyReader
 from support.endpoint import Raw
 from support.shared import RECORDINGS, require
 

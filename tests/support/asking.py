@@ -1,6 +1,6 @@
 """Ask a model directly, with no loop, and keep all that its watcher is told."""
 
-from stepglass.models.exchange import Message, Prompt, ToolSpec
+from stepglass.models.messages import Message, Prompt, ToolSpec
 
 WEATHER = ToolSpec(
     "get_weather",

@@ -8,8 +8,8 @@ import signal
 from collections import Counter
 
 from stepglass import tool
-from stepglass.engine import Engine
-from stepglass.home import Home
+from stepglass.chats.engine import Engine
+from stepglass.config.home import Home
 from stepglass.log.store import Store
 
 from .endpoint import says

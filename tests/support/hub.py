@@ -9,9 +9,9 @@ import psutil
 import pytest
 
 from stepglass import resources
-from stepglass.engine import Engine
-from stepglass.models.builtin import hub as fetching
-from stepglass.models.builtin.catalogue import find_model
+from stepglass.chats.engine import Engine
+from stepglass.models.local import hub as fetching
+from stepglass.models.local.catalogue import find_model
 
 QWEN = "unsloth/Qwen3-4B-Instruct-2507-GGUF"
 READY = "ggml-org/SmolLM3-3B-GGUF"

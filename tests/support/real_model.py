@@ -1,6 +1,6 @@
 """The built-in models that this computer has downloaded, for tests that run them."""
 
-from stepglass.home import models_folder
+from stepglass.config.home import models_folder
 from support.shared import require
 
 # Read on import, before any test: each test is then given an empty folder of its own.

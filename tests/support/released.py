@@ -3,9 +3,9 @@
 import hashlib
 
 from stepglass import tool
-from stepglass.errors import OutcomeUnknown
+from stepglass.api.report import as_json, report_of
+from stepglass.base.errors import OutcomeUnknown
 from stepglass.log.forks import body_ids
-from stepglass.report import as_json, report_of
 
 
 def sample_tools():

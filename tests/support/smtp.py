@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from aiosmtpd.smtp import SMTP, AuthResult
 
-from stepglass.settings import Email
+from stepglass.config.settings import Email
 
 SENDER = "me@example.com"
 

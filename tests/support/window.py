@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QLabel, QPlainTextEdit, QTextEdit
 
-from stepglass.ui.window import MainWindow
+from stepglass.ui.shell.window import MainWindow
 from support.chats import until
 from support.endpoint import DONE, Raw, event
 

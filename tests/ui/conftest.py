@@ -2,8 +2,8 @@ import pytest
 import qasync
 from PySide6.QtWidgets import QApplication
 
-from stepglass.ui.controller import Controller
-from stepglass.ui.theme import apply_theme
+from stepglass.ui.shell.controller import Controller
+from stepglass.ui.widgets.theme import apply_theme
 
 # A closed loop still has Qt timers running, and Qt crashes if another thread collects it.
 LOOPS = []

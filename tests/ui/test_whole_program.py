@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from stepglass.settings_file import VARIABLES
+from stepglass.config.settings_file import VARIABLES
 from support.chats import notes, until
 from support.commands import run_json, start
 from support.endpoint import calls

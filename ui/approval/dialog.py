@@ -4,13 +4,13 @@ from PySide6.QtCore import QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QCheckBox, QFrame, QLayout, QLineEdit, QScrollArea, QWidget
 
-from ...errors import StepglassError
-from ...language import tr
-from ...models.exchange import Json
-from ...text import one_line, reveal
+from ...base.errors import StepglassError
+from ...base.language import tr
+from ...base.records import Json
+from ...base.text import one_line, reveal_invisible
 from ...tools.plan import Plan
-from ..plain import button, column, label, no_mnemonic, row
-from ..tabbing import move_focus
+from ..widgets.basic import button, column, label, no_mnemonic, row
+from ..widgets.tab_order import move_focus
 from .form import SchemaForm
 from .preview import Preview
 from .texts import LongText, fitting
@@ -59,9 +59,11 @@ class ApprovalDialog(QFrame):
 
     def present(self, plan: Plan) -> None:
         self.plan = plan
-        self.setWindowTitle(tr("Approve: {action}", action=one_line(reveal(plan.title), 80)))
-        self.approve.setText(no_mnemonic(one_line(reveal(plan.button), 36)))
-        allow = tr("Allow {host} for the rest of this chat", host=reveal(plan.host))
+        self.setWindowTitle(
+            tr("Approve: {action}", action=one_line(reveal_invisible(plan.title), 80))
+        )
+        self.approve.setText(no_mnemonic(one_line(reveal_invisible(plan.button), 36)))
+        allow = tr("Allow {host} for the rest of this chat", host=reveal_invisible(plan.host))
         self.allow_host.setText(no_mnemonic(allow))
         self.allow_host.setChecked(False)
         self.reason.clear()
@@ -93,7 +95,7 @@ class ApprovalDialog(QFrame):
         form.setFocus()
 
     def show_error(self, error: StepglassError) -> None:
-        self.error.setText(reveal(one_line(str(error), 600)))
+        self.error.setText(reveal_invisible(one_line(str(error), 600)))
         self.error.show()
 
     def set_busy(self, busy: bool) -> None:

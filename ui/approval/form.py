@@ -8,11 +8,11 @@ from typing import Any
 import msgspec
 from PySide6.QtWidgets import QComboBox, QPlainTextEdit, QWidget
 
-from ...errors import UsageError
-from ...language import tr
-from ...models.exchange import Json
-from ...text import one_line, reveal
-from ..plain import column, label
+from ...base.errors import UsageError
+from ...base.language import tr
+from ...base.records import Json
+from ...base.text import one_line, reveal_invisible
+from ..widgets.basic import column, label
 
 # Qt lays a paragraph out whole at each key press, so past these a value is kept as it is.
 LONGEST_VALUE = 500_000
@@ -32,7 +32,7 @@ class SchemaForm(QWidget):
         for name in dict.fromkeys([*declared, *values]):
             part = _resolved(declared.get(name), schema)
             needed = isinstance(required, list) and name in required
-            value, shown = values.get(name, _ABSENT), one_line(reveal(name), 60)
+            value, shown = values.get(name, _ABSENT), one_line(reveal_invisible(name), 60)
             choices = [True, False] if part.get("type") == "boolean" else part.get("enum")
             field = self._fields[name] = (
                 _Choice(choices, value, needed)
@@ -42,7 +42,9 @@ class SchemaForm(QWidget):
             field.setAccessibleName(shown)
             box.addWidget(label(shown if needed else tr("{name} (optional)", name=shown)))
             if about := part.get("description"):
-                box.addWidget(label(one_line(reveal(str(about)), 300), "muted", wrap=True))
+                box.addWidget(
+                    label(one_line(reveal_invisible(str(about)), 300), "muted", wrap=True)
+                )
             box.addWidget(field)
             box.addSpacing(6)
         if self._fields:
@@ -62,7 +64,7 @@ class _Choice(QComboBox):
         self._choices = [*([] if needed else [_ABSENT]), *choices]
         if value is not _ABSENT and value not in choices:
             self._choices.append(value)
-        self.addItems([one_line(reveal(_as_text(each)), 80) for each in self._choices])
+        self.addItems([one_line(reveal_invisible(_as_text(each)), 80) for each in self._choices])
         self.setCurrentIndex(0 if value is _ABSENT else self._choices.index(value))
 
     def value(self) -> Any:

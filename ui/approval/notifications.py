@@ -6,12 +6,12 @@ from contextlib import suppress
 from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QApplication, QSystemTrayIcon, QWidget
 
-from ...chat import LiveChat
-from ...language import tr
-from ...text import one_line, reveal
-from ...threads import in_thread
+from ...base.language import tr
+from ...base.text import one_line, reveal_invisible
+from ...base.threads import in_thread
+from ...chats.chat import LiveChat
 from ...tools.plan import Plan
-from ..controller import Controller
+from ..shell.controller import Controller
 
 SHOWN_MS = 10_000
 # Some desktops read markup in a notification and some do not, so escaping would not suit both.
@@ -27,7 +27,7 @@ class Notifier(QObject):
     def notify(self, chat: LiveChat, plan: Plan) -> None:
         self._chat = chat
         title = tr("Stepglass is waiting for your approval")
-        lines = (reveal(one_line(text, 100)) for text in (plan.title, chat.history.title))
+        lines = (reveal_invisible(one_line(text, 100)) for text in (plan.title, chat.history.title))
         body = "\n".join(lines).translate(_NO_MARKUP)
         QApplication.alert(self._window)
         if QSystemTrayIcon.isSystemTrayAvailable():

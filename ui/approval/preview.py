@@ -2,19 +2,19 @@
 
 from PySide6.QtWidgets import QGridLayout, QSizePolicy, QWidget
 
-from ...language import tr
+from ...base.language import tr
 from ...tools.plan import Plan
-from ..plain import column, label
+from ..widgets.basic import column, label
 from .texts import LongText, fitting
 
-MOST_ROWS = 60  # each row is two widgets; more fields are shown as one text
+MAX_ROWS = 60  # each row is two widgets; more fields are shown as one text
 
 
 class Preview(QWidget):
     def __init__(self, plan: Plan) -> None:
         super().__init__()
         box = column()
-        if len(plan.fields) > MOST_ROWS:
+        if len(plan.fields) > MAX_ROWS:
             lines = (f"{name}: {value}".replace("\n", "\n    ") for name, value in plan.fields)
             box.addWidget(LongText("\n".join(lines)), 1)
         elif plan.fields:

@@ -8,8 +8,8 @@ from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtGui import QFont, QTextBlockFormat, QTextCursor, QTextOption
 from PySide6.QtWidgets import QPlainTextEdit, QSizePolicy, QTextEdit
 
-from ...text import reveal
-from ..theme import code_font, colour
+from ...base.text import reveal_invisible
+from ..widgets.theme import code_font, colour
 
 PIECE = 2000  # characters: Qt lays a paragraph out whole, so a longer line is shown in pieces
 CONTINUED = "↪"
@@ -31,7 +31,7 @@ class ShortText(QTextEdit):
         self.setWordWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
         self.document().setDocumentMargin(10 if role == "body" else 0)
         self.setFont(_letter_by_letter(QFont()))
-        self.setPlainText(reveal(text))
+        self.setPlainText(reveal_invisible(text))
         policy = QSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
         policy.setHeightForWidth(True)
         self.setSizePolicy(policy)
@@ -103,7 +103,7 @@ class LongText(QPlainTextEdit):
                 tint.setAlpha(36)  # so that it suits either theme
                 look.setBackground(tint)
             (cursor.insertBlock if self._begun else cursor.setBlockFormat)(look)
-            cursor.insertText(reveal(piece))
+            cursor.insertText(reveal_invisible(piece))
             self._begun, taken, room = True, taken + 1, room - len(piece)
             if room < 0:
                 break

@@ -7,14 +7,24 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QFrame, QWidget
 
-from ...inspection.words import duration, mark
-from ...language import tr
+from ...base.language import tr
+from ...base.text import one_line, reveal_invisible
+from ...inspection.formatting import duration, mark
 from ...log.entries import Call, Step
-from ...text import one_line, reveal
-from ..controller import Controller
-from ..opening import open_file
-from ..plain import ElidedLabel, button, clear, column, confirm, label, row, set_role, tooltip
-from ..theme import code_font
+from ..shell.controller import Controller
+from ..widgets.basic import (
+    ElidedLabel,
+    button,
+    clear,
+    column,
+    confirm,
+    label,
+    row,
+    set_role,
+    tooltip,
+)
+from ..widgets.desktop_open import open_file
+from ..widgets.theme import code_font
 
 
 class CallList(QWidget):
@@ -49,7 +59,7 @@ class CallRow(QFrame):
         self._shown: object = None
         self._sign, self.summary = label(), ElidedLabel()
         self._sign.setFixedWidth(self.fontMetrics().height())
-        name = label(one_line(reveal(call.name[:200]), 32))
+        name = label(one_line(reveal_invisible(call.name[:200]), 32))
         name.setFont(code_font())
         self._end = row(spacing=4)
         line = row(self._sign, name, self.summary, self._end)
@@ -150,9 +160,9 @@ def _summary(call: Call) -> str:
         case "running" | "queued":
             values = (call.effective_arguments or {}).values()
             shown = (x[:200] if isinstance(x, str) else json.dumps(x)[:200] for x in values)
-            return reveal(
+            return reveal_invisible(
                 one_line(f"{mark(call.status).word} · {', '.join(shown)}".strip(" ·"), 300)
             )
         case "ok" | "rejected":
-            return reveal(one_line(call.result, 300))
-    return reveal(one_line(f"{mark(call.status).word} · {call.result[:2000]}", 300))
+            return reveal_invisible(one_line(call.result, 300))
+    return reveal_invisible(one_line(f"{mark(call.status).word} · {call.result[:2000]}", 300))

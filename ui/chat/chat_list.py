@@ -15,16 +15,16 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QMouseEvent, QPainter, QShowEvent
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
-from ...inspection.words import mark
-from ...language import tr
-from ...text import one_line
-from ..controller import Controller
-from ..theme import colour
-from . import commands
-from .lines import Line, lines_for
+from ...base.language import tr
+from ...base.text import one_line
+from ...inspection.formatting import mark
+from ..shell.controller import Controller
+from ..widgets.theme import colour
+from . import chat_menu
+from .chat_list_lines import Line, lines_for
 
 if TYPE_CHECKING:
-    from ...memory.recall import Hit
+    from ...search.searcher import Hit
 
 Index = QModelIndex | QPersistentModelIndex
 _MIDDLE = Qt.AlignmentFlag.AlignVCenter
@@ -112,9 +112,9 @@ class ChatList(QListView):
         elif key in (Qt.Key.Key_Left, Qt.Key.Key_Right) and line.forks:
             self._fold(line, key == Qt.Key.Key_Right)
         elif key == Qt.Key.Key_F2 and line.chat:
-            commands.rename(self, self.controller.engine.chat(line.chat))
+            chat_menu.rename(self, self.controller.engine.chat(line.chat))
         elif key == Qt.Key.Key_Delete and line.chat:
-            commands.delete(self, self.controller, self.controller.engine.chat(line.chat))
+            chat_menu.delete(self, self.controller, self.controller.engine.chat(line.chat))
         else:
             super().keyPressEvent(event)
             at = self.currentIndex().row()
@@ -126,7 +126,7 @@ class ChatList(QListView):
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         by_key = event.reason() == QContextMenuEvent.Reason.Keyboard
         if id := self._line(self.currentIndex() if by_key else self.indexAt(event.pos())).chat:
-            menu = commands.chat_menu(self, self.controller, self.controller.engine.chat(id))
+            menu = chat_menu.chat_menu(self, self.controller, self.controller.engine.chat(id))
             menu.popup(event.globalPos())
 
     def _line(self, index: Index) -> Line:

@@ -8,11 +8,11 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QTextCursor, QTextLayout
 from PySide6.QtWidgets import QFrame, QPlainTextEdit
 
-from ...language import tr
-from ..plain import column, copy_button, label, row
-from ..theme import code_font, colour
+from ...base.language import tr
+from ..widgets.basic import column, copy_button, label, row
+from ..widgets.theme import code_font, colour
 from .background import prepared
-from .pieces import Fence, Piece
+from .markdown_blocks import Fence, Piece
 
 TALLEST = 32  # lines; longer code scrolls
 SLICE = 0.002  # seconds of colouring between two turns of the event loop

@@ -8,16 +8,16 @@ from PySide6.QtCore import QBuffer, QMimeData, Qt
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QFrame, QWidget
 
-from ...attachments import MOST_ATTACHMENTS, attach_data, attach_file
-from ...chat import LiveChat
-from ...language import tr
+from ...base.language import tr
+from ...base.text import one_line, storable
+from ...chats.attachments import MAX_ATTACHMENTS, attach_data, attach_file
+from ...chats.chat import LiveChat
 from ...log import events as e
 from ...log.journal import Delta, Update
-from ...text import one_line, storable
-from ..choosing import choose_files
-from ..controller import Controller
-from ..drafts import Draft
-from ..plain import ElidedLabel, button, clear, column, icon_button, label, row
+from ..shell.controller import Controller
+from ..shell.drafts import Draft
+from ..widgets.basic import ElidedLabel, button, clear, column, icon_button, label, row
+from ..widgets.file_dialogs import choose_files
 from .menus import ToolsButton, short_count
 from .message_box import MessageBox
 
@@ -85,14 +85,14 @@ class Composer(QFrame):
 
     def _has_room(self, count: int) -> bool:
         count += len(self._drafts.of(self._controller.chat).attachments) + len(self._being_read())
-        if count > MOST_ATTACHMENTS:
+        if count > MAX_ATTACHMENTS:
             self._controller.failed.emit(
                 tr(
                     "A message can carry {most} files. Send the rest in another.",
-                    most=MOST_ATTACHMENTS,
+                    most=MAX_ATTACHMENTS,
                 )
             )
-        return count <= MOST_ATTACHMENTS
+        return count <= MAX_ATTACHMENTS
 
     def _being_read(self) -> list[str]:
         return [name for chat, name in self._reading if chat is self._controller.chat]

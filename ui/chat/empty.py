@@ -5,8 +5,8 @@ from functools import partial
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
-from ...language import tr
-from ..plain import button, column, label, row
+from ...base.language import tr
+from ..widgets.basic import button, column, label, row
 
 
 class EmptyChat(QWidget):

@@ -5,12 +5,12 @@ import time
 from PySide6.QtCore import QEvent, Qt, QTimer
 from PySide6.QtWidgets import QPushButton, QWidget
 
-from ...language import tr
-from ..plain import button, column, settle_layouts
-from ..theme import colour
+from ...base.language import tr
+from ..widgets.basic import button, column, settle_layouts
+from ..widgets.theme import colour
 from .code import CodeBlock
-from .pieces import Fence, Piece, Table, cut, cut_plain
-from .prose import Prose
+from .markdown_blocks import Fence, Piece, Table, cut, cut_plain
+from .rich_text import RichText
 
 SLICE = 0.002  # seconds of drawing between two turns of the event loop
 PAGE = 100_000  # characters drawn before the person must ask for more
@@ -22,12 +22,12 @@ class MarkdownView(QWidget):
 
     def __init__(self, *, markdown: bool = True, first_page: int = PAGE) -> None:
         super().__init__()
-        self.blocks: list[Prose | CodeBlock] = []
+        self.blocks: list[RichText | CodeBlock] = []
         self._markdown, self._limit = markdown, first_page
         self._text = ""
         self._settled = 0  # how much of the text is drawn for good
         self._within: Fence | Table | None = None
-        self._growing: Prose | CodeBlock | None = None
+        self._growing: RichText | CodeBlock | None = None
         self._more: QPushButton | None = None
         self._ink = colour("text")
         self._timer = QTimer(self, singleShot=True)
@@ -91,7 +91,7 @@ class MarkdownView(QWidget):
 
     def _draw(self, piece: Piece) -> bool:
         block, fence = self._growing, piece.within if isinstance(piece.within, Fence) else None
-        if not isinstance(block, CodeBlock if fence else Prose):
+        if not isinstance(block, CodeBlock if fence else RichText):
             if block and not block.settled:
                 self._drop_last()
             elif block:
@@ -99,7 +99,7 @@ class MarkdownView(QWidget):
             if not fence and not piece.text.strip():
                 self._growing = None
                 return True
-            block = self._growing = CodeBlock(fence) if fence else Prose(self._markdown)
+            block = self._growing = CodeBlock(fence) if fence else RichText(self._markdown)
             block.resize(self.width(), 0)
             self._column.insertWidget(len(self.blocks), block)
             self.blocks.append(block)

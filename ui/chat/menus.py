@@ -6,16 +6,16 @@ import msgspec
 from PySide6.QtGui import QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QMenu, QPushButton
 
-from ...language import tr
+from ...base.language import tr
+from ...base.text import one_line
+from ...base.tokens import estimate_tokens
+from ...config.settings import Profile
+from ...config.settings_file import ENVIRONMENT
 from ...log import events as e
 from ...log.journal import Update
-from ...memory.tokens import estimate
-from ...settings import Profile
-from ...settings_file import ENVIRONMENT
-from ...text import one_line
 from ...tools.tool import Tool
-from ..controller import Controller
-from ..plain import new_menu, no_mnemonic, tooltip
+from ..shell.controller import Controller
+from ..widgets.basic import new_menu, no_mnemonic, tooltip
 
 
 def short_count(count: int) -> str:
@@ -110,7 +110,7 @@ class ToolsButton(QPushButton):
         menu = new_menu(self, _Switches)
         menu.setToolTipsVisible(True)
         for tool, on in tools:
-            tokens = estimate(msgspec.json.encode(tool.spec).decode())
+            tokens = estimate_tokens(msgspec.json.encode(tool.spec).decode())
             cost = tr("~{count:,} tokens", count=tokens)
             action = menu.addAction(f"{no_mnemonic(one_line(tool.name, 64))}\t{cost}")
             action.setToolTip(tooltip(one_line(tool.spec.description, 300)))

@@ -4,12 +4,12 @@ from PySide6.QtCore import QRect, Qt, Signal
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import QScrollArea, QStackedWidget, QWidget
 
-from ...language import tr
+from ...base.language import tr
 from ...log import events as e
 from ...log.journal import Update
-from ..controller import Controller
-from ..plain import ElidedLabel, column, icon_button, row, side_margin
-from .commands import chat_menu
+from ..shell.controller import Controller
+from ..widgets.basic import ElidedLabel, column, icon_button, row, side_margin
+from .chat_menu import chat_menu
 from .composer import Composer
 from .empty import EmptyChat
 from .menus import ModelButton

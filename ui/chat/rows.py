@@ -7,14 +7,14 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import QFrame, QPushButton, QWidget
 
-from ...language import tr
+from ...base.language import tr
+from ...base.text import one_line
 from ...log import events as e
-from ...log.entries import Entry, Remark, Said, Step
+from ...log.entries import Entry, Step, SystemNote, UserTurn
 from ...log.journal import Delta
 from ...log.listing import ChatRow, versions
-from ...text import one_line
-from ..controller import Controller
-from ..plain import (
+from ..shell.controller import Controller
+from ..widgets.basic import (
     ElidedLabel,
     button,
     clear,
@@ -34,15 +34,15 @@ FLUSH_MS = 50  # between two drawings of a streaming reply
 
 def row_for(controller: Controller, entry: Entry, index: int) -> QWidget:
     match entry:
-        case Said():
+        case UserTurn():
             return MessageRow(controller, entry, index)
         case Step():
             return StepRow(controller, entry, index)
-        case Remark():
+        case SystemNote():
             return label(_remark(entry), "remark", wrap=True)
 
 
-def _remark(remark: Remark) -> str:
+def _remark(remark: SystemNote) -> str:
     match remark.event:
         case e.Undone(text=text):
             return tr("You undid an action: {result}", result=one_line(text, 500))
@@ -55,17 +55,17 @@ def _remark(remark: Remark) -> str:
             return "\n".join([head, *(f"• {one_line(each, 400)}" for each in effects[:50])])
 
 
-def _first_step(controller: Controller, said: Said) -> int:
+def _first_step(controller: Controller, said: UserTurn) -> int:
     return bisect(controller.chat.history.steps, said.seq, key=lambda step: step.seq) + 1
 
 
-def _fork(controller: Controller, said: Said, message: str | None) -> None:
+def _fork(controller: Controller, said: UserTurn, message: str | None) -> None:
     controller.open(controller.chat.fork(_first_step(controller, said), message=message))
     controller.resume()
 
 
 class MessageRow(QWidget):
-    def __init__(self, controller: Controller, said: Said, index: int) -> None:
+    def __init__(self, controller: Controller, said: UserTurn, index: int) -> None:
         super().__init__()
         self._controller, self._said, self._index = controller, said, index
         self._editor: QFrame | None = None
@@ -92,8 +92,8 @@ class MessageRow(QWidget):
     def refresh(self) -> None:
         """A fork cuts at a step, so a message that never got one of its own cannot be edited."""
         after = self._controller.chat.history.main.entries[self._index + 1 : self._index + 9]
-        following = next((each for each in after if not isinstance(each, Remark)), None)
-        self._forkable = not isinstance(following, Said)
+        following = next((each for each in after if not isinstance(each, SystemNote)), None)
+        self._forkable = not isinstance(following, UserTurn)
         self._edit.setVisible(self._forkable and len(self._said.text) <= 5 * LONGEST_PASTE)
 
     def show_versions(self, family: list[ChatRow]) -> None:
@@ -242,7 +242,7 @@ class StepRow(QWidget):
 
     def try_again(self) -> None:
         earlier = self._controller.chat.history.main.entries[: self._index]
-        _fork(self._controller, next(x for x in reversed(earlier) if isinstance(x, Said)), None)
+        _fork(self._controller, next(x for x in reversed(earlier) if isinstance(x, UserTurn)), None)
 
     def _select(self) -> None:
         self._controller.selected.emit(self.step.number, "")

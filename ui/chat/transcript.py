@@ -6,18 +6,18 @@ from PySide6.QtCore import QEvent, QObject, QPoint, QRect, Qt, QTimer
 from PySide6.QtGui import QKeyEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QLayout, QScrollArea, QSizePolicy, QWidget
 
-from ...language import tr
+from ...base.language import tr
 from ...log import events as e
 from ...log.entries import Entry, Step
 from ...log.journal import Delta, Update
 from ...log.listing import ChatRow
-from ..controller import Controller
-from ..plain import button, column, settle_layouts, side_margin
-from .ending import Ending
+from ..shell.controller import Controller
+from ..widgets.basic import button, column, settle_layouts, side_margin
 from .rows import MessageRow, StepRow, row_for
+from .run_status import RunStatus
 
 FIRST_ROWS = 6  # made at once; the rest follow, a few at a time
-MOST_ROWS = 60
+MAX_ROWS = 60
 
 
 class Transcript(QScrollArea):
@@ -33,7 +33,7 @@ class Transcript(QScrollArea):
         self._offset = 0
         self._holding = False
         self._cover = QRect()
-        self.ending = Ending(controller)
+        self.ending = RunStatus(controller)
         self.summary = button("", self._select_summary, "marker")
         self.summary.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self._column = column(self.summary, self.ending, None, spacing=10)
@@ -136,9 +136,9 @@ class Transcript(QScrollArea):
             self._add(self.first + len(self.rows))
         elif above < screen and self.first:
             self._add(self.first - 1)
-        elif len(self.rows) > MOST_ROWS and above > self.rows[1].y() + 2 * screen:
+        elif len(self.rows) > MAX_ROWS and above > self.rows[1].y() + 2 * screen:
             self._drop(0)
-        elif len(self.rows) > MOST_ROWS and self.rows[-1].y() > above + 3 * screen:
+        elif len(self.rows) > MAX_ROWS and self.rows[-1].y() > above + 3 * screen:
             self._drop(-1)
         else:
             return

@@ -4,10 +4,10 @@ from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QPainterPath, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
+from ...base.language import tr
 from ...inspection.totals import amount, request_size
-from ...language import tr
 from ...log.entries import Step
-from ..theme import colour
+from ..widgets.theme import colour
 
 WIDEST_BAR, NARROWEST_BAR = 12, 3
 

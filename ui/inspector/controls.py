@@ -8,13 +8,13 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QMenu, QPushButton, QWidget
 
-from ...language import tr
+from ...base.language import tr
 from ...tools.tool import Tool
-from ..controller import Controller
-from ..plain import button, icon_button, label, new_menu, no_mnemonic, row
+from ..shell.controller import Controller
+from ..widgets.basic import button, icon_button, label, new_menu, no_mnemonic, row
 
 if TYPE_CHECKING:
-    from .exporting import Suffix
+    from .export import Suffix
 
 RESUMABLE = ("paused", "stopped", "limit", "failed", "interrupted")
 
@@ -57,7 +57,7 @@ class Controls(QWidget):
         self.export.setEnabled(bool(chat.history.messages))
 
     def compare(self) -> None:
-        from .comparing import CompareDialog
+        from .compare_dialog import CompareDialog
 
         CompareDialog(self._controller, self).open()
 
@@ -87,7 +87,7 @@ class Controls(QWidget):
         menu.addAction(tr("JSONL, complete and importable…"), partial(self._export, "jsonl"))
 
     def _export(self, suffix: "Suffix") -> None:
-        from .exporting import ask_where
+        from .export import ask_where
 
         ask_where(self._controller, self, suffix)
 
@@ -121,6 +121,6 @@ class Controls(QWidget):
         self._controller.spawn(self._controller.chat.summarise())
 
     def _correct(self) -> None:
-        from .editing import correct_summary
+        from .edit_dialogs import correct_summary
 
         correct_summary(self._controller, self)

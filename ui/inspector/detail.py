@@ -11,22 +11,22 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from ...errors import NotFound
+from ...base.errors import NotFound
+from ...base.language import tr
 from ...inspection.curl import as_curl
 from ...inspection.diagnosis import Diagnosis, diagnose
+from ...inspection.request_view import view_request
 from ...inspection.rows import Row
 from ...inspection.sections import reply_sections, sections_of
-from ...inspection.seen import what_it_saw
-from ...language import tr
 from ...log.entries import Attempt
-from ..controller import Controller
-from ..plain import button, column, label, row
-from .editing import correct_summary, edit_arguments, scrolling, supply_result
-from .findings import Findings
-from .forking import ForkDialog
+from ..shell.controller import Controller
+from ..widgets.basic import button, column, label, row
+from .diagnoses import DiagnosisBox
+from .edit_dialogs import correct_summary, edit_arguments, scrolling, supply_result
+from .fork_dialog import ForkDialog
 from .raw import RawBody
-from .reader import Reader
-from .saw import WhatItSaw
+from .request_view import RequestViewTab
+from .text_pager import TextPager
 
 SAW, SAID, REQUEST, REPLY = range(4)
 
@@ -46,7 +46,7 @@ class Detail(QFrame):
         self._tab = SAW
         self._drawn: tuple[object, ...] = ()  # what the visible page was made from
         self.setProperty("role", "card")
-        self.findings = Findings()
+        self.findings = DiagnosisBox()
         self.tabs = QTabBar(expanding=False, usesScrollButtons=True)
         self.tabs.setAccessibleName(tr("Details"))
         for name in _tab_names(narrow=False):
@@ -54,7 +54,7 @@ class Detail(QFrame):
         self.tabs.currentChanged.connect(self._turned)
         self._heading = label(role="heading")
         self._heading.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self.saw, self.reader = WhatItSaw(), Reader(tr("Details"))
+        self.saw, self.reader = RequestViewTab(), TextPager(tr("Details"))
         self.raw = RawBody(tr("Raw body"))
         self._pages = self.saw, self.reader, self.raw
         self.edit = button(tr("Edit arguments…"), self._edit)
@@ -155,7 +155,7 @@ class Detail(QFrame):
         elif before == self._drawn:
             return
         elif tab == SAW:
-            seen = what_it_saw(chat.history, shown.step, attempt, chat.body)
+            seen = view_request(chat.history, shown.step, attempt, chat.body)
             self.saw.show_seen(chat.history, shown.step, seen)
         elif tab == REQUEST:
             self.raw.show_body(chat.body(attempt.requested.request))

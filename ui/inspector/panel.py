@@ -6,11 +6,11 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from ...language import tr
+from ...base.language import tr
 from ...log import events as e
 from ...log.journal import Delta, Update
-from ..controller import Controller
-from ..plain import button, column, label, row
+from ..shell.controller import Controller
+from ..widgets.basic import button, column, label, row
 from .controls import Controls
 
 if TYPE_CHECKING:

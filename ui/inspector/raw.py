@@ -6,13 +6,13 @@ from typing import Any
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QStackedLayout, QTreeWidget, QTreeWidgetItem, QWidget
 
+from ...base.language import tr
+from ...base.text import one_line
 from ...inspection.sections import Section
-from ...inspection.wire import structure
-from ...language import tr
-from ...text import one_line
-from ..plain import button, column, copy_button, label, row
-from ..theme import code_font, colour
-from .reader import Reader
+from ...inspection.stored_bodies import structure
+from ..widgets.basic import button, column, copy_button, label, row
+from ..widgets.theme import code_font, colour
+from .text_pager import TextPager
 
 FOLD = 100  # the most children of one node; more are folded into ranges
 
@@ -32,7 +32,7 @@ class RawBody(QWidget):
         self.tree.setFont(code_font())
         self.tree.itemExpanded.connect(_Node.fill)
         self.tree.currentItemChanged.connect(self._chosen)
-        self.value, self.bytes = Reader(tr("Value")), Reader(name)
+        self.value, self.bytes = TextPager(tr("Value")), TextPager(name)
         self.value.hide()
         folding = QWidget()
         folding.setLayout(column(self.tree, self.value, spacing=4))

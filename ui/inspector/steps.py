@@ -9,13 +9,13 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
+from ...base.language import tr
 from ...inspection.rows import Row
-from ...language import tr
-from ..controller import Controller
-from ..plain import button, column, label, row
+from ..shell.controller import Controller
+from ..widgets.basic import button, column, label, row
 from .charts import ContextChart
 from .detail import Detail
-from .model import Rows
+from .row_model import Rows
 from .waterfall import Waterfall
 
 SHARE_OF_HEIGHT = 0.3  # the most that the waterfall takes

@@ -13,12 +13,12 @@ from PySide6.QtWidgets import (
     QTableView,
 )
 
+from ...base.language import tr
 from ...inspection.rows import Row
 from ...inspection.spans import Axis, Kind
-from ...language import tr
-from ...log.entries import Said
-from ..theme import code_font, colour
-from .model import Index, Rows
+from ...log.entries import UserTurn
+from ..widgets.theme import code_font, colour
+from .row_model import Index, Rows
 
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
@@ -150,7 +150,7 @@ class _Painter(QStyledItemDelegate):
         painter.setPen(colour(row.mark.tone))
         painter.drawText(cell(0, unit * 3), Qt.AlignmentFlag.AlignCenter, row.mark.sign)
         left, right = unit * (3 + 1.4 * row.depth), width - unit * 0.8
-        if isinstance(row.item, Said):
+        if isinstance(row.item, UserTurn):
             self._name(painter, row, cell(left, right))
         else:
             tokens = unit * 6.7 * (width > unit * 42)  # a narrow pane keeps its room for the bars

@@ -8,20 +8,20 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QBoxLayout
 
-from ...errors import StepglassError
-from ...inspection.words import Mark, mark
-from ...language import tr
+from ...base.errors import StepglassError
+from ...base.language import tr
+from ...inspection.formatting import Mark, mark
 from ...log.entries import Call
 from ...log.listing import Action
 from ..approval.preview import Preview
 from ..approval.texts import fitting
-from ..controller import Controller
-from ..opening import open_file
-from ..plain import button, column, confirm, label, row
-from .listing import Line, Listing
+from ..shell.controller import Controller
+from ..widgets.basic import button, column, confirm, label, row
+from ..widgets.desktop_open import open_file
+from .list_page import Line, ListPage
 
 
-class ActionsPage(Listing[Action]):
+class ActionsPage(ListPage[Action]):
     def __init__(self, controller: Controller) -> None:
         empty = tr(
             "Nothing yet. Whatever the assistant asks to send, save or change is listed here."

@@ -13,12 +13,12 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from ...base.errors import StepglassError, UsageError
+from ...base.language import tr
+from ...base.text import storable
 from ...checks.cases import Case, change_case, own_file
-from ...errors import StepglassError, UsageError
-from ...home import Home
-from ...language import tr
-from ...text import storable
-from ..plain import button, column, label, row
+from ...config.home import Home
+from ..widgets.basic import button, column, label, row
 
 SOME, NONE, ANY = range(3)
 

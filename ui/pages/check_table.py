@@ -15,16 +15,16 @@ from PySide6.QtWidgets import (
     QTableWidgetItem,
 )
 
+from ...base.language import tr
+from ...base.text import one_line
 from ...checks.cases import Case
 from ...checks.trial import Cell, Result, Trial, means, passes, rate
-from ...language import tr
-from ...text import one_line
-from ..plain import no_mnemonic, tooltip
-from ..theme import colour
+from ..widgets.basic import no_mnemonic, tooltip
+from ..widgets.theme import colour
 
 TONE = Qt.ItemDataRole.UserRole
 LINES, PADDING, LEADING = 3, 9, 3
-MOST_IN_MENU = 30
+MAX_IN_MENU = 30
 
 
 class CheckTable(QTableWidget):
@@ -128,7 +128,7 @@ class CheckTable(QTableWidget):
             menu = QMenu(self)
             menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
             runs = sorted(enumerate(cell.results, 1), key=lambda run: run[1].failure is None)
-            for number, result in runs[:MOST_IN_MENU]:
+            for number, result in runs[:MAX_IN_MENU]:
                 told = f"✕ {result.failure.reason}" if result.failure else f"✓ {_costs([result])}"
                 text = no_mnemonic(one_line(f"{number}. {told}", 80))
                 menu.addAction(text).triggered.connect(partial(self._chosen, result))

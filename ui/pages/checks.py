@@ -14,6 +14,9 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from ...base.errors import NotFound, StepglassError
+from ...base.language import LANGUAGES, tr
+from ...base.text import one_line
 from ...checks.cases import (
     Case,
     case_from,
@@ -24,20 +27,17 @@ from ...checks.cases import (
     starter_file,
 )
 from ...checks.trial import Cell, Result, Trial, passes, stored_runs
-from ...errors import NotFound, StepglassError
-from ...language import LANGUAGES, tr
-from ...text import one_line
-from ..choosing import choose_file
-from ..controller import Controller
-from ..plain import ElidedLabel, button, column, confirm, label, no_mnemonic, row, set_role
-from .check_bench import Bench
+from ..shell.controller import Controller
+from ..widgets.basic import ElidedLabel, button, column, confirm, label, no_mnemonic, row, set_role
+from ..widgets.file_dialogs import choose_file
+from .check_state import CheckState
 from .check_table import CheckTable
 
 
 class ChecksPage(QWidget):
     def __init__(self, controller: Controller) -> None:
         super().__init__()
-        self._controller, self._bench = controller, Bench.of(controller)
+        self._controller, self._bench = controller, CheckState.of(controller)
         self._own = own_file(controller.engine.home)
         self._cases: list[Case] = []
         self.files = QComboBox()
@@ -263,4 +263,4 @@ def save_as_check(controller: Controller) -> None:
     except StepglassError as error:
         controller.failed.emit(str(error))
     else:
-        Bench.of(controller).write(QApplication.activeWindow(), case)
+        CheckState.of(controller).write(QApplication.activeWindow(), case)

@@ -9,18 +9,18 @@ from pathlib import Path
 from PySide6.QtCore import QFileSystemWatcher, QTimer
 from PySide6.QtGui import QShowEvent
 
-from ...errors import StepglassError
-from ...home import Home
-from ...language import tr
-from ...text import decode, reveal
-from ...threads import in_thread
-from ...tools import changes
-from ...tools.notes import note_files
+from ...base.errors import StepglassError
+from ...base.language import tr
+from ...base.text import decode, reveal_invisible
+from ...base.threads import in_thread
+from ...config.home import Home
+from ...tools.builtin.files import changes
+from ...tools.builtin.notes import note_files
 from ..chat.markdown import MarkdownView
-from ..controller import Controller
-from ..opening import open_file, open_folder
-from ..plain import ElidedLabel, button, column, row
-from .listing import Line, Listing
+from ..shell.controller import Controller
+from ..widgets.basic import ElidedLabel, button, column, row
+from ..widgets.desktop_open import open_file, open_folder
+from .list_page import Line, ListPage
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Note:
     changed: float
 
 
-class NotesPage(Listing[Note]):
+class NotesPage(ListPage[Note]):
     def __init__(self, controller: Controller) -> None:
         empty = tr(
             "No notes yet. Ask the assistant to save one, or put Markdown files in the folder."
@@ -75,7 +75,7 @@ class NotesPage(Listing[Note]):
     def _show(self, found: tuple[Note, str, str]) -> None:
         note, text, problem = found
         if note == self.chosen:
-            self._name.setText(reveal(note.path.name))
+            self._name.setText(reveal_invisible(note.path.name))
             self.status.warn(problem)
             self.text.set_text(text)
 

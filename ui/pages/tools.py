@@ -7,24 +7,24 @@ import msgspec
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from ...errors import StepglassError
-from ...language import tr
-from ...memory.tokens import estimate
-from ...models.exchange import Json
+from ...base.errors import StepglassError
+from ...base.language import tr
+from ...base.records import Json
+from ...base.tokens import estimate_tokens
 from ...tools.mcp.tool import McpTool
 from ...tools.plan import Outcome, Plan
+from ...tools.registry import OFF_FOR_SMALL_MODELS, enabled_tools
 from ...tools.tool import Tool
-from ...tools.toolbox import TOO_MUCH_FOR_A_SMALL_MODEL, switched_on
 from ..approval.form import SchemaForm
 from ..approval.texts import LongText, fitting
-from ..controller import Controller
-from ..opening import open_folder
-from ..plain import button, column, label, row
 from ..settings.status import Status
-from .listing import Line, Listing
+from ..shell.controller import Controller
+from ..widgets.basic import button, column, label, row
+from ..widgets.desktop_open import open_folder
+from .list_page import Line, ListPage
 
 
-class ToolsPage(Listing[Tool]):
+class ToolsPage(ListPage[Tool]):
     def __init__(self, controller: Controller) -> None:
         super().__init__(tr("Tools"), "", attrgetter("name"), self._line)
         self._controller, self._toolbox = controller, controller.engine.toolbox
@@ -129,7 +129,7 @@ class ToolSheet(QWidget):
         on, off = ([each for each in names if each != name] for names in (now.on, now.off))
         if not wanted:
             off.append(name)
-        elif self.tool.name in TOO_MUCH_FOR_A_SMALL_MODEL:  # any other is on by default
+        elif self.tool.name in OFF_FOR_SMALL_MODELS:  # any other is on by default
             on.append(name)
         try:
             self._controller.change_settings(
@@ -180,12 +180,12 @@ class ToolSheet(QWidget):
 def _is_on(controller: Controller, tool: Tool) -> bool:
     profile = controller.engine.profile()
     small = bool(profile and profile.builtin)
-    return bool(switched_on([tool], controller.engine.settings, (), (), small))
+    return bool(enabled_tools([tool], controller.engine.settings, (), (), small))
 
 
 def _facts(tool: Tool) -> str:
     kinds = {"read": tr("reads"), "network": tr("uses the network"), "write": tr("asks first")}
     sources = {"built-in": tr("built in"), "user": tr("yours")}
     source = sources.get(tool.source, tool.source.replace("mcp:", "MCP "))
-    tokens = estimate(msgspec.json.encode(tool.spec).decode())
+    tokens = estimate_tokens(msgspec.json.encode(tool.spec).decode())
     return " · ".join([source, kinds[tool.kind], tr("about {count:,} tokens", count=tokens)])

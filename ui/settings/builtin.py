@@ -6,14 +6,14 @@ from typing import Literal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame, QLayout, QLineEdit, QProgressBar, QWidget
 
-from ...errors import StepglassError
-from ...language import tr
-from ...models.builtin.catalogue import BuiltinModel, catalogue, size_text
-from ...models.builtin.download import DownloadRefused, Progress, can_resume
-from ...models.builtin.runtime import check_gguf
-from ..choosing import choose_file
-from ..controller import Controller
-from ..plain import ElidedLabel, button, column, label, row, set_role
+from ...base.errors import StepglassError
+from ...base.language import tr
+from ...models.local.catalogue import BuiltinModel, catalogue, size_text
+from ...models.local.download import DownloadRefused, Progress, can_resume
+from ...models.local.runtime import check_gguf
+from ..shell.controller import Controller
+from ..widgets.basic import ElidedLabel, button, column, label, row, set_role
+from ..widgets.file_dialogs import choose_file
 from .downloads import Downloads
 from .status import Status
 

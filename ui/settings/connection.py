@@ -7,13 +7,13 @@ from PySide6.QtCore import Qt, QTimer, QUrl, Signal
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
-from ...addresses import clean_key, clean_url, clean_value
-from ...errors import StepglassError, UsageError
-from ...language import tr
+from ...base.errors import StepglassError, UsageError
+from ...base.language import tr
+from ...config.addresses import clean_key, clean_url, clean_value
+from ...config.settings import Profile
 from ...models.presets import Preset, presets
-from ...settings import Profile
-from ..controller import Controller
-from ..plain import button, column, row
+from ..shell.controller import Controller
+from ..widgets.basic import button, column, row
 from .fields import Rows, choice
 from .secret import SecretField, without_secret
 from .status import Status

@@ -5,9 +5,9 @@ from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
-from ...errors import StepglassError
-from ...models.builtin.download import Progress, download, prepare
-from ..controller import Controller
+from ...base.errors import StepglassError
+from ...models.local.download import Progress, download, prepare
+from ..shell.controller import Controller
 
 
 class Downloads(QObject):

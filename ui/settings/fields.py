@@ -12,11 +12,11 @@ from msgspec.structs import replace
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QFormLayout, QLayout, QLineEdit, QPlainTextEdit, QWidget
 
-from ...addresses import clean_value
-from ...errors import UsageError
-from ...language import tr
-from ...settings import Table
-from ..plain import column, label
+from ...base.errors import UsageError
+from ...base.language import tr
+from ...config.addresses import clean_value
+from ...config.settings import Table
+from ..widgets.basic import column, label
 
 T = TypeVar("T", bound=Table)
 Changes = dict[tuple[str, ...], object]

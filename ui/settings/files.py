@@ -4,10 +4,10 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QListWidget
 
-from ...language import tr
-from ..choosing import choose_folder
-from ..controller import Controller
-from ..plain import button, label, row
+from ...base.language import tr
+from ..shell.controller import Controller
+from ..widgets.basic import button, label, row
+from ..widgets.file_dialogs import choose_folder
 from .section import Section
 
 

@@ -4,12 +4,12 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QComboBox
 
-from ...language import LANGUAGES, tr
-from ...settings import Settings
-from ...threads import in_thread
-from ..controller import Controller
-from ..opening import open_folder
-from ..plain import button, label, row
+from ...base.language import LANGUAGES, tr
+from ...base.threads import in_thread
+from ...config.settings import Settings
+from ..shell.controller import Controller
+from ..widgets.basic import button, label, row
+from ..widgets.desktop_open import open_folder
 from .fields import Rows, choice
 from .section import Section
 
@@ -57,7 +57,7 @@ class GeneralSection(Section):
         )
 
     def _add_to_menu(self) -> None:
-        from ...desktop import add_to_menu
+        from ...cli.menu_entry import add_to_menu
 
         self.controller.spawn(in_thread(add_to_menu), self._added, self.status.bad)
 

@@ -1,9 +1,9 @@
 """How far one message may run."""
 
-from ...language import tr
-from ...settings import Limits
-from ..controller import Controller
-from ..plain import button, label, row
+from ...base.language import tr
+from ...config.settings import Limits
+from ..shell.controller import Controller
+from ..widgets.basic import button, label, row
 from .fields import Field, TableForm
 from .section import Section
 

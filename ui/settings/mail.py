@@ -1,11 +1,11 @@
 """The account that send_email uses."""
 
-from ...errors import StepglassError
-from ...language import tr
-from ...settings import Email
-from ...tools import smtp
-from ..controller import Controller
-from ..plain import button, label, row
+from ...base.errors import StepglassError
+from ...base.language import tr
+from ...config.settings import Email
+from ...tools.builtin.mail import smtp
+from ..shell.controller import Controller
+from ..widgets.basic import button, label, row
 from .fields import Changes, Field, Rows, TableForm, choice
 from .secret import SecretField
 from .section import Section

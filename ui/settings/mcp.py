@@ -5,14 +5,14 @@ from collections.abc import Awaitable
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFrame, QPlainTextEdit
 
-from ...errors import StepglassError
-from ...language import tr
-from ...text import one_line, reveal
+from ...base.errors import StepglassError
+from ...base.language import tr
+from ...base.text import one_line, reveal_invisible
 from ...tools.mcp.servers import ServerStatus
 from ..approval.texts import LongText
-from ..controller import Controller
-from ..plain import button, column, confirm, label, row, set_role
-from ..theme import code_font
+from ..shell.controller import Controller
+from ..widgets.basic import button, column, confirm, label, row, set_role
+from ..widgets.theme import code_font
 from .section import Section
 from .status import Status
 
@@ -108,7 +108,7 @@ class ServerCard(QFrame):
         self.show_log.setCheckable(True)
         self.restart = button(tr("Restart"), self._restart)
         self.remove = button(tr("Remove"), self._confirm_removal)
-        title = label(one_line(reveal(name), 30), "heading")
+        title = label(one_line(reveal_invisible(name), 30), "heading")
         top = row(title, self.state, None, self.show_log, self.restart, self.remove)
         self.setLayout(column(top, self.error, self.log, margin=12))
 

@@ -3,11 +3,11 @@
 from msgspec.structs import replace
 from PySide6.QtWidgets import QLineEdit
 
-from ...addresses import clean_value
-from ...language import tr
-from ...settings import Memory
-from ..controller import Controller
-from ..plain import button, label, row
+from ...base.language import tr
+from ...config.addresses import clean_value
+from ...config.settings import Memory
+from ..shell.controller import Controller
+from ..widgets.basic import button, label, row
 from .builtin import BuiltinModels
 from .fields import Rows, choice, differences
 from .section import Section

@@ -3,10 +3,10 @@
 from msgspec.structs import replace
 from PySide6.QtWidgets import QFrame
 
-from ...language import tr
-from ...settings_file import ENVIRONMENT
-from ..controller import Controller
-from ..plain import button, column, confirm, label, row
+from ...base.language import tr
+from ...config.settings_file import ENVIRONMENT
+from ..shell.controller import Controller
+from ..widgets.basic import button, column, confirm, label, row
 from .builtin import BuiltinModels
 from .fields import Changes, choice
 from .profile import ProfileForm

@@ -2,9 +2,9 @@
 
 from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
 
-from ...language import tr
-from ..controller import Controller
-from ..plain import column, label
+from ...base.language import tr
+from ..shell.controller import Controller
+from ..widgets.basic import column, label
 from .files import FilesSection
 from .general import GeneralSection
 from .limits import LimitsSection

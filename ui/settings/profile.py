@@ -6,15 +6,15 @@ from msgspec.structs import replace
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from ...addresses import clean_value
-from ...errors import StepglassError, UsageError
-from ...language import tr
+from ...base.errors import StepglassError, UsageError
+from ...base.language import tr
+from ...config.addresses import clean_value
+from ...config.settings import Profile
+from ...config.settings_file import ENVIRONMENT
 from ...models.presets import Preset
 from ...models.probe import Finding, probe
-from ...settings import Profile
-from ...settings_file import ENVIRONMENT
-from ..controller import Controller
-from ..plain import button, column, row
+from ..shell.controller import Controller
+from ..widgets.basic import button, column, row
 from .connection import ConnectionForm
 from .fields import Field, Rows, TableForm, differences
 from .status import Status

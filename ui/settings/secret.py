@@ -6,10 +6,10 @@ from urllib.parse import urlsplit
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from ...errors import UsageError
-from ...language import tr
-from ..controller import Controller
-from ..plain import button, column, row
+from ...base.errors import UsageError
+from ...base.language import tr
+from ..shell.controller import Controller
+from ..widgets.basic import button, column, row
 from .status import Status
 
 _KEY_IN_QUERY = re.compile(r"(^|&)(api[-_]?key|key|token|access_token)=", re.IGNORECASE)

@@ -6,10 +6,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame, QLayout, QScrollArea, QWidget
 
-from ...errors import StepglassError
-from ...language import tr
-from ..controller import Controller
-from ..plain import column, row
+from ...base.errors import StepglassError
+from ...base.language import tr
+from ..shell.controller import Controller
+from ..widgets.basic import column, row
 from .fields import Changes
 from .status import Status
 

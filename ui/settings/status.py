@@ -3,8 +3,8 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel
 
-from ...text import reveal
-from ..plain import set_role
+from ...base.text import reveal_invisible
+from ..widgets.basic import set_role
 
 LONGEST = 2000  # characters; a server's own words may run on
 
@@ -20,7 +20,7 @@ class Status(QLabel):
 
     def say(self, text: str = "", role: str = "muted") -> None:
         set_role(self, role)
-        self.setText(reveal(text if len(text) <= LONGEST else f"{text[:LONGEST]}…"))
+        self.setText(reveal_invisible(text if len(text) <= LONGEST else f"{text[:LONGEST]}…"))
         self.setVisible(bool(text))
 
     def good(self, text: str) -> None:

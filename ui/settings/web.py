@@ -2,13 +2,13 @@
 
 from PySide6.QtWidgets import QCheckBox, QLineEdit
 
-from ...addresses import clean_key, clean_url
-from ...errors import UsageError
-from ...language import tr
-from ...settings import Web
-from ...tools.web_search import SEARCH_PRESETS
-from ..controller import Controller
-from ..plain import button, label, row
+from ...base.errors import UsageError
+from ...base.language import tr
+from ...config.addresses import clean_key, clean_url
+from ...config.settings import Web
+from ...tools.builtin.web.web_search import SEARCH_PRESETS
+from ..shell.controller import Controller
+from ..widgets.basic import button, label, row
 from .fields import Changes, Rows, choice, differences
 from .secret import SecretField, without_secret
 from .section import Section

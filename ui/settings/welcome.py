@@ -3,10 +3,10 @@
 from msgspec.structs import replace
 from PySide6.QtWidgets import QFrame, QWidget
 
-from ...errors import StepglassError
-from ...language import tr
-from ..controller import Controller
-from ..plain import button, column, label, row
+from ...base.errors import StepglassError
+from ...base.language import tr
+from ..shell.controller import Controller
+from ..widgets.basic import button, column, label, row
 from .builtin import BuiltinModels
 from .connection import ConnectionForm
 from .fields import differences

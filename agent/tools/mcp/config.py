@@ -7,12 +7,12 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from ...addresses import clean_value
-from ...atomic import save_text
-from ...errors import StepglassError, UsageError
-from ...language import tr
-from ...models.exchange import Json, Record
-from ...settings_file import read_text
+from ...base.atomic import save_text
+from ...base.errors import StepglassError, UsageError
+from ...base.language import tr
+from ...base.records import Json, Record
+from ...config.addresses import clean_value
+from ...config.settings_file import read_text
 
 MAX_CHARACTERS = 1_000_000
 _STRING = r'("(?:[^"\\\n]|\\.)*"?)'

@@ -17,12 +17,12 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError
 from pydantic import ValidationError
 
-from ...errors import OutcomeUnknown, StepglassError
-from ...language import tr
-from ...models.exchange import Image, Json
-from ...text import storable
-from ...threads import in_thread
-from .. import http
+from ...base.errors import OutcomeUnknown, StepglassError
+from ...base.language import tr
+from ...base.records import Image, Json
+from ...base.text import storable
+from ...base.threads import in_thread
+from ..builtin.web import http
 from ..functions import as_text
 from ..plan import Outcome
 from . import launch

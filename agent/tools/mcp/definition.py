@@ -7,8 +7,8 @@ from pathlib import Path
 
 import msgspec
 
-from ...atomic import save_text
-from ...models.exchange import Json
+from ...base.atomic import save_text
+from ...base.records import Json
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ import shutil
 import sys
 from pathlib import Path
 
-from ...errors import StepglassError
-from ...language import tr
+from ...base.errors import StepglassError
+from ...base.language import tr
 from .config import ServerConfig
 
 # Beyond the mcp package's few: what a server needs to reach the network and the desktop.

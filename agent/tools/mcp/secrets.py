@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable
 
 import msgspec
 
-from ...errors import StepglassError
-from ...keys import Keys
-from ...language import tr
+from ...base.errors import StepglassError
+from ...base.language import tr
+from ...config.keys import Keys
 from .config import ServerConfig
 
 PLACEHOLDER = "${keyring}"

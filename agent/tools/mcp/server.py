@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Literal
 
 import msgspec
 
-from ...errors import OutcomeUnknown, StepglassError
-from ...keys import Keys
-from ...language import tr
-from ...models.exchange import Json
-from ...threads import in_thread
+from ...base.errors import OutcomeUnknown, StepglassError
+from ...base.language import tr
+from ...base.records import Json
+from ...base.threads import in_thread
+from ...config.keys import Keys
 from ..plan import Outcome
 from .config import ServerConfig
 from .definition import Definition, digest

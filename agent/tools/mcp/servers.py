@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import msgspec
 
-from ...errors import NotFound, StepglassError
-from ...home import Home
-from ...keys import Keys
-from ...language import tr
-from ...threads import in_thread
+from ...base.errors import NotFound, StepglassError
+from ...base.language import tr
+from ...base.threads import in_thread
+from ...config.home import Home
+from ...config.keys import Keys
 from ..tool import Tool
 from .config import ConfigFile, ServerConfig, read_entry, read_pasted
 from .definition import ReadMarks

@@ -2,12 +2,13 @@
 
 import re
 
-from ...errors import OutcomeUnknown, StepglassError
-from ...language import tr
-from ...models.exchange import Json, ToolSpec
+from ...base.errors import OutcomeUnknown, StepglassError
+from ...base.language import tr
+from ...base.records import Json
+from ...models.messages import ToolSpec
 from ..functions import arguments_plan
 from ..plan import Outcome, Plan
-from ..tool import Tool, Workspace
+from ..tool import Tool, ToolContext
 from .definition import Definition, ReadMarks, digest
 from .server import Server
 
@@ -31,7 +32,7 @@ class McpTool(Tool):
     def spec(self) -> ToolSpec:
         return ToolSpec(self.name, self.definition.description, self.definition.parameters)
 
-    async def prepare(self, arguments: Json, workspace: Workspace) -> Plan | None:
+    async def prepare(self, arguments: Json, workspace: ToolContext) -> Plan | None:
         now = await self._server.definition(self.definition.name)
         if missing := [key for key in now.parameters.get("required", ()) if key not in arguments]:
             raise StepglassError(
@@ -48,16 +49,16 @@ class McpTool(Tool):
             data={"arguments": arguments, "definition": now.digest},
         )
 
-    async def run(self, arguments: Json, workspace: Workspace) -> Outcome:
+    async def run(self, arguments: Json, workspace: ToolContext) -> Outcome:
         try:
             return await self._call(arguments, self._marks.load().get(self.name), workspace)
         except OutcomeUnknown as error:  # a read changes nothing, so it has simply failed
             raise StepglassError(str(error)) from None
 
-    async def commit(self, plan: Plan, workspace: Workspace) -> Outcome:
+    async def commit(self, plan: Plan, workspace: ToolContext) -> Outcome:
         return await self._call(plan.data["arguments"], plan.data["definition"], workspace)
 
-    async def _call(self, arguments: Json, allowed: str | None, workspace: Workspace) -> Outcome:
+    async def _call(self, arguments: Json, allowed: str | None, workspace: ToolContext) -> Outcome:
         name = self.definition.name
         if (await self._server.definition(name)).digest != allowed:
             raise StepglassError(

@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from stepglass.errors import StepglassError, UsageError
-from stepglass.keys import Keys
+from stepglass.base.errors import StepglassError, UsageError
+from stepglass.config.keys import Keys
 from stepglass.tools.mcp.config import ServerConfig, read_pasted
 from stepglass.tools.mcp.launch import command_line, environment
 from stepglass.tools.mcp.secrets import fill, hide

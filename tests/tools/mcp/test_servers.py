@@ -10,8 +10,8 @@ from dataclasses import replace
 import pytest
 from msgspec.structs import replace as change
 
-from stepglass.errors import OutcomeUnknown, StepglassError
-from stepglass.settings import Limits
+from stepglass.base.errors import OutcomeUnknown, StepglassError
+from stepglass.config.settings import Limits
 from stepglass.tools.mcp import server as server_module
 from stepglass.tools.mcp.servers import McpServers
 from support.shared import REPOSITORY, require

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PySide6.QtWidgets import QComboBox, QPlainTextEdit
 
-from stepglass.errors import StepglassError
+from stepglass.base.errors import StepglassError
 from stepglass.ui.approval.form import SchemaForm
 
 JSON = st.recursive(

@@ -2,7 +2,7 @@ import pytest
 from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QWidget
 
-from stepglass.tools.diff import unified_diff
+from stepglass.tools.builtin.files.diff import unified_diff
 from stepglass.tools.plan import Plan
 from stepglass.ui.approval.dialog import ApprovalDialog
 from stepglass.ui.approval.preview import Preview

@@ -5,11 +5,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QInputDialog, QMessageBox
 
-from stepglass.engine import Engine
-from stepglass.errors import NotFound
+from stepglass.base.errors import NotFound
+from stepglass.chats.engine import Engine
 from stepglass.log.listing import ChatRow
-from stepglass.ui.chat.commands import chat_menu
-from stepglass.ui.chat.lines import lines_for
+from stepglass.ui.chat.chat_list_lines import lines_for
+from stepglass.ui.chat.chat_menu import chat_menu
 from support.chats import until
 from support.window import press, shown, window  # noqa: F401
 

@@ -7,9 +7,9 @@ from PySide6.QtWidgets import QScrollArea
 
 from stepglass.ui.chat.code import CodeBlock
 from stepglass.ui.chat.markdown import PAGE, MarkdownView
-from stepglass.ui.chat.markup import to_html
-from stepglass.ui.chat.pieces import LONGEST, cut
-from stepglass.ui.theme import apply_theme, colour
+from stepglass.ui.chat.markdown_blocks import LONGEST, cut
+from stepglass.ui.chat.markdown_html import to_html
+from stepglass.ui.widgets.theme import apply_theme, colour
 from support.chats import until
 from support.window import press
 

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QMessageBox
 from stepglass.log import events as e
 from stepglass.ui.chat.calls import CallRow
 from stepglass.ui.chat.message_box import MessageBox
-from stepglass.ui.chat.transcript import MOST_ROWS
+from stepglass.ui.chat.transcript import MAX_ROWS
 from support.chats import until
 from support.endpoint import DONE, Raw, calls, event, refuses, says
 from support.window import buttons, held, press, say, shown, window  # noqa: F401
@@ -51,7 +51,7 @@ async def test_a_long_chat_has_few_widgets_wherever_it_is_read(long_chat, contro
     while long_chat.first > 1880:
         long_chat.verticalScrollBar().setValue(0)
         await asyncio.sleep(0.02)
-    await until(lambda: len(long_chat.rows) <= MOST_ROWS)
+    await until(lambda: len(long_chat.rows) <= MAX_ROWS)
     controller.entry_requested.emit(501)
     row = long_chat.rows[500 - long_chat.first]
     await until(lambda: len(long_chat.rows) > 15 and 0 < top_of(row, long_chat) < 200)

@@ -5,9 +5,9 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtTest import QTest
 
 from stepglass.inspection import timeline
-from stepglass.ui.inspector import model
+from stepglass.ui.inspector import row_model
 from stepglass.ui.inspector.detail import REPLY, REQUEST, SAID
-from stepglass.ui.inspector.reader import PAGE
+from stepglass.ui.inspector.text_pager import PAGE
 from support.chats import asked, configure, until
 from support.endpoint import calls, refuses, says
 from support.inspecting import click, selected, settled, titles
@@ -118,7 +118,7 @@ async def test_a_long_chat_is_read_in_slices_and_only_visible_steps_are_diagnose
     endpoint.play(*[calls("produce", size=size) for size in range(59)])
     chat, diagnosed = await asked(controller.engine), set()
     monkeypatch.setattr(timeline, "SLICE", 10)
-    monkeypatch.setattr(model, "diagnose", lambda _, step: diagnosed.add(step.number) or [])
+    monkeypatch.setattr(row_model, "diagnose", lambda _, step: diagnosed.add(step.number) or [])
     controller.open(chat)
     assert len(titles(panel)) < 30
     await settled(panel)

@@ -1,8 +1,8 @@
 import pytest
 from PySide6.QtWidgets import QDialog, QFileDialog, QMenu, QPlainTextEdit
 
-from stepglass.errors import StepglassError
-from stepglass.ui.inspector.exporting import save
+from stepglass.base.errors import StepglassError
+from stepglass.ui.inspector.export import save
 from stepglass.ui.inspector.panel import InspectorPanel
 from support.chats import configure, notes, statuses, told, until
 from support.endpoint import calls

@@ -1,5 +1,5 @@
-from stepglass.ui.opening import open_file
 from stepglass.ui.pages.notes import NotesPage
+from stepglass.ui.widgets.desktop_open import open_file
 from support.chats import until
 from support.widgets import button_on, opened, show  # noqa: F401
 from support.window import shown

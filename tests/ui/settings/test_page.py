@@ -4,7 +4,7 @@ import tomllib
 
 import pytest
 
-from stepglass.settings import Profile
+from stepglass.config.settings import Profile
 from stepglass.ui.settings.page import SettingsPage
 from support.chats import configure, until
 from support.endpoint import Raw, calls, refuses

@@ -4,7 +4,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
-from stepglass.errors import StepglassError
+from stepglass.base.errors import StepglassError
 from stepglass.ui.settings.downloads import Downloads
 from stepglass.ui.settings.welcome import Welcome
 from support.chats import until

@@ -1,0 +1,1 @@
+"""The public surface: `Assistant`, its reports and events, and the HTTP service."""

@@ -1,0 +1,91 @@
+"""The one result object: the command line, the HTTP service and the Python API all give this."""
+
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any
+
+from ..log import entries
+from ..log.history import History
+
+
+@dataclass(frozen=True, kw_only=True)
+class Call:
+    id: str
+    name: str
+    arguments: dict[str, Any] | None  # the model's, after repair; None if unreadable
+    status: str
+    result: str | None
+    preview: str | None  # the plan as text
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step:
+    number: int
+    purpose: str
+    parent: str | None  # the delegate call, for a sub-agent's step
+    text: str
+    reasoning: str
+    input_tokens: int | None
+    output_tokens: int | None
+    calls: tuple[Call, ...]
+    stage: str | None = None  # "plan", "fill" or "speak", under the guided protocol
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    """A whole chat, as it stands."""
+
+    chat: str
+    status: str
+    answer: str | None
+    error: str | None
+    steps: tuple[Step, ...]
+
+    @property
+    def waiting(self) -> tuple[Call, ...]:
+        """The calls that await approval."""
+        return tuple(call for step in self.steps for call in step.calls if call.status == "waiting")
+
+
+def report_of(chat: str, history: History) -> Report:
+    return Report(
+        chat=chat,
+        status=history.status,
+        answer=history.answer,
+        error=history.error or None,
+        steps=tuple(map(_step, history.steps)),
+    )
+
+
+def as_json(report: Report) -> dict[str, Any]:
+    steps = [{**vars(step), "calls": [vars(call) for call in step.calls]} for step in report.steps]
+    for step in steps:
+        for optional in ("parent", "stage"):
+            if step[optional] is None:
+                del step[optional]
+    return {**vars(report), "steps": steps}
+
+
+def _step(step: entries.Step) -> Step:
+    return Step(
+        number=step.number,
+        purpose=step.purpose,
+        parent=step.parent or None,
+        text=step.text,
+        reasoning=step.reply.reasoning,
+        input_tokens=step.usage.input,
+        output_tokens=step.usage.output,
+        calls=tuple(map(_call, step.calls)),
+        stage=step.stage or None,
+    )
+
+
+def _call(call: entries.Call) -> Call:
+    return Call(
+        id=call.id,
+        name=call.name,
+        arguments=deepcopy(call.arguments),
+        status=call.status,
+        result=None if call.open else call.result,
+        preview=call.plan.text() if call.plan else None,
+    )

@@ -1,0 +1,1 @@
+"""Small parts that know nothing of agents: errors, text, token counts, threads, language."""

@@ -1,0 +1,1 @@
+"""An open home and an open chat."""

@@ -1,0 +1,24 @@
+"""Files that a person adds to a message. They are read once, and then live in the log."""
+
+from pathlib import Path
+
+from ..base.text import storable
+from ..base.threads import in_thread
+from ..log.events import Attachment, new_id
+
+MAX_ATTACHMENTS = 20
+
+
+async def attach_file(path: Path) -> Attachment:
+    from ..documents.reading import read_document
+
+    document = await in_thread(read_document, path.expanduser())
+    return Attachment(new_id(), storable(document.name), storable(document.text), document.image)
+
+
+async def attach_data(name: str, data: bytes) -> Attachment:
+    """For what has no file, such as a pasted picture."""
+    from ..documents.reading import parse_document
+
+    document = await in_thread(parse_document, name, data)
+    return Attachment(new_id(), storable(document.name), storable(document.text), document.image)

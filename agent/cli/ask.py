@@ -1,0 +1,121 @@
+"""`ask` and `resume`: the commands that run a chat."""
+
+import asyncio
+import sys
+from argparse import Namespace
+from collections.abc import Awaitable
+from contextlib import suppress
+from functools import partial
+
+from ..api.report import as_json, report_of
+from ..base.errors import UsageError
+from ..base.language import tr
+from ..base.threads import in_thread
+from ..chats.attachments import attach_file
+from ..chats.chat import LiveChat
+from ..chats.engine import Engine
+from ..inspection.formatting import duration, mark
+from ..log import events as e
+from ..log.journal import Delta, Update, Waiting
+from .terminal import call_line, only_json, print_json, say, show_progress, warn
+
+EXIT_CODES = {"answered": 0, "approval": 3, "paused": 3, "limit": 4}
+
+
+async def ask(engine: Engine, arguments: Namespace) -> int:
+    chat = engine.new_chat() if arguments.chat is None else engine.chat(arguments.chat)
+    attachments = [await attach_file(path) for path in arguments.attach]
+    work = chat.send(arguments.text, attachments, step=arguments.step)
+    return await _run(engine, chat, work, arguments)
+
+
+async def resume(engine: Engine, arguments: Namespace) -> int:
+    approve, reject, step = arguments.approve, arguments.reject, arguments.step
+    if (arguments.arguments is not None and not approve) or (arguments.reason and not reject):
+        raise UsageError(tr("Arguments go with an approval, and a reason with a rejection."))
+    chat = engine.chat(arguments.chat)
+    if approve is not None:
+        work = chat.approve(approve, arguments=arguments.arguments, step=step)
+    elif reject is not None:
+        work = chat.reject(reject, arguments.reason, step=step)
+    else:
+        work = chat.resume(step=step)
+    return await _run(engine, chat, work, arguments)
+
+
+async def _run(engine: Engine, chat: LiveChat, work: Awaitable[None], arguments: Namespace) -> int:
+    if not arguments.json:
+        chat.listen(partial(_tell, chat, set()))
+    with suppress(asyncio.CancelledError):  # Ctrl+C stops the run, and we still say where it stands
+        with only_json(arguments.json):
+            await work
+        while not arguments.json and sys.stdin.isatty() and chat.history.waiting:
+            if not await _prompt(chat, arguments.step):
+                break
+    for problem in engine.toolbox.problems():
+        warn(problem)
+    if arguments.json:
+        print_json(as_json(report_of(chat.id, chat.history)))
+    else:
+        tell_ending(chat)
+    return EXIT_CODES.get(chat.history.status, 1)
+
+
+async def _prompt(chat: LiveChat, step: bool) -> bool:
+    """Ask about the first waiting call. False if the person leaves it for later."""
+    call = chat.history.waiting[0]
+    assert call.plan
+    warn(f"\n{call.plan.text()}\n")
+    warn(tr("Approve? y = yes, n = no, Enter = later: "), end="")
+    answer = (await in_thread(sys.stdin.readline)).strip().lower()
+    if answer in ("y", "yes", "是"):
+        await chat.approve(call.id, shown=call.plan, step=step)
+    elif answer in ("n", "no", "否"):
+        warn(tr("Why not? (optional): "), end="")
+        await chat.reject(call.id, await in_thread(sys.stdin.readline), step=step)
+    else:
+        return False
+    return True
+
+
+def _tell(chat: LiveChat, streamed: set[int], update: Update) -> None:
+    def is_for_the_person(number: int) -> bool:
+        step = chat.history.steps[number - 1]
+        return step.purpose == "reply" and not step.parent
+
+    match update:
+        case Delta(step, "text", text) if is_for_the_person(step):
+            streamed.add(step)
+            say(text, end="")
+        case e.ModelReplied(step=step, reply=reply) if is_for_the_person(step):
+            if step in streamed or reply.text:
+                say("" if step in streamed else reply.text)
+            if reply.cut_off and reply.text:
+                warn(tr("The model ran out of tokens, so this reply is incomplete."))
+        case e.ModelFailed():
+            if update.step in streamed:
+                streamed.remove(update.step)
+                say()
+            if update.retry_in is not None:
+                again = tr("Trying again in {wait}.", wait=duration(update.retry_in))
+                warn(update.change or f"{update.fault.message} {again}")
+        case e.ToolFinished(call=call):
+            warn(call_line(chat.call(call)))
+        case Waiting(text, None) if text:
+            warn(text)
+        case Waiting():
+            show_progress(update.line)
+
+
+def tell_ending(chat: LiveChat) -> None:
+    history = chat.history
+    if history.error:
+        warn(history.error)
+    for call in history.waiting:
+        assert call.plan
+        warn(f"\n{call.plan.text()}\n")
+        warn(f"  stepglass resume {chat.id} --approve {call.id}")
+        warn(f"  stepglass resume {chat.id} --reject {call.id}")
+    if history.status not in ("answered", "approval", "running"):
+        warn(f"  stepglass resume {chat.id}")
+    warn(tr("Chat {chat}: {status}", chat=chat.id, status=mark(history.status).word))

@@ -1,0 +1,166 @@
+"""What the model is shown of a branch, and how much room that takes."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from .. import resources
+from ..base.errors import StepglassError
+from ..base.language import tr
+from ..base.notices import notice
+from ..base.paging import NOTE_TOKENS
+from ..base.tokens import estimate_tokens, first_tokens
+from ..log.entries import Branch, Entry, Step
+from ..log.events import Compacted
+from ..log.history import History
+from ..models.messages import Message, Model, ToolSpec
+from .budget import Budget, budget_for
+from .rendering import MESSAGE_TOKENS, TokenLimits, render, tokens_of
+
+MAX_PAGE_TOKENS = 8000
+OLD_RESULT_TOKENS = NOTE_TOKENS + 30  # what is left of an old result
+MIN_CHAT_TOKENS = 200
+ACTION_TOKENS = 90  # the JSON action protocol's words around each result
+
+estimate_once = lru_cache(8)(estimate_tokens)
+
+
+@dataclass(frozen=True)
+class Rendered:
+    messages: tuple[Message, ...]
+    tokens: int
+
+
+@lru_cache(8)
+def system_message(instructions: str = "") -> Message:
+    return Message(
+        "system", f"{resources.read('prompts/system.md').strip()}\n\n{instructions}".strip()
+    )
+
+
+def _instructions(own: str, sub_agent: bool) -> str:
+    parts = [notice("instructions", text=own.strip())] if own.strip() else []
+    return "\n\n".join([*parts, notice("sub_agent")] if sub_agent else parts)
+
+
+class ContextBuilder:
+    """Keeps each entry's messages from step to step, so that a step renders only what is new."""
+
+    def __init__(self, history: History) -> None:
+        self.history = history
+        self.page_tokens = 1000
+        self.kept: dict[str, tuple[object, dict[tuple[int, bool], Rendered]]] = {}
+
+    def frame(
+        self, branch: Branch, model: Model, tools: tuple[ToolSpec, ...], began: int, overhead: int
+    ) -> "PromptParts":
+        """`overhead` is the tokens that the tools and their protocol add to every request."""
+        budget = budget_for(model, self.history.steps, began)
+        frame = PromptParts(self, branch, model, tools, budget, overhead)
+        self.page_tokens = frame.sizes.result
+        return frame
+
+
+class PromptParts:
+    """One branch, measured for one model."""
+
+    def __init__(
+        self,
+        context: ContextBuilder,
+        branch: Branch,
+        model: Model,
+        tools: tuple[ToolSpec, ...],
+        budget: Budget,
+        overhead: int,
+    ) -> None:
+        self.branch, self.budget, self._history = branch, budget, context.history
+        self.tools = tools
+        own = self._history.options.instructions
+        own = model.profile.instructions if own is None else own
+        self.instructions = _instructions(own, bool(branch.parent))
+        self.system = system_message(self.instructions)
+        self.fixed = estimate_once(self.system.text) + MESSAGE_TOKENS + overhead
+        self.room = budget.room(self.fixed)
+        if self.room < MIN_CHAT_TOKENS:
+            raise self.too_small()
+        longest = self.room * 4 // 5
+        self.goal = self._render(branch.goal, TokenLimits(0, longest, MAX_PAGE_TOKENS * 2))
+        self.spare = self.room - self.goal.tokens  # what the current request leaves
+        result = min(MAX_PAGE_TOKENS, self.room // 4, self.spare // 2)
+        self.sizes = TokenLimits(result, longest, MAX_PAGE_TOKENS * 2)
+        self.summary_tokens = min(1000, self.spare // 5)
+        self.quote_tokens = self.summary_tokens // 2
+        latest = self._history.steps[-1].request if self._history.steps else None
+        by_action = model.profile.protocol in ("json", "guided") or (
+            latest and latest.protocol == "json"
+        )
+        self._per_call = ACTION_TOKENS if by_action else 0
+        stamp = (self.sizes, self._history.revisions, branch.compaction, self._per_call)
+        if context.kept.get(branch.parent, (None,))[0] != stamp:
+            context.kept[branch.parent] = (stamp, {})
+        self._kept = context.kept[branch.parent][1]
+
+    def too_small(self) -> StepglassError:
+        return StepglassError(
+            tr(
+                "The instructions and tools alone take about {fixed} of the model's {window} "
+                "tokens, which leaves no room for this message. "
+                "Switch off some tools, or raise the context size in Settings.",
+                fixed=int(self.fixed * self.budget.scale),
+                window=self.budget.window,
+            )
+        )
+
+    def entry(self, position: int, compaction: Compacted) -> Rendered:
+        entry = self.branch.entries[position]
+        if entry is self.branch.goal:
+            return self._kept.setdefault((position, False), self.goal)
+        key = (position, position < compaction.shortened)
+        if key not in self._kept:
+            short = TokenLimits(
+                OLD_RESULT_TOKENS, self.sizes.message, OLD_RESULT_TOKENS + NOTE_TOKENS
+            )
+            rendered = self._render(entry, short if key[1] else self.sizes, self._per_call)
+            if isinstance(entry, Step) and (entry.status == "running" or entry.open_calls):
+                return rendered
+            self._kept[key] = rendered
+        return self._kept[key]
+
+    def parts(self, compaction: Compacted) -> list[tuple[Entry | None, Rendered]]:
+        """The summary, the current request however old, and all since the summary."""
+        entries, goal = self.branch.entries, self.branch.goal
+        parts: list[tuple[Entry | None, Rendered]] = [
+            (entries[at], self.entry(at, compaction))
+            for at in range(compaction.start, len(entries))
+        ]
+        if compaction.start:
+            if goal and goal.seq <= entries[compaction.start - 1].seq:
+                parts.insert(0, (goal, self.goal))
+            parts.insert(0, (None, self._summary(compaction)))
+        return parts
+
+    def shown(self, compaction: Compacted) -> Rendered:
+        parts = self.parts(compaction)
+        messages = tuple(message for _, part in parts for message in part.messages)
+        return Rendered(messages, sum(part.tokens for _, part in parts))
+
+    def _summary(self, compaction: Compacted) -> Rendered:
+        # The person's own correction is trusted with more room than the model's summary.
+        summary = first_tokens(
+            compaction.summary, self.spare // 2 if compaction.edited else self.summary_tokens
+        )
+        parts = [notice("summary", summary=summary)] if summary else []
+        if compaction.dropped or not parts:
+            parts.append(notice("forgotten"))
+        said = (self._history.messages[id] for id in compaction.quoted)
+        if quotes := "\n".join(f"- {each.text}" for each in said if each is not self.branch.goal):
+            parts.append(first_tokens(notice("quoted", messages=quotes), self.quote_tokens))
+        message = Message("user", "\n".join(parts), correction=True)
+        return Rendered((message,), tokens_of(message))
+
+    def _render(self, entry: Entry | None, sizes: TokenLimits, per_call: int = 0) -> Rendered:
+        messages = render(entry, sizes, self._history) if entry else ()
+        tokens = sum(map(tokens_of, messages))
+        if isinstance(entry, Step):
+            tokens += per_call * len(entry.calls)
+            tokens += estimate_tokens(entry.reply.reasoning) if entry.reply.opaque else 0
+        return Rendered(messages, tokens)

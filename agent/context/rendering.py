@@ -1,0 +1,144 @@
+"""Turn a chat's entries into messages for a model."""
+
+from dataclasses import dataclass
+
+from ..base.notices import notice
+from ..base.paging import NOTE_TOKENS, page
+from ..base.records import Image, Json
+from ..base.tokens import estimate_tokens, first_tokens
+from ..log import events as e
+from ..log.entries import Call, Entry, Step, SystemNote, UserTurn
+from ..log.history import History
+from ..models.messages import Message, ToolCall
+from ..tools.functions import as_text
+
+IMAGE_TOKENS = 1000
+MESSAGE_TOKENS = 8  # the role and the markers around each message and call
+
+
+@dataclass(frozen=True)
+class TokenLimits:
+    """The most tokens that a part of the chat may take."""
+
+    result: int
+    message: int
+    attachment: int
+
+
+def render(entry: Entry, sizes: TokenLimits, history: History) -> tuple[Message, ...]:
+    match entry:
+        case UserTurn():
+            return (_said(entry, sizes),)
+        case SystemNote():
+            return (
+                Message(
+                    "user", first_tokens(_remark(entry, history), sizes.message), correction=True
+                ),
+            )
+        case Step():
+            return _step(entry, sizes)
+
+
+def tokens_of(message: Message) -> int:
+    calls = sum(estimate_tokens(f"{c.id} {c.name} {as_text(c.arguments)}") for c in message.calls)
+    markers = MESSAGE_TOKENS * (1 + len(message.calls) + bool(message.call))
+    return estimate_tokens(message.text) + calls + markers + IMAGE_TOKENS * len(message.images)
+
+
+def transcript(messages: tuple[Message, ...]) -> str:
+    """Messages as plain lines, for a summary."""
+    lines = []
+    for message in messages:
+        if message.text:
+            lines.append(f"{message.call.name if message.call else message.role}: {message.text}")
+        lines += [f"assistant calls {c.name} {as_text(c.arguments)}" for c in message.calls]
+    return "\n".join(lines)
+
+
+def _said(said: UserTurn, sizes: TokenLimits) -> Message:
+    whole = len(said.text) <= sizes.message * 4 and estimate_tokens(said.text) <= sizes.message
+    parts = [said.text if whole else page(said.text, said.id, sizes.message // 2)]
+    images: list[Image] = []
+    left = sizes.message - estimate_tokens(parts[0])
+    for index, attachment in enumerate(said.attachments):
+        share = min(sizes.attachment, left // (len(said.attachments) - index)) - NOTE_TOKENS
+        if attachment.image is None:
+            text = page(attachment.text, attachment.id, share)
+            parts.append(notice("attachment", name=attachment.name, text=text))
+        elif share >= IMAGE_TOKENS:
+            parts.append(notice("image", name=attachment.name))
+            images.append(attachment.image)
+            left -= IMAGE_TOKENS
+        else:
+            parts.append(notice("image_left_out"))
+        left -= estimate_tokens(parts[-1])
+    return Message("user", "\n\n".join(filter(None, parts)), tuple(images))
+
+
+def _step(step: Step, sizes: TokenLimits) -> tuple[Message, ...]:
+    reply = step.reply
+    past = [
+        ToolCall(
+            call.id,
+            call.name,
+            _within(call.arguments or {}, sizes.message // (len(step.calls) + 1)),
+            call.asked.opaque if call.asked else None,
+        )
+        for call in step.calls
+    ]
+    messages = []
+    if reply.text.strip() or past:
+        messages.append(Message("assistant", reply.text, calls=tuple(past), opaque=reply.opaque))
+    share = sizes.result * 2 // max(len(past), 2)  # however many calls, two pages in all
+    messages += [_result(*pair, share) for pair in zip(step.calls, past, strict=True)]
+    if reply.problem:
+        messages.append(Message("user", notice(reply.problem), correction=True))
+    return tuple(messages)
+
+
+def _within(arguments: Json, tokens: int) -> Json:
+    """Cut long texts, or one big write would push out the whole step, its result included."""
+    most = max(tokens, NOTE_TOKENS * 4)
+
+    def cut(value: object) -> object:
+        if isinstance(value, str) and (start := first_tokens(value, most)) != value:
+            return f"{start}\n{notice('argument_cut', size=len(value))}"
+        return value
+
+    return {name: cut(value) for name, value in arguments.items()}
+
+
+def _result(call: Call, past: ToolCall, tokens: int) -> Message:
+    text = page(call.result, call.id, tokens)
+    parts = [(text or notice("no_output")) if call.status == "ok" else ""]
+    if call.status in ("error", "rejected", "skipped", "cancelled", "unknown"):
+        parts.append(notice(call.status, result=text))
+    if call.decision and call.decision.reason:
+        parts.append(
+            notice(
+                "reason", reason=first_tokens(call.decision.reason, max(tokens, NOTE_TOKENS * 4))
+            )
+        )
+    if call.edited is not None:
+        parts.append(notice("edited", arguments=first_tokens(as_text(call.edited), tokens)))
+    if call.reading and call.reading.dropped:
+        parts.append(notice("dropped", names=", ".join(call.reading.dropped)))
+    if call.supplied:
+        parts.append(notice("supplied"))
+    images = call.outcome.images if call.outcome else ()
+    if images and IMAGE_TOKENS * len(images) > tokens:
+        images = ()
+        parts.append(notice("image_left_out"))
+    text = "\n".join(filter(None, parts))
+    return Message("tool", text, images, call=past, ok=call.status == "ok")
+
+
+def _remark(remark: SystemNote, history: History) -> str:
+    match remark.event:
+        case e.Undone(call=call, text=text):
+            return notice("undone", tool=history.calls[call].name, text=text)
+        case e.Settled(call=call, happened=happened):
+            name = "happened" if happened else "did_not_happen"
+            return notice(name, tool=history.calls[call].name)
+        case e.Inherited(later_effects=effects):
+            return notice("later_effects", effects="\n".join(f"- {each}" for each in effects))

@@ -1,0 +1,159 @@
+"""What the model saw at a step, read from the bytes that were sent and never rebuilt."""
+
+import re
+import tomllib
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal
+
+from .. import resources
+from ..base.language import tr
+from ..base.notices import notice
+from ..base.text import one_line
+from ..log.entries import Attempt, Step, UserTurn
+from ..log.events import ModelRequested
+from ..log.history import History
+from ..run.guided.wording import wording
+from .lookback import goal_of, previous_reply
+from .stored_bodies import SentMessage, read_request
+from .totals import request_size, tokens_in
+
+Part = Literal["instructions", "tools", "chat", "results"]
+PARTS: tuple[Part, ...] = ("instructions", "tools", "chat", "results")
+
+_TOOL_ACTION = re.compile(r'^\{"action": "(?!finish")', re.MULTILINE)
+_PAGED = re.compile(r'read_result\(call_id="\w+", offset=\d+\)')
+
+
+@dataclass(frozen=True)
+class Item:
+    message: SentMessage
+    part: Part
+    tokens: int
+    new: bool  # since the step before
+    cut: bool  # it holds only the start of a longer text
+    summary: bool  # it stands in for the earlier chat
+
+
+@dataclass(frozen=True)
+class RequestView:
+    """The tokens of its parts are estimates, scaled to add up to `total`."""
+
+    items: list[Item]
+    shares: dict[Part, int]
+    total: int
+    estimated: bool
+    budget: int
+    since: int  # the step that `new` and `gone` refer to; 0 if there is none
+    gone: list[SentMessage]  # what that step saw, and this one no longer does in full
+
+
+def view_request(
+    history: History, step: Step, attempt: Attempt, body: Callable[[str], bytes]
+) -> RequestView:
+    request = attempt.requested
+    messages = _messages(body(request.request))
+    before = previous_reply(history, step) if step.purpose == "reply" else None
+    old = Counter(_messages(body(before.request.request)) if before and before.request else ())
+    total, estimated = request_size(step)
+    if attempt is not step.attempts[-1]:
+        total, estimated = round(request.sizing.estimate * request.sizing.scale), True
+    scale = total / max(sum(message.tokens for message in messages), 1)
+    parts = _parts(messages, _examples_end(messages, request), acting=request.protocol == "json")
+    items, shares = [], dict.fromkeys(PARTS, 0)
+    for message, part in zip(messages, parts, strict=True):
+        tokens, new = round(message.tokens * scale), bool(before) and old[message] < 1
+        old[message] -= 1
+        cut = part in ("chat", "results") and bool(_PAGED.search(message.text))
+        summary = step.purpose == "reply" and part == "chat" and _stands_in(message, step)
+        items.append(Item(message, part, tokens, new, cut, summary))
+        shares[part] += tokens
+    if request.protocol == "json" and messages:  # there the tools are part of the system message
+        rules = messages[0].text.partition(_protocol()[0])[2]
+        moved = min(round(tokens_in(rules) * scale), shares["instructions"])
+        shares["instructions"] -= moved
+        shares["tools"] += moved
+    since, budget = before.number if before else 0, request.sizing.budget
+    return RequestView(items, shares, total, estimated, budget, since, list(old.elements()))
+
+
+def forgotten(history: History, step: Step) -> list[str]:
+    """A line for each message and step that this request left out."""
+    entries = history.branches[step.parent].entries
+    goal, lines = goal_of(history, step, history.length), []
+    for entry in entries[: step.compaction.start]:
+        if isinstance(entry, UserTurn) and entry is not goal:
+            lines.append(f"› {one_line(entry.text, 200)}")
+        elif isinstance(entry, Step):
+            calls = (f"{call.name} → {one_line(call.result, 80)}" for call in entry.calls)
+            lines.append(" ".join([str(entry.number), one_line(entry.text, 200), *calls]))
+    return lines
+
+
+def changes(seen: RequestView, step: Step) -> str:
+    """One or two sentences on what is new, and on what was trimmed."""
+    trimmed, words = step.compaction, []
+    if seen.since:
+        words.append(tr("+ marks what is new since step {step}.", step=seen.since))
+    if step.purpose == "reply" and trimmed.summary:
+        words.append(
+            tr("Your corrected summary stands in for the earlier chat.")
+            if trimmed.edited
+            else tr("A summary stands in for the earlier chat.")
+        )
+    if step.purpose == "reply" and trimmed.dropped:
+        words.append(tr("Some steps were dropped with no summary."))
+    if any(item.cut for item in seen.items):
+        words.append(tr("✂ marks a text of which it saw only the start."))
+    elif not trimmed.start:
+        words.append(tr("Nothing was trimmed."))
+    return " ".join(words)
+
+
+def _messages(body: bytes) -> list[SentMessage]:
+    messages, tools = read_request(body)
+    return [*messages[:1], tools, *messages[1:]] if tools else messages
+
+
+def _examples_end(messages: list[SentMessage], request: ModelRequested) -> int:
+    """The position of the first message that is not one of our examples; 0 if there are none."""
+    if request.stage in ("plan", "fill"):  # each example begins a new chat, and so does this one
+        start = wording().planner.new_chat
+        return max(
+            (at for at, each in enumerate(messages) if each.text.startswith(start)), default=0
+        )
+    acting = request.protocol == "json"
+    return next(
+        (at for at, each in enumerate(messages) if acting and _protocol()[1] in each.text), 0
+    )
+
+
+def _parts(messages: list[SentMessage], examples: int, acting: bool) -> list[Part]:
+    """Where a model has no native calls, examples and results travel as ordinary turns."""
+    parts: list[Part] = []
+    for at, message in enumerate(messages):
+        if message.role == "tools":
+            parts.append("tools")
+        elif message.role in ("system", "developer") or at < examples:
+            parts.append("instructions")
+        elif message.role == "tool" or (
+            acting and at > examples and _TOOL_ACTION.search(messages[at - 1].text)
+        ):
+            parts.append("results")
+        else:
+            parts.append("chat")
+    return parts
+
+
+def _stands_in(message: SentMessage, step: Step) -> bool:
+    marks = notice("summary", summary=""), notice("forgotten")
+    return bool(step.compaction.start) and any(mark in message.text for mark in marks)
+
+
+@cache
+def _protocol() -> tuple[str, str]:
+    """How the action protocol's rules begin, and how its examples end."""
+    wording = tomllib.loads(resources.read("prompts/actions.toml"))
+    return wording["rules"].strip()[:24], wording["examples_end"]

@@ -1,0 +1,116 @@
+"""Read stored bodies back. They may come from an import, so any shape must be survived."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from ..base.language import tr
+from ..context.rendering import IMAGE_TOKENS, MESSAGE_TOKENS
+from .totals import tokens_in
+
+
+@dataclass(frozen=True)
+class SentMessage:
+    """One message of a request, whichever the wire format."""
+
+    role: str
+    text: str
+    images: int = 0
+    calls: bool = False
+    names: str = ""  # of the tools, if this is their list
+
+    @property
+    def gist(self) -> str:
+        return self.names or self.text
+
+    @property
+    def tokens(self) -> int:
+        return tokens_in(self.text) + MESSAGE_TOKENS + IMAGE_TOKENS * self.images
+
+
+def parsed(data: bytes) -> Any:
+    """The JSON in `data`, or its text if it is not JSON."""
+    try:
+        return msgspec.json.decode(data)
+    except (ValueError, RecursionError):
+        return data.decode(errors="replace")
+
+
+def structure(body: bytes) -> Any:
+    """A body's JSON or, for a stream, the list of its events."""
+    if body.lstrip()[:1] in (b"{", b"["):
+        return parsed(body)
+    events = [parsed(line[5:].strip()) for line in body.splitlines() if line.startswith(b"data:")]
+    return events or parsed(body)
+
+
+def read_request(body: bytes) -> tuple[list[SentMessage], SentMessage | None]:
+    """Its messages, and its list of tools."""
+    request = parsed(body)
+    match request:
+        case {"messages": list(items)} | {"input": list(items)}:
+            offered = request.get("tools")
+            names = ", ".join(map(_name, offered)) if isinstance(offered, list) else ""
+            tools = SentMessage("tools", _json(offered), names=names) if offered else None
+            return [_sent(item) for item in items], tools
+    return [SentMessage("?", body.decode(errors="replace"))], None
+
+
+def readable(sent: SentMessage) -> str:
+    return msgspec.json.format(sent.text, indent=2) if sent.names else sent.text
+
+
+def _name(tool: Any) -> str:
+    match tool:
+        case {"function": {"name": name}} | {"name": name}:
+            return str(name)
+    return "?"
+
+
+def _sent(item: Any) -> SentMessage:
+    match item:
+        case {"type": "function_call"}:
+            return SentMessage("assistant", _call(item), calls=True)
+        case {"type": "function_call_output", "output": output}:
+            return SentMessage("tool", *_content(output))
+        case {"type": "reasoning"}:
+            return SentMessage("reasoning", _content(item.get("summary"))[0] or tr("(encrypted)"))
+        case {"role": str(role)}:
+            text, images = _content(item.get("content"))
+            asked = item.get("tool_calls")
+            calls = [_call(each) for each in asked] if isinstance(asked, list) else []
+            thought = _content(item.get("reasoning_content"))[0].strip()
+            return SentMessage(
+                role, "\n".join(filter(None, [thought, text, *calls])), images, bool(calls)
+            )
+    return SentMessage("?", _json(item))
+
+
+def _call(call: Any) -> str:
+    match call:
+        case {"function": function}:
+            return _call(function)
+        case {"name": name, "arguments": arguments}:
+            return f"{name}({arguments})"
+    return _json(call)
+
+
+def _content(content: Any) -> tuple[str, int]:
+    if not isinstance(content, list):
+        return "" if content is None else content if isinstance(content, str) else _json(content), 0
+    texts, images = [], 0
+    for part in content:
+        match part:
+            case {"text": str(text)}:
+                texts.append(text)
+            case {"image_url": _}:
+                texts.append(tr("(image)"))
+                images += 1
+            case _:
+                texts.append(_json(part))
+    return "\n".join(texts), images
+
+
+def _json(value: Any) -> str:
+    return msgspec.json.encode(value).decode()

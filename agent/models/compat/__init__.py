@@ -1,0 +1,1 @@
+"""What endpoints refuse, how to tell, and what we have learned of them."""

@@ -1,0 +1,106 @@
+"""Every endpoint in use: their connections, their queues, and what they have taught us."""
+
+import asyncio
+from typing import Any
+
+import msgspec
+
+from ...base.language import tr
+from ...base.text import storable
+from ...config.home import Home
+from ...config.settings import Profile
+from ..compat.dialect import Dialect, differences
+from ..compat.explain import explain
+from ..compat.failures import RequestFailure, classify_error
+from ..compat.learned import LearnedStore
+from ..messages import ModelError
+from ..remote import RemoteModel, retry_wait
+from ..wire.request_body import encode
+from .attempt import fetch
+from .client import Clients, route
+
+EMBEDDING_BATCH = 10  # the smallest limit among the providers that we know
+
+
+class _Embedding(msgspec.Struct):
+    embedding: list[float]
+    index: int = 0
+
+
+class EndpointPool:
+    def __init__(self, home: Home) -> None:
+        self._clients = Clients()
+        self._lessons = LearnedStore(home.root / "endpoints.json")
+        self._queues: dict[tuple[str, int], asyncio.Semaphore] = {}
+
+    def model(self, profile: Profile, key: str) -> RemoteModel:
+        return RemoteModel(profile, key, self._clients, self._queue(profile), self._lessons)
+
+    async def list_models(self, profile: Profile, key: str) -> list[str]:
+        document = await self._fetch(profile, key, "models", None)
+        match document:
+            case {"data": list(entries)} | {"models": list(entries)} | list(entries):
+                return sorted(set(filter(None, map(_model_name, entries))), key=str.casefold)
+            case {"object": "list"}:  # Ollama, before a model is pulled
+                return []
+        raise ModelError(explain(classify_error(document, None, "address"), profile, key))
+
+    async def embed(
+        self, profile: Profile, key: str, model: str, texts: list[str]
+    ) -> list[list[float]]:
+        profile = msgspec.structs.replace(profile, model=model)
+        vectors: list[list[float]] = []
+        for start in range(0, len(texts), EMBEDDING_BATCH):
+            batch = [text or " " for text in texts[start : start + EMBEDDING_BATCH]]
+            body = encode({"model": model, "input": batch})
+            async with self._queue(profile):
+                document = await self._fetch(profile, key, "embeddings", body)
+            try:
+                found = msgspec.convert(document["data"], list[_Embedding])
+            except (msgspec.ValidationError, KeyError, TypeError):
+                found = []
+            if len(found) != len(batch):
+                failure = RequestFailure(
+                    "address", tr("The reply does not hold a vector for each text.")
+                )
+                raise ModelError(explain(failure, profile, key))
+            vectors += [each.embedding for each in sorted(found, key=lambda each: each.index)]
+        return vectors
+
+    def learned(self, profile: Profile) -> list[str]:
+        """How requests to this model differ from what the profile asks for."""
+        dialect = self._lessons.get(profile).dialect
+        lines = differences(Dialect().under(profile), dialect.under(profile))
+        if (size := self.model(profile, "").context_tokens) < profile.context_tokens:
+            lines.append(tr("Keeping to the endpoint's context of {count} tokens.", count=size))
+        return lines
+
+    def forget(self, profile: Profile) -> None:
+        self._lessons.forget(profile)
+
+    async def close(self) -> None:
+        await self._clients.close()
+
+    def _queue(self, profile: Profile) -> asyncio.Semaphore:
+        place = (profile.url, profile.max_requests)
+        return self._queues.setdefault(place, asyncio.Semaphore(profile.max_requests))
+
+    async def _fetch(self, profile: Profile, key: str, path: str, body: bytes | None) -> Any:
+        tries = 1
+        while True:
+            try:
+                client = await self._clients.get(profile)
+                return await fetch(client, profile, key, route(profile, path), body)
+            except RequestFailure as failure:
+                # A person is waiting for the model list, and can press the button again.
+                if body is None or (wait := retry_wait(failure, tries)) is None:
+                    raise ModelError(explain(failure, profile, key)) from None
+            tries += 1
+            await asyncio.sleep(wait)
+
+
+def _model_name(entry: Any) -> str:
+    match entry:
+        case {"id": str(name)} | {"name": str(name)} | str(name):
+            return storable(name)
+    return ""

@@ -1,0 +1,1 @@
+"""Tool use for models without native tool calls."""

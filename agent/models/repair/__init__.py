@@ -1,0 +1,1 @@
+"""Reading the JSON and the arguments that a model wrote badly."""

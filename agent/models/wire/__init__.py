@@ -1,0 +1,1 @@
+"""The wire formats: a prompt as bytes, and bytes as a reply."""

@@ -1,0 +1,210 @@
+"""A reply while it arrives, whichever format it arrives in."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from ...base.language import tr
+from ...base.records import Json
+from ..compat.failures import RequestFailure
+from ..messages import Channel, Problem, ProviderData, RawCall, Reply, ToolSpec, Usage
+from ..repair.lenient_json import Unfinished, Unreadable, find_object, objects
+from .request_body import encode
+from .strict_history import wire_name
+from .think_tags import ThinkTags, outside_code, split_unopened
+
+MAX_CHARACTERS = 4_000_000
+MAX_CALLS = 512
+
+_MARKUP = re.compile(
+    r"<(\w+:)?(tool_calls?|function_calls?|tool_use)>\s*([{\[<]|[\w.-]+\s*[<({])"
+    r"|<function=[\w.-]|<function_call\s+name="
+    r"|<invoke name="
+    r"|\[TOOL_(CALLS|REQUEST)\]|<[|｜]\s*(tool[_▁ ]call|DSML|python_tag)|to=functions\."
+)
+_COUNTS = {
+    "input": ("prompt_tokens", "input_tokens", "prompt_eval_count"),
+    "output": ("completion_tokens", "output_tokens", "eval_count"),
+    "cached": ("cached_tokens", "prompt_cache_hit_tokens", "cache_read_input_tokens"),
+    "reasoning": ("reasoning_tokens",),
+}
+
+
+def join_surrogates(text: str) -> str:
+    """Join the halves of a character that came in two events, and replace a half left alone."""
+    if text.isascii():
+        return text
+    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+
+
+def as_text(arguments: object) -> str:
+    """Arguments should come as text, but some servers send the object."""
+    if arguments is None or isinstance(arguments, str):
+        return arguments or ""
+    return encode(arguments).decode()
+
+
+def _is_object(text: str) -> bool:
+    try:
+        return [end for _, end in objects(text)] == [len(text.rstrip())]
+    except Unreadable:
+        return False
+
+
+def _is_unfinished(text: str) -> bool:
+    try:
+        list(objects(text) if text.lstrip().startswith("{") else ())
+    except Unreadable as error:
+        return isinstance(error, Unfinished)
+    return False
+
+
+@dataclass
+class PartialCall:
+    id: str = ""
+    index: object = None
+    name: str = ""
+    pieces: list[str] = field(default_factory=list)
+    fields: Json = field(default_factory=dict)
+    cut_off: bool = False
+
+    @property
+    def whole(self) -> bool:
+        ends = self.pieces and self.pieces[-1].rstrip().endswith("}")
+        return bool(ends) and _is_object("".join(self.pieces))
+
+    def arguments(self, out_of_tokens: bool) -> str:
+        pieces = self.pieces
+        if len(pieces) > 1 and pieces[0] in ("{}", "null"):  # a placeholder before the real ones
+            pieces = pieces[1:]
+        joined = "".join(pieces)
+        if len(pieces) > 1 and not out_of_tokens:
+            # Some servers send all the arguments so far in each piece, or all again at the end.
+            last = pieces[-1]
+            again = joined == last * 2 or all(map(last.startswith, pieces))
+            if again and _is_object(last):
+                return last
+        return joined
+
+
+class PartialReply:
+    def __init__(self, show: Callable[[Channel, str], None]) -> None:
+        self.calls: list[PartialCall] = []
+        self.fields: Json = {}  # to be sent back
+        self.api = ""  # the format that it turned out to be in
+        self.finished = False  # the model said that it had ended
+        self.out_of_tokens = False
+        self.size = 0
+        self._show = show
+        self._usage = Usage()
+        self._parts: dict[Channel, list[str]] = {"text": [], "reasoning": []}
+        self._halves: dict[Channel, str] = {}
+        self._tags = ThinkTags()
+        self._reasons_apart: bool | None = None  # reasoning may come twice: the first way counts
+
+    def write(self, text: str) -> None:
+        for channel, part in self._tags.feed(text):
+            if channel == "text":
+                self._add(channel, part)
+            else:
+                self.reason(part, apart=False)
+
+    def reason(self, text: str, apart: bool = True) -> None:
+        if text and self._reasons_apart in (None, apart):
+            self._reasons_apart = apart
+            self._add("reasoning", text)
+
+    def open_call(self, call: PartialCall) -> PartialCall:
+        if len(self.calls) == MAX_CALLS:
+            raise RequestFailure("too_large", tr("The limit is {count} calls.", count=MAX_CALLS))
+        self.calls.append(call)
+        return call
+
+    def add_arguments(self, call: PartialCall, piece: str) -> None:
+        if piece:
+            call.pieces.append(piece)
+            self._grow(len(piece))
+
+    def count(self, usage: Any) -> None:
+        """Counts are totals, so the last one holds."""
+        if not isinstance(usage, dict):
+            return
+        details = [each for each in usage.values() if isinstance(each, dict)]
+        for ours, theirs in _COUNTS.items():
+            places = [usage] if ours in ("input", "output") else [usage, *details]
+            counts = [place.get(name) for place in places for name in theirs]
+            known = [each for each in counts if type(each) is int and 0 <= each < 2**40]
+            if known and (any(known) or getattr(self._usage, ours) is None):
+                self._usage = replace(self._usage, **{ours: next(filter(None, known), 0)})
+
+    def reply(self, tools: tuple[ToolSpec, ...], model: str) -> Reply:
+        """The finished reply. `tools` were offered natively, and `model` is who wrote it."""
+        self._add(*self._tags.flush())
+        text, reasoning = (
+            join_surrogates("".join(parts) + self._halves.get(channel, ""))
+            for channel, parts in self._parts.items()
+        )
+        if self._reasons_apart is False:
+            reasoning = reasoning.strip()
+        elif (split := split_unopened(text))[0] in ("", reasoning.strip()) or not reasoning:
+            reasoning, text = reasoning or split[0], split[1]
+        origin = f"{model} {self.api}"
+        names = {wire_name(tool.name): tool.name for tool in tools}
+        calls = tuple(
+            self._asked(call, names, origin) for call in self.calls if call.name or call.pieces
+        )
+        text = text if text.strip() else ""
+        problem: Problem = ""
+        if not calls and not text:
+            problem = "empty"
+        elif not calls and tools and _is_markup(text, names):
+            problem = "markup"
+        cut_off = self.out_of_tokens or any(call.cut_off for call in calls)
+        opaque = _opaque(origin, self.fields)
+        return Reply(text, reasoning, calls, self._usage, cut_off, problem, opaque)
+
+    def _asked(self, call: PartialCall, names: dict[str, str], origin: str) -> RawCall:
+        raw = join_surrogates(call.arguments(self.out_of_tokens))
+        at_the_cut = self.out_of_tokens and call is self.calls[-1]
+        # "{}" at the cut may be a placeholder for arguments that never came.
+        doubtful = at_the_cut and (raw.strip() == "{}" or not _is_object(raw))
+        name = join_surrogates(call.name).strip()
+        name = names.get(name) or names.get(name.removeprefix("functions."), name)
+        cut_off = call.cut_off or doubtful or _is_unfinished(raw)
+        return RawCall(name, raw, cut_off, _opaque(origin, call.fields))
+
+    def _add(self, channel: Channel, text: str) -> None:
+        if not text:
+            return
+        self._grow(len(text))
+        text = self._halves.pop(channel, "") + text
+        if "\ud800" <= text[-1] <= "\udbff":
+            text, self._halves[channel] = text[:-1], text[-1]
+        if text := join_surrogates(text):
+            self._parts[channel].append(text)
+            self._show(channel, text)
+
+    def _grow(self, characters: int) -> None:
+        self.size += characters
+        if self.size > MAX_CHARACTERS:
+            words = tr("The limit is {count} characters.", count=f"{MAX_CHARACTERS:,}")
+            raise RequestFailure("too_large", words)
+
+
+def _opaque(origin: str, fields: Json) -> ProviderData | None:
+    # The round trip removes lone surrogates, which the log could not store.
+    return ProviderData(origin, msgspec.json.decode(encode(fields))) if fields else None
+
+
+def _is_markup(text: str, names: dict[str, str]) -> bool:
+    if _MARKUP.search(text) and _MARKUP.search(outside_code(text)):
+        return True
+    written = find_object(text) if text.lstrip().startswith(("{", "[{")) else None
+    match written:
+        case {"name": str(name), **rest} if rest.keys() & {"arguments", "parameters"}:
+            return name in names
+    return False

@@ -1,0 +1,105 @@
+"""Responses documents, streamed or whole, read into a draft."""
+
+from typing import Any
+
+from ...base.records import Json
+from ..compat.failures import RequestFailure, classify_error
+from ..messages import Channel
+from .chat_completions import text_of
+from .partial_reply import PartialCall, PartialReply, as_text
+
+_DELTAS: dict[str, Channel] = {
+    "response.output_text.delta": "text",
+    "response.refusal.delta": "text",
+    "response.reasoning_summary_text.delta": "reasoning",
+    "response.reasoning_text.delta": "reasoning",
+    "response.reasoning.delta": "reasoning",
+}
+_ENDS = ("response.completed", "response.incomplete", "response.failed", "response.done")
+
+
+class ResponsesReader:
+    """An item comes up to three times: in deltas, when it is done, and in the final response."""
+
+    def __init__(self, draft: PartialReply) -> None:
+        self.ended = False
+        self._draft = draft
+        self._calls: dict[str, PartialCall] = {}
+        self._done: set[str] = set()  # the types of the items that came with their own event
+        self._last_part: dict[Channel, object] = {}
+        self._streamed: set[Channel] = set()
+
+    def read(self, event: Json) -> None:
+        place = str(event.get("output_index", event.get("item_id")))
+        match event:
+            case {"type": str(kind), "delta": str(delta)} if kind in _DELTAS:
+                self._streamed.add(_DELTAS[kind])
+                self._say(_DELTAS[kind], delta, (place, event.get("summary_index")))
+            case {"type": "response.output_item.added", "item": {"type": "function_call"} as item}:
+                self._read_call(item, place, done=False)
+            case {"type": "response.function_call_arguments.delta", "delta": str(delta)}:
+                if call := self._calls.get(place) or next(reversed(self._draft.calls), None):
+                    self._draft.add_arguments(call, delta)
+            case {"type": "response.output_item.done", "item": dict(item)}:
+                self._done.add(str(item.get("type")))
+                self._read_item(item, place)
+            case {"type": kind, "response": dict(response)} if kind in _ENDS:
+                self._read_response({"status": kind.removeprefix("response.")} | response)
+            case {"output": list()}:
+                self._read_response(event)
+
+    def _read_response(self, response: Json) -> None:
+        status, why = response.get("status"), str(response.get("incomplete_details"))
+        if response.get("error") or status in ("failed", "cancelled"):
+            raise classify_error(response.get("error") or f"status: {status}", None, "server")
+        if "content_filter" in why:
+            raise RequestFailure("refused", "incomplete_details: content_filter")
+        output = response.get("output")
+        for place, item in enumerate(output if isinstance(output, list) else []):
+            if isinstance(item, dict) and str(item.get("type")) not in self._done:
+                self._read_item(item, str(place))
+        self._draft.count(response.get("usage"))
+        self._draft.out_of_tokens = status == "incomplete"
+        self._draft.finished = self.ended = status not in ("in_progress", "queued")
+
+    def _read_item(self, item: Json, place: str) -> None:
+        fields = self._draft.fields
+        match item.get("type"):
+            case "function_call":
+                self._read_call(item, place, done=True)
+            case "message":
+                if "text" not in self._streamed:
+                    self._say("text", text_of(item.get("content")), place)
+                if item.get("phase"):
+                    fields["phase"] = item["phase"]
+            case "reasoning":
+                parts: Any = item.get("summary") or item.get("content")
+                if "reasoning" not in self._streamed and isinstance(parts, list):
+                    for index, part in enumerate(parts):
+                        self._say("reasoning", text_of(part), (place, index))
+                # Nothing is stored there, so an id means nothing, and only the content is of use.
+                if secret := item.get("encrypted_content"):
+                    summary = item.get("summary") or []
+                    kept = {"type": "reasoning", "summary": summary, "encrypted_content": secret}
+                    fields.setdefault("reasoning", []).append(kept)
+
+    def _read_call(self, item: Json, place: str, done: bool) -> None:
+        call_id = str(item.get("call_id") or item.get("id") or "")
+        call = self._calls.get(place)
+        if done and (not call or call.id != call_id):
+            begun = (each for each in self._draft.calls if each.cut_off and each.id == call_id)
+            call = next(begun, call if call and call.cut_off else None)
+        if not call or not done:
+            call = self._calls[place] = self._draft.open_call(PartialCall(call_id))
+        call.name = call.name or text_of(item.get("name"))
+        call.cut_off = not done or item.get("status") == "incomplete"
+        if item.get("arguments"):
+            self._draft.size -= sum(map(len, call.pieces))
+            call.pieces.clear()
+            self._draft.add_arguments(call, as_text(item["arguments"]))
+
+    def _say(self, channel: Channel, text: str, part: object) -> None:
+        if text:
+            if self._last_part.setdefault(channel, part) != part:
+                text, self._last_part[channel] = f"\n\n{text}", part
+            (self._draft.write if channel == "text" else self._draft.reason)(text)

@@ -1,0 +1,162 @@
+"""The one gate between a model and the world.
+
+A call either has no plan and runs unasked, or has one, which a person must approve. `commit` is
+the only code that carries a plan out, and it first claims the call on disk, so never twice.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Iterable
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from ..base.errors import OutcomeUnknown, StepglassError
+from ..base.language import tr
+from ..base.records import Json
+from ..base.text import storable
+from ..base.threads import uncancellable
+from ..log import events as e
+from ..log.entries import Call
+from ..tools.plan import Outcome, Plan
+from ..tools.tool import Tool
+from .state import Run
+
+T = TypeVar("T")
+
+
+async def prepare_calls(run: Run, calls: list[Call]) -> list[Call]:
+    """The leading calls that may run unasked. If the very first needs approval, ask for it."""
+    reads: list[Call] = []
+    for call in calls:
+        tool = run.tools.get(call.name)
+        if reads and (call.plan or (tool and tool.kind == "write")):
+            break  # prepared only when its turn comes, so that its preview is fresh
+        try:
+            asking = await prepare(run, call, _arguments(call))
+        except (Exception, SystemExit) as error:
+            fail(run, call, error)
+            continue
+        if asking:
+            if not reads:
+                run.journal.record(asking)
+            break
+        reads.append(call)
+    return reads
+
+
+async def prepare(run: Run, call: Call, arguments: Json) -> e.ApprovalRequested | None:
+    tool = _tool(run, call)
+    plan = await _with_timeout(run, tool.prepare(arguments, run.workspace))
+    if plan is None and tool.kind != "write":
+        return None
+    if plan is None:
+        raise TypeError(f"{tool.name} is a write, yet made no plan")
+    warnings = await _warnings(run, call.name, arguments, plan)
+    plan = replace(plan, warnings=(*plan.warnings, *warnings))
+    return e.ApprovalRequested(call.id, call.name, arguments, plan)
+
+
+async def run_read(run: Run, call: Call) -> None:
+    run.journal.record(e.ToolStarted(call.id))
+    try:
+        outcome = await _with_timeout(run, _tool(run, call).run(_arguments(call), run.workspace))
+    except (Exception, SystemExit) as error:
+        fail(run, call, error)
+    else:
+        finish(run, call, outcome)
+
+
+async def commit(run: Run, call: Call) -> None:
+    """Carry out an approved plan. Stop waits for it: a thread would do its work regardless."""
+    assert call.approved and call.plan
+    try:
+        tool = _tool(run, call)
+    except StepglassError as error:
+        return fail(run, call, error)
+    run.journal.record(e.ToolStarted(call.id, effect=True))
+    task = asyncio.ensure_future(_commit_plan(run, call, tool, call.plan))
+    await uncancellable(task)
+    return task.result()
+
+
+async def _commit_plan(run: Run, call: Call, tool: Tool, plan: Plan) -> None:
+    try:
+        outcome = await tool.commit(plan, run.workspace)
+    except (Exception, SystemExit) as error:
+        fail(run, call, error)
+    else:
+        finish(run, call, outcome)
+
+
+def finish(
+    run: Run, call: Call, outcome: Outcome, status: e.CallOutcomeStatus | None = None
+) -> None:
+    outcome = replace(outcome, text=run.base.keys.mask(storable(outcome.text)))
+    status = status or ("ok" if outcome.ok else "error")
+    run.journal.record(e.ToolFinished(call.id, status, outcome))
+
+
+def fail(run: Run, call: Call, error: BaseException) -> None:
+    """A tool's failure is a result that the model reads, not the end of the run."""
+    unknown = call.effect and isinstance(error, OutcomeUnknown)
+    finish(run, call, Outcome(describe_error(error), ok=False), "unknown" if unknown else "error")
+
+
+def describe_error(error: BaseException) -> str:
+    return str(error) if isinstance(error, StepglassError) else f"{type(error).__name__}: {error}"
+
+
+def unknown_tool(name: str, available: Iterable[str]) -> str:
+    return tr(
+        "Unknown tool: {tool}. The tools that are set up and switched on: {tools}.",
+        tool=name,
+        tools=", ".join(available) or "—",
+    )
+
+
+def _arguments(call: Call) -> Json:
+    if call.edited is None and call.reading and call.reading.problem:
+        raise StepglassError(call.reading.problem)
+    return call.effective_arguments or {}
+
+
+def _tool(run: Run, call: Call) -> Tool:
+    tools = run.tools_for(run.history.step_of(call).parent)
+    if call.name not in tools:
+        raise StepglassError(unknown_tool(call.name, tools))
+    return tools[call.name]
+
+
+async def _with_timeout(run: Run, work: Awaitable[T]) -> T:
+    seconds = run.limits.tool_seconds
+    try:
+        async with asyncio.timeout(seconds) as limit:
+            return await work
+    except asyncio.CancelledError:
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise
+        raise RuntimeError("CancelledError") from None  # the tool's own, and not a Stop
+    except TimeoutError:
+        if not limit.expired():
+            raise
+        raise StepglassError(
+            tr(
+                "Timed out after {seconds:g} seconds. "
+                "Try again, or raise tool_seconds in Settings.",
+                seconds=seconds,
+            )
+        ) from None
+
+
+async def _warnings(run: Run, tool: str, arguments: Json, plan: Plan) -> list[str]:
+    """What only the log can tell about a plan: that it is new, or that it is not."""
+    earlier = await run.journal.store.actions(tool)
+    inherited = (c for c in run.history.calls.values() if c.inherited and c.name == tool)
+    done = [call for call in (*(each.call for each in earlier), *inherited) if call.took_effect]
+    warnings = []
+    if any(call.effective_arguments == arguments for call in done):
+        warnings.append(tr("This repeats an earlier action."))
+    known = {to.lower() for call in done if call.plan for to in call.plan.recipients}
+    if new := [to for to in plan.recipients if to.lower() not in known]:
+        warnings.append(tr("First mail to {addresses}.", addresses=", ".join(new)))
+    return warnings

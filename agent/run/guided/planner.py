@@ -1,0 +1,139 @@
+"""The conversation in which the model plans calls and fills in their arguments.
+
+Each request begins with the one before it, so the server reads only a few new tokens.
+"""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Literal
+
+from ...base.records import Json
+from ...base.tokens import first_tokens
+from ...models.json_actions.prompting import describe_tool
+from ...models.messages import Message, ToolSpec
+from .turns import Turn
+from .wording import wording
+
+MAX_PLANNED_CALLS = 4
+BRIEF_REQUEST_TOKENS = 100  # a plan needs only the start and the end of a long text
+BRIEF_ANSWER_TOKENS = 40
+TURNS_PER_JUMP = 3  # old turns leave together, so that the cached prefix seldom changes
+# What the turns in view add: each one's plan, and texts that stand both in brief and in full.
+MAX_REPEATED_TOKENS = (TURNS_PER_JUMP + 1) * (BRIEF_REQUEST_TOKENS + BRIEF_ANSWER_TOKENS + 50)
+
+Line = tuple[Literal["system", "user", "assistant"], str]
+
+
+def fixed_messages(tools: Sequence[ToolSpec]) -> tuple[Message, ...]:
+    """The instructions and examples, which are the same in every chat with these tools."""
+    return _joined(_fixed(tools))
+
+
+def plan_messages(
+    tools: Sequence[ToolSpec], instructions: str, turns: list[Turn], filling: ToolSpec | None
+) -> tuple[Message, ...]:
+    """The request for a plan or, if `filling` is given, for that tool's arguments."""
+    first = max(len(turns) - 2, 0) // TURNS_PER_JUMP * TURNS_PER_JUMP
+    lines = [*_fixed(tools), ("user", instructions)]
+    unread = [each.message for each in turns[:first] if each.attachments][-1:]
+    for turn in turns[first:-1]:
+        lines += _finished_turn(turn, unread)
+    lines += _turn(turns[-1], unread, filling.name if filling else "")
+    return _joined(lines)
+
+
+def plan_schema(tools: Sequence[ToolSpec]) -> Json:
+    names = {"type": "string", "enum": [tool.name for tool in tools]}
+    listed = {"type": "array", "items": names, "maxItems": MAX_PLANNED_CALLS}
+    return closed({"properties": {"tools": listed}, "required": ["tools"]})
+
+
+def closed(schema: Json) -> Json:
+    """Allow no further properties: a small model would invent the result in one."""
+    return {"type": "object", "properties": {}, "additionalProperties": False} | schema
+
+
+def read_plan(text: str, tools: Sequence[ToolSpec]) -> tuple[str, ...]:
+    """The tools that a reply names. Not every server enforces the schema, so any form will do."""
+    offered = {tool.name for tool in tools}
+    listed = re.search(r"\[[^\]]*", text)
+    names = re.findall(r"[\w./-]*\w", listed[0] if listed else text)
+    return tuple(name for name in names if name in offered)[:MAX_PLANNED_CALLS]
+
+
+def _fixed(tools: Sequence[ToolSpec]) -> list[Line]:
+    """Further tools come after the examples, so that adding one keeps most of the cache."""
+    words = wording().planner
+    taught = [tool.name for tool in tools if tool.name in words.tools]
+    listing = "\n".join(f"- {words.tools[name]}" for name in taught)
+    lines: list[Line] = [("system", words.system.format(tools=listing))]
+    chat: list[Turn] = []
+    for example in words.examples:
+        chat.append(example.as_turn())
+        if example.answer:
+            continue
+        if all(action.name in taught for turn in chat for action in turn.actions):
+            lines.append(("user", words.new_chat))
+            lines += [line for turn in chat for line in _finished_turn(turn, [])]
+        chat = []
+    lines.append(("user", words.new_chat))
+    if more := [describe_tool(tool) for tool in tools if tool.name not in taught]:
+        lines.append(("user", words.more_tools.format(tools="\n".join(more))))
+    return lines
+
+
+def _finished_turn(turn: Turn, unread: list[str]) -> list[Line]:
+    lines = list(_turn(turn, unread, None))
+    if turn.answer:
+        brief = _brief(turn.answer, BRIEF_ANSWER_TOKENS)
+        lines.append(("user", wording().planner.answered.format(answer=brief)))
+        unread += [turn.answer] if brief != turn.answer else []
+    return lines
+
+
+def _turn(turn: Turn, unread: list[str], asking: str | None) -> Iterator[Line]:
+    """`asking` is a tool to fill in, "" for a plan, or None if the turn is over.
+
+    `unread` holds texts that a plan saw only in brief. The next arguments may need them whole.
+    """
+    words = wording().planner
+    brief = _brief(turn.request, BRIEF_REQUEST_TOKENS)
+    unread += [turn.message] if turn.attachments or brief != turn.request else []
+    result = ""  # shown only if something more is asked after it
+
+    def ask(tool: str, again: bool = False) -> Iterator[Line]:
+        yield "user", result and words.result.format(result=result)
+        while tool and unread:
+            yield "user", words.material.format(text=unread.pop(0))
+        yield "user", words.fill.format(tool=tool) if tool else words.plan_again if again else ""
+
+    yield "user", "\n".join(words.attached.format(name=name) for name in turn.attachments)
+    yield "user", words.request.format(request=brief)
+    for number, each in enumerate(turn.rounds):
+        yield from ask("", again=number > 0)
+        yield "assistant", _json({"tools": each.tools})
+        for action in each.actions:
+            yield from ask(action.name)
+            yield "assistant", _json(action.arguments)
+            result = action.result
+    if asking is not None:
+        yield from ask(asking, again=bool(turn.rounds))
+
+
+def _brief(text: str, tokens: int) -> str:
+    if first_tokens(text, tokens) == text:
+        return text
+    end = first_tokens(text[: -tokens * 4 : -1], tokens // 3)[::-1]
+    return f"{first_tokens(text, tokens * 2 // 3)} … {end}"
+
+
+def _json(value: Json) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _joined(lines: Sequence[Line]) -> tuple[Message, ...]:
+    """Neighbouring lines of one role become one message: many chat templates insist."""
+    roles = groupby((line for line in lines if line[1]), lambda line: line[0])
+    return tuple(Message(role, "\n".join(text for _, text in run)) for role, run in roles)

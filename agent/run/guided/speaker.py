@@ -1,0 +1,60 @@
+"""The conversation in which the model answers the person. It holds no schema and no example."""
+
+from collections.abc import Collection, Sequence
+
+from ...base.tokens import first_tokens
+from ...models.messages import Message, ToolSpec
+from ...tools.functions import as_text
+from .outcomes import is_reported
+from .turns import Action, Turn
+from .wording import wording
+
+MAX_LISTED_TOOLS = 8  # of the person's own, among what the assistant says that it can do
+ARGUMENT_TOKENS = 30
+
+
+def system_message(tools: Sequence[ToolSpec], instructions: str = "") -> Message:
+    known = wording().abilities
+    abilities = [known[tool.name] for tool in tools if known.get(tool.name)]
+    others = [tool.name.replace("_", " ") for tool in tools if tool.name not in known]
+    listed = ", ".join([known["without_tools"], *abilities, *others[:MAX_LISTED_TOOLS]])
+    text = wording().speaker_system.format(abilities=listed)
+    return Message("system", f"{text}\n\n{instructions}".strip())
+
+
+def speak_messages(
+    tools: Sequence[ToolSpec], instructions: str, turns: list[Turn], writes: Collection[str]
+) -> tuple[Message, ...]:
+    messages = [system_message(tools, instructions)]
+    for turn in turns:
+        text, images = (
+            "\n\n".join([*turn.notes, turn.message, *_results(turn, writes)]),
+            turn.images,
+        )
+        if messages[-1].role == "user":  # the request before it got no answer
+            unanswered = messages.pop()
+            text, images = f"{unanswered.text}\n\n{text}", unanswered.images + images
+        messages.append(Message("user", text, images))
+        if turn.answer and turn is not turns[-1]:
+            messages.append(Message("assistant", turn.answer))
+    return tuple(messages)
+
+
+def _results(turn: Turn, writes: Collection[str]) -> list[str]:
+    """What the tools found, and how to answer from it, in the language of the request."""
+    words = wording().speaker[turn.language]
+    if not (actions := turn.actions):
+        return [words.no_address] if any("send_email" in each.tools for each in turn.rounds) else []
+    shown = [each for each in actions if not is_reported(each, writes)]
+    parts = [words.results.format(results="\n".join(map(_line, shown)))] if shown else []
+    if len(shown) < len(actions):
+        return ["\n".join([*parts, words.answer_rest])]
+    failed = not all(each.ok for each in shown)
+    return ["\n".join([*parts, words.answer_failed if failed else words.answer])]
+
+
+def _line(action: Action) -> str:
+    values = ", ".join(
+        first_tokens(as_text(each), ARGUMENT_TOKENS) for each in action.arguments.values()
+    )
+    return f"{action.name}({values}): {action.result}"

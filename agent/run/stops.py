@@ -1,0 +1,122 @@
+"""Why a run ends. Every rule is here, as a pure function of the log."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from ..base.language import tr
+from ..config.settings import Limits
+from ..log.entries import Branch, Step
+from ..log.events import ChatStatus
+from ..log.history import RunUsage
+
+MAX_REPEATS = 3  # how many times running a model may repeat itself or fail
+
+
+@dataclass(frozen=True)
+class RunResult:
+    status: ChatStatus
+    error: str = ""
+    stuck: bool = False  # only this branch cannot go on; a sub-agent's parent still can
+
+
+ANSWERED, APPROVAL = RunResult("answered"), RunResult("approval")
+PAUSED, STOPPED = RunResult("paused"), RunResult("stopped")
+
+
+def limit_reached(limits: Limits, spent: RunUsage, branch: Branch) -> RunResult | None:
+    """The rule, if any, that forbids another request."""
+    if ending := _stuck(branch.counted[-MAX_REPEATS:]):
+        return ending
+    if spent.steps >= limits.max_steps:
+        reason = tr(
+            "Stopped after {count} steps, the limit for one message. "
+            "Continue, or raise max_steps in Settings.",
+            count=limits.max_steps,
+        )
+        return RunResult("limit", reason)
+    if limits.max_tokens and spent.tokens >= limits.max_tokens:
+        reason = tr(
+            "Stopped after {count} tokens; the budget for one message is {limit}. "
+            "Continue, or raise max_tokens in Settings.",
+            count=spent.tokens,
+            limit=limits.max_tokens,
+        )
+        return RunResult("limit", reason)
+    return None
+
+
+def out_of_time(limits: Limits) -> RunResult:
+    reason = tr(
+        "Stopped after {seconds:g} seconds, the time limit for one message. "
+        "Continue, or raise max_seconds in Settings.",
+        seconds=limits.max_seconds,
+    )
+    return RunResult("limit", reason)
+
+
+def should_pause(branch: Branch, pausing: bool, breakpoints: Collection[str]) -> bool:
+    """After a reply or its calls: does the person want a look before what comes next?"""
+    step = branch.last
+    if not isinstance(step, Step) or step.is_answer or step.purpose == "manual":
+        return False
+    return pausing or any(call.name in breakpoints for call in step.open_calls)
+
+
+def most_urgent(endings: Iterable[RunResult | None]) -> RunResult | None:
+    """How a run ends when several of its branches have."""
+    order = ("approval", "limit", "paused")
+    return min(filter(None, endings), key=lambda each: order.index(each.status), default=None)
+
+
+def repeated_call(steps: list[Step], times: int) -> str | None:
+    """The tool that each of the last `times` steps called with the same arguments."""
+    if len(steps) < times:
+        return None
+    first, *rest = (
+        [(call.name, call.arguments) for call in step.calls if call.arguments is not None]
+        for step in steps[-times:]
+    )
+    return first[0][0] if first and all(calls == first for calls in rest) else None
+
+
+def _stuck(steps: list[Step]) -> RunResult | None:
+    problems = [step.reply.problem for step in steps]
+    if problems[-1:] == ["empty"] and steps[-1].reply.cut_off:
+        reason = tr(
+            "The model used up its tokens before it wrote anything. "
+            "Raise the most tokens in a reply, or lower the reasoning effort, in Settings."
+        )
+        return RunResult("failed", reason, stuck=True)
+    if problems[-2:] == ["markup", "markup"]:
+        reason = tr(
+            "The model wrote a tool call as plain text, so nothing ran. "
+            "Try the JSON action protocol or another model in Settings."
+        )
+        return RunResult("failed", reason, stuck=True)
+    if len(steps) < MAX_REPEATS:
+        return None
+    if set(problems) == {"empty"}:
+        reason = tr("The model sent three empty replies running. Try again, or try another model.")
+        return RunResult("failed", reason, stuck=True)
+    if all(problems):
+        reason = tr("Stopped after three unreadable replies running. Continue, or switch models.")
+    elif failing := sorted(set.intersection(*map(_failed_tools, steps))):
+        reason = tr(
+            "Stopped because {tool} failed three times running. "
+            "Look at its error on the timeline, then continue.",
+            tool=failing[0],
+        )
+    elif tool := repeated_call(steps, MAX_REPEATS):
+        reason = tr(
+            "Stopped because the model repeated the same call to {tool} three times running. "
+            "Continue, or put the request another way.",
+            tool=tool,
+        )
+    else:
+        return None
+    return RunResult("limit", reason, stuck=True)
+
+
+def _failed_tools(step: Step) -> set[str]:
+    failed = {call.name for call in step.calls if call.status == "error"}
+    return failed - {call.name for call in step.calls if call.status == "ok"}

@@ -1,0 +1,74 @@
+"""Work through the calls of one reply, in order. Only neighbouring reads overlap."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+
+from ..base.errors import StepglassError
+from ..base.language import tr
+from ..base.threads import uncancellable
+from ..log import events as e
+from ..log.database import StorageError
+from ..log.entries import Branch, Call, Step
+from ..tools.builtin.delegate import delegate
+from ..tools.plan import Outcome
+from . import approval, stops
+from .state import Run
+from .stops import RunResult
+
+RunAgent = Callable[[Run, Branch], Awaitable[RunResult]]
+
+
+async def run_tool_calls(run: Run, step: Step, sub_agent: RunAgent) -> RunResult | None:
+    """None once every call has its result; else why the rest must wait."""
+    while calls := step.open_calls:
+        if calls[0].status == "waiting":
+            return stops.APPROVAL
+        if calls[0].approved:
+            await approval.commit(run, calls[0])
+            continue
+        reads = await approval.prepare_calls(run, calls)
+        work = [
+            _delegate(run, call, sub_agent)
+            if call.name == delegate.name
+            else approval.run_read(run, call)
+            for call in reads
+        ]
+        if ending := stops.most_urgent(await _gather(work)):
+            return ending
+    return None
+
+
+async def _delegate(run: Run, call: Call, sub_agent: RunAgent) -> RunResult | None:
+    """A sub-agent is the same loop on a new branch. While it waits, so does its call."""
+    try:
+        if call.id not in run.history.branches:
+            task = (call.effective_arguments or {}).get("task")
+            if not isinstance(task, str) or not task.strip():
+                raise StepglassError(tr("delegate needs a task, stated in full."))
+            run.journal.record(e.Delegated(call.id, task))
+        branch = run.history.branches[call.id]
+        ending = await sub_agent(run, branch)
+        if ending.stuck:
+            raise StepglassError(ending.error)
+    except StorageError:
+        raise
+    except StepglassError as error:
+        approval.fail(run, call, error)
+        return None
+    if ending != stops.ANSWERED or not isinstance(branch.last, Step):
+        return ending
+    approval.finish(run, call, Outcome(branch.last.text))
+    return None
+
+
+async def _gather(work: Sequence[Awaitable[RunResult | None]]) -> list[RunResult | None]:
+    """Like `gather`, but however it is left, nothing of it is still running."""
+    if len(work) < 2:
+        return [await each for each in work]
+    tasks = [asyncio.ensure_future(each) for each in work]
+    try:
+        return await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await uncancellable(asyncio.gather(*tasks, return_exceptions=True))

@@ -1,0 +1,248 @@
+"""Search over notes and past chats: by keywords always, and by meaning where there is a model."""
+
+import asyncio
+import math
+import threading
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import closing, suppress
+from datetime import datetime
+from functools import partial
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from ..base.errors import StepglassError
+from ..base.language import tr
+from ..base.text import one_line, storable
+from ..base.threads import in_thread
+from ..config.home import Home
+from ..config.settings import Profile, Settings
+from ..log.database import Database, StorageError
+from ..models.local.catalogue import find_model
+from . import ranking, vectors
+from .index import Index, discard, is_damage, turn
+from .passages import LONGEST
+from .ranking import Hit
+
+__all__ = ["Hit", "Searcher"]
+
+T = TypeVar("T")
+Embed = Callable[[Profile, list[str]], Awaitable[list[list[float]]]]
+
+BUILTIN = "minilm"
+MAX_PASSAGES = 5  # for the model
+BATCH = 30
+MODEST_BACKLOG = 500  # passages
+PATIENCE_SECONDS = 15  # for the query's vector, and again for a modest backlog
+GLANCE_SECONDS = 1  # for a big backlog, which short-lived processes thus work off too
+REST_SECONDS = 60  # for a model that failed
+
+
+class Searcher:
+    """Nothing is opened until it is needed, and all work on the index is done in threads."""
+
+    def __init__(self, home: Home, settings: Callable[[], Settings], embed: Embed) -> None:
+        self._home, self._settings, self._embed = home, settings, embed
+        self._turn = threading.Lock()
+        self._background: asyncio.Task[None] | None = None
+        self._wanted = self._closed = False
+        self._failed: tuple[Profile, float, str] | None = None  # which model, when and why
+
+    async def search_chats(self, query: str) -> list[Hit]:
+        """For the chat list: each listed chat that matches, with its best passage, best first.
+
+        If no chat holds the words, a few that are close in meaning are given instead.
+        """
+        found = await self._current(lambda db: ranking.chats_with_words(db, query))
+        if not found:
+            with suppress(StepglassError):
+                if vector := await self._meaning(query):
+                    return await self._current(lambda db: ranking.chats_alike(db, vector))
+        return found
+
+    async def passages(self, query: str, asking_chat: str = "") -> tuple[list[Hit], str]:
+        """The best passages for a question, and why meaning played no part, if it should have."""
+        try:
+            vector, problem = await self._meaning(query, asking_chat), ""
+        except StepglassError as error:
+            vector, problem = [], str(error)
+        found = await self._current(
+            lambda db: ranking.best_passages(
+                db, self._home, query, vector, asking_chat, MAX_PASSAGES
+            )
+        )
+        return found, problem
+
+    async def passages_for_model(self, query: str, asking_chat: str = "") -> str:
+        """The result of search_memory."""
+        found, problem = await self.passages(query, asking_chat)
+        parts = [f"[{number}] {_source(hit)}\n{hit.text}" for number, hit in enumerate(found, 1)]
+        parts = parts or [tr("Nothing in the notes or past chats matches. Try other words.")]
+        if problem:
+            parts.append(tr("Only keywords were searched. {cause}", cause=problem))
+        return "\n\n".join(parts)
+
+    def index_soon(self) -> None:
+        """Bring the index up to date in the background."""
+        self._wanted = True
+        if not self._closed and (self._background is None or self._background.done()):
+            self._background = asyncio.ensure_future(self._keep_up())
+
+    async def indexed(self) -> None:
+        """Wait until the background has nothing left to do."""
+        self.index_soon()
+        if self._background:
+            await asyncio.wait([self._background])
+
+    async def rebuild(self) -> None:
+        """Start afresh. Keywords are ready on return, and vectors follow in the background."""
+        await in_thread(self._in_turn, partial(discard, self._home))
+        self._failed = None
+        await self._current(lambda db: None)
+        self.index_soon()
+
+    async def forget(self, chat: str) -> None:
+        """Clear a deleted chat's text from the index's files."""
+
+        def clear() -> None:
+            if self._home.index.exists():
+                try:
+                    with closing(Index(self._home)) as index:
+                        index.forget(chat)
+                except StorageError:  # damaged, or no room to rewrite it: the text must go anyway
+                    discard(self._home)
+
+        await in_thread(self._in_turn, clear)
+
+    async def close(self) -> None:
+        """Stop indexing."""
+        self._closed = True
+        if self._background:
+            self._background.cancel()
+            await asyncio.wait([self._background])
+        while self._turn.locked():  # a thread finishes its slice
+            await asyncio.sleep(0.01)
+
+    # The index
+
+    async def _current(self, work: Callable[[Database], T]) -> T:
+        """Do `work` on an index that holds all that is stored by now."""
+
+        def attempt() -> list[T]:
+            with closing(Index(self._home)) as index:
+                return [work(index.db)] if index.catch_up() else []
+
+        rebuilt = False
+        while True:
+            try:
+                if done := await in_thread(self._in_turn, attempt):
+                    return done[0]
+            except StorageError as error:
+                if rebuilt or not is_damage(error):
+                    raise
+                rebuilt = True
+                await in_thread(self._in_turn, partial(discard, self._home))
+
+    def _in_turn(self, work: Callable[[], T]) -> T:
+        with self._turn, turn(self._home):
+            return work()
+
+    async def _keep_up(self) -> None:
+        while self._wanted:
+            self._wanted = False
+            with suppress(StepglassError):  # the next search meets the same fault, and tells of it
+                await self._current(lambda db: None)
+                await self._embed_backlog()
+
+    # Vectors
+
+    def _model(self) -> Profile | None:
+        settings = self._settings()
+        name, at = settings.memory.embedding.strip(), settings.memory.embedding_profile
+        if name.lower() == BUILTIN or (not name and find_model(BUILTIN).downloaded):
+            return Profile(builtin=BUILTIN)
+        if not name:
+            return None
+        profile = settings.profiles.get(at or settings.selected)
+        if profile is None or not profile.url:
+            raise StepglassError(
+                tr(
+                    "The embedding model “{name}” has no endpoint. Choose its profile in Settings.",
+                    name=name,
+                )
+            )
+        return replace(profile, model=name, builtin="")
+
+    async def _meaning(self, query: str, asking_chat: str = "") -> list[float]:
+        """The query's vector, once a modest backlog has been embedded. Empty with no model."""
+        model, text = self._model(), storable(query[:LONGEST]).strip()
+        if model is None or not text:
+            return []
+        remote = not model.builtin
+        if remote and await self._current(partial(ranking.is_kept_out, chat=asking_chat)):
+            return []  # its model wrote the query from what the chat holds
+        match self._failed:
+            case (failed, at, why) if failed == model and time.monotonic() < at + REST_SECONDS:
+                raise StepglassError(why)
+        try:
+            async with asyncio.timeout(PATIENCE_SECONDS):
+                [vector] = await self._vectors(model, [text])
+        except (StepglassError, TimeoutError) as error:
+            why = str(error) or tr("The embedding model did not answer in time.")
+            self._failed = model, time.monotonic(), why
+            raise StepglassError(why) from error
+        backlog = await self._missing(model, vectors.NEWEST, MODEST_BACKLOG + 1, len(vector))
+        if backlog:
+            seconds = PATIENCE_SECONDS if len(backlog) <= MODEST_BACKLOG else GLANCE_SECONDS
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.indexed(), seconds)
+        return vector
+
+    async def _embed_backlog(self) -> None:
+        model, before, failures = self._model(), vectors.NEWEST, 0
+        while model and model == self._model() and failures < 2:
+            if not (batch := await self._missing(model, before, BATCH)):
+                return
+            before, texts = batch[-1][0], {digest: text for _, digest, text in batch}
+            try:
+                made = await self._vectors(model, list(texts.values()))
+            except StepglassError:  # one text that it refuses must not hold up all the rest
+                failures += 1
+            else:
+                failures, by_digest = 0, dict(zip(texts, made, strict=True))
+                await self._current(partial(vectors.keep, model=_name(model), vectors=by_digest))
+
+    async def _missing(
+        self, model: Profile, before: int, most: int, size: int = 0
+    ) -> list[tuple[int, int, str]]:
+        def look(db: Database) -> list[tuple[int, int, str]]:
+            vectors.expect(db, _name(model), size)
+            return vectors.missing(db, before, most)
+
+        return await self._current(look)
+
+    async def _vectors(self, model: Profile, texts: list[str]) -> list[list[float]]:
+        made = await self._embed(model, texts)
+        sizes = {len(vector) for vector in made}
+        if len(sizes) != 1 or 0 in sizes or not math.isfinite(sum(map(sum, made))):
+            raise StepglassError(tr("The reply does not hold a vector for each text."))
+        return made
+
+
+def _name(model: Profile) -> str:
+    return model.builtin or f"{model.model} at {model.url}"
+
+
+def _source(hit: Hit) -> str:
+    title, date = one_line(hit.title, 80), f"{datetime.fromtimestamp(hit.at):%Y-%m-%d}"
+    match hit.kind:
+        case "note":
+            return tr("Note “{title}”, {date}:", title=title, date=date)
+        case "person":
+            return tr("Chat “{title}”, {date}, the user said:", title=title, date=date)
+        case "assistant":
+            return tr("Chat “{title}”, {date}, the assistant said:", title=title, date=date)
+        case "attachment":
+            return tr("Chat “{title}”, {date}, in an attached file:", title=title, date=date)
+    return tr("Chat “{title}”, {date}, its title:", title=title, date=date)

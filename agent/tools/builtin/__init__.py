@@ -1,0 +1,1 @@
+"""The tools that Stepglass brings. `catalogue.py` lists them."""

@@ -1,0 +1,157 @@
+"""Changes to files that overwrite only what was previewed, and that can be taken back."""
+
+import base64
+import hashlib
+import itertools
+import os
+import re
+import stat
+import threading
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ....base.atomic import write_atomically
+from ....base.errors import StepglassError
+from ....base.language import tr
+from ....base.records import Json
+
+MAX_MEGABYTES = 10  # of a file that is changed: its earlier bytes go into the log, for undo
+
+_UNFIT = re.compile(r'[<>:"/\\|?*]')
+_DEVICE = re.compile(r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(\.|$)", re.IGNORECASE)
+_changing = threading.Lock()  # chats run side by side, and a check must hold until its write
+
+
+def fingerprint(data: bytes | None) -> str:
+    """The hash of a file's content, or "" for a file that does not exist."""
+    return "" if data is None else hashlib.sha256(data).hexdigest()
+
+
+def content(path: Path, most_megabytes: int = MAX_MEGABYTES) -> bytes | None:
+    """The bytes of an ordinary file, or None if there is none."""
+    with explained(path):
+        try:
+            status = path.lstat()
+        except FileNotFoundError:
+            return None
+        if not stat.S_ISREG(status.st_mode):  # reading a pipe or a device might never end
+            raise StepglassError(tr("{path} is not an ordinary file. Choose a file.", path=path))
+        if status.st_size > most_megabytes * 2**20:
+            raise too_large(path, most_megabytes)
+        return path.read_bytes()
+
+
+def too_large(path: Path, most_megabytes: int = MAX_MEGABYTES) -> StepglassError:
+    return StepglassError(
+        tr(
+            "{path} is over the limit of {most} MB for this action. Use a smaller file.",
+            path=path,
+            most=most_megabytes,
+        )
+    )
+
+
+def replace(path: Path, previewed: str, data: bytes) -> Json:
+    """Write `data` if the file still has the fingerprint `previewed`; return the undo receipt."""
+    with _changing, explained(path):
+        before = content(path)
+        if fingerprint(before) != previewed:
+            raise changed_since_preview(path)
+        # Replacing a file needs only the folder's permission, but read-only is meant.
+        if before is not None and not os.access(path, os.W_OK):
+            raise StepglassError(
+                tr("{path} is read-only. Change its permissions or choose another file.", path=path)
+            )
+        new_folders = list(itertools.takewhile(lambda folder: not folder.exists(), path.parents))
+        write_atomically(path, data)
+    return receipt(path, before, data) | {"new_folders": len(new_folders)}
+
+
+def changed_since_preview(path: Path) -> StepglassError:
+    return StepglassError(
+        tr("{path} changed after the preview, so nothing was done. Ask again.", path=path)
+    )
+
+
+def receipt(path: Path, before: bytes | None, after: bytes) -> Json:
+    earlier = None if before is None else base64.b64encode(before).decode()
+    return {"path": str(path), "before": earlier, "after": fingerprint(after)}
+
+
+def restore(receipt: Json, most_megabytes: int = MAX_MEGABYTES) -> str:
+    """Put the earlier bytes back, unless that would lose a later change."""
+    path = Path(receipt["path"])
+    with _changing, explained(path):
+        if fingerprint(content(path, most_megabytes)) != receipt["after"]:
+            raise StepglassError(
+                tr(
+                    "{path} has been changed, moved or deleted since, so it was left as it is.",
+                    path=path,
+                )
+            )
+        if receipt["before"] is not None:
+            write_atomically(path, base64.b64decode(receipt["before"]))
+            return tr("Restored the earlier content of {path}.", path=path)
+        path.unlink()
+        for folder in path.parents[: receipt.get("new_folders", 0)]:
+            if not any(folder.iterdir()):
+                folder.rmdir()
+        return tr("Removed {path}.", path=path)
+
+
+def file_stem(title: str, otherwise: str) -> str:
+    """A name that every system takes, for any title."""
+    title = unicodedata.normalize("NFC", " ".join(title[:1000].split()))
+    name = " ".join(_UNFIT.sub(" ", "".join(filter(str.isprintable, title))).split())
+    name = name.lstrip(". ").encode()[:120].decode(errors="ignore").rstrip(". ")
+    return f"_{name}" if _DEVICE.match(name) else name or otherwise
+
+
+def free_paths(folder: Path, stem: str, suffix: str) -> Iterator[Path]:
+    """Names that no file has, even on a disk that ignores letter case."""
+    with explained(folder):
+        taken = {folded(path.name) for path in folder.iterdir()} if folder.exists() else set()
+    for number in itertools.count(1):
+        name = f"{stem}{suffix}" if number == 1 else f"{stem} ({number}){suffix}"
+        if folded(name) not in taken:
+            yield folder / name
+
+
+def folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name.casefold())
+
+
+def create(folder: Path, stem: str, suffix: str, data: bytes) -> Path:
+    """Make a new file under the first free name, and never over another."""
+    paths = free_paths(folder, stem, suffix)
+    with explained(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        while True:
+            path = next(paths)
+            try:
+                path.touch(exist_ok=False)  # of two that race for a name, one gets it
+            except FileExistsError:
+                continue
+            try:
+                write_atomically(path, data)
+            except OSError:
+                path.unlink()
+                raise
+            return path
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StepglassError(
+            tr(
+                "Cannot use {path}: {cause}. Check the path, its permissions "
+                "and the free space on the disk.",
+                path=path,
+                cause=error.strerror or error,
+            )
+        ) from error

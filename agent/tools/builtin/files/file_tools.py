@@ -1,0 +1,183 @@
+"""Listing, reading and changing files in the granted folders."""
+
+import re
+import stat
+from datetime import datetime
+from pathlib import Path
+
+import msgspec
+
+from ....base.errors import StepglassError
+from ....base.language import tr
+from ....base.records import Json, Record
+from ....base.text import one_line, storable
+from ....config.settings import Settings
+from ....documents.reading import NEVER_TEXT, read_document
+from ...functions import planned, unasked
+from ...plan import Outcome, Plan
+from ...tool import ToolContext
+from . import changes, folders
+from .diff import unified_diff
+from .saved_text import LINE_END, SavedText
+
+MAX_LISTED = 5000
+
+
+class Change(Record, frozen=True):
+    """The plan's data: in the file of that fingerprint, `text` takes the place of a stretch."""
+
+    path: str
+    before: str
+    start: int
+    end: int
+    text: str
+
+    def applied(self, file: SavedText) -> str:
+        return file.text[: self.start] + self.text + file.text[self.end :]
+
+
+def _has_folders(settings: Settings) -> bool:
+    return bool(settings.files.folders)
+
+
+@unasked("read", needs=_has_folders)
+def list_files(workspace: ToolContext, path: str = ".") -> str:
+    """List the files in one of the user's folders. Leave path out for the main folder."""
+    folder = folders.locate(path, workspace)
+    with changes.explained(folder):
+        names = sorted((path.name for path in folder.iterdir()), key=lambda n: (n.casefold(), n))
+    entries = filter(None, (_entry(folder / name) for name in names[:MAX_LISTED]))
+    lines = [f"{folder}:", *entries] if names else [tr("{path} is empty.", path=folder)]
+    if len(names) > MAX_LISTED:
+        lines.append(tr("{count} more are not listed.", count=len(names) - MAX_LISTED))
+    first, *others = folders.granted(workspace)
+    if others and folder == first:
+        lines.append(tr("Other granted folders: {folders}", folders=", ".join(map(str, others))))
+    return "\n".join(lines)
+
+
+def _entry(path: Path) -> str:
+    name = path.name if path.name.isprintable() else repr(path.name)  # a name may hold a line break
+    try:
+        status = path.lstat()
+    except OSError:
+        return name
+    if stat.S_ISLNK(status.st_mode):  # its target may be out of bounds, so nothing is said of it
+        return tr("{name} (link)", name=name)
+    if stat.S_ISDIR(status.st_mode):
+        return f"{name}/"
+    changed = datetime.fromtimestamp(max(status.st_mtime, 86400))  # Windows takes none earlier
+    return f"{name} ({status.st_size} B, {changed:%Y-%m-%d})"
+
+
+@unasked("read", needs=_has_folders)
+def read_file(path: str, workspace: ToolContext) -> Outcome:
+    """Read one of the user's files: text, CSV, Excel, Word, PDF or an image."""
+    document = read_document(folders.locate(path, workspace))
+    if document.image:
+        return Outcome(tr("{name} is an image.", name=document.name), images=(document.image,))
+    return Outcome(document.text or tr("The file is empty."))
+
+
+def _commit(plan: Plan, workspace: ToolContext) -> Outcome:
+    change = msgspec.convert(plan.data, Change)
+    path = folders.locate_again(change.path, workspace)
+    before = changes.content(path)
+    if changes.fingerprint(before) != change.before:
+        raise changes.changed_since_preview(path)
+    file = SavedText.of(path, before or b"")
+    data = file.encode(change.applied(file))
+    return Outcome(
+        tr("Wrote {path} ({size} bytes).", path=path, size=len(data)),
+        undo=changes.replace(path, change.before, data),
+        file=str(path),
+    )
+
+
+def _undo(receipt: Json, workspace: ToolContext) -> str:
+    folders.locate_again(receipt["path"], workspace)
+    return changes.restore(receipt)
+
+
+@planned(_commit, _undo, needs=_has_folders)
+def write_file(path: str, content: str, workspace: ToolContext) -> Plan:
+    """Create a text file in the user's folders, or replace all of one."""
+    target = folders.locate(path, workspace)
+    if target.suffix.lower() in NEVER_TEXT:
+        raise StepglassError(
+            tr(
+                "Only text can be written, and {suffix} is not text. Use .txt, .md or .csv.",
+                suffix=target.suffix,
+            )
+        )
+    before = changes.content(target)
+    file = SavedText.of(target, before or b"")
+    # A model reads every line end as \n, so only a \r of its own says that it wants a change.
+    text = storable(content if "\r" in content else file.with_line_ends(content))
+    return _plan(file, Change(str(target), changes.fingerprint(before), 0, len(file.text), text))
+
+
+@planned(_commit, _undo, needs=_has_folders)
+def edit_file(path: str, old_text: str, new_text: str, workspace: ToolContext) -> Plan:
+    """Change part of a text file. old_text must occur in it exactly once."""
+    target = folders.locate(path, workspace)
+    if (before := changes.content(target)) is None:
+        raise StepglassError(tr("There is no file {path}. Check the path.", path=target))
+    file = SavedText.of(target, before)
+    start, end = _find(file, LINE_END.sub("\n", old_text))
+    text = storable(file.with_line_ends(new_text))
+    return _plan(file, Change(str(target), changes.fingerprint(before), start, end, text))
+
+
+def _find(file: SavedText, wanted: str) -> tuple[int, int]:
+    """Where `wanted` is in the file, whatever line ends the file has."""
+    text = LINE_END.sub("\n", file.text)
+    if (start := text.find(wanted)) < 0:
+        raise StepglassError(
+            tr(
+                "old_text is not in {path}. Copy it exactly. The most similar line is: {line}",
+                path=file.path,
+                line=_most_similar(text, wanted),
+            )
+        )
+    if text.find(wanted, start + 1) >= 0:
+        raise StepglassError(
+            tr(
+                "old_text fits several places in {path}. Include more of the text around it.",
+                path=file.path,
+            )
+        )
+
+    def as_saved(offset: int) -> int:
+        for pair in re.finditer("\r\n", file.text):
+            if pair.start() >= offset:
+                break
+            offset += 1
+        return offset
+
+    return as_saved(start), as_saved(start + len(wanted))
+
+
+def _most_similar(text: str, wanted: str) -> str:
+    """A hint, above all for a table, which `read_file` shows with commas whatever it has."""
+    words = set(re.findall(r"\w+", wanted.strip().partition("\n")[0]))
+    line = max(text.split("\n"), key=lambda line: len(words.intersection(re.findall(r"\w+", line))))
+    return line[:300]
+
+
+def _plan(file: SavedText, change: Change) -> Plan:
+    after = change.applied(file)
+    size = len(file.encode(after))
+    if size > changes.MAX_MEGABYTES * 2**20:
+        raise changes.too_large(file.path)
+    same = bool(change.before) and after == file.text
+    return Plan(
+        title=tr("Change this file?") if change.before else tr("Create this file?"),
+        button=tr("Change file") if change.before else tr("Create file"),
+        view="diff",
+        fields=((tr("File"), change.path), (tr("New size"), tr("{size} bytes", size=size))),
+        body=unified_diff(file.text, after, one_line(file.path.name, 255)),
+        warnings=(tr("The file already has this content."),) if same else (),
+        undoable=True,
+        data=msgspec.to_builtins(change),
+    )

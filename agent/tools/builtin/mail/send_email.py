@@ -1,0 +1,221 @@
+"""Email: sent through the person's account or, where there is none, left as a draft."""
+
+import mimetypes
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from ....base.errors import StepglassError
+from ....base.language import tr
+from ....base.records import Json, Record
+from ....base.text import storable
+from ....base.threads import in_thread
+from ....config.settings import Email
+from ...functions import planned
+from ...plan import Outcome, Plan
+from ...tool import ToolContext
+from ..files import changes, folders
+from . import smtp
+from .recipients import Mailbox, mailboxes
+
+MAX_ATTACHED_MEGABYTES = 25
+MAX_SUBJECT = 2000
+
+
+class _ShownAsString:
+    """A list is taken too, but a schema that says so costs tokens and puzzles small models."""
+
+    def __get_pydantic_json_schema__(self, schema: object, handler: object) -> Json:
+        return {"type": "string"}
+
+
+OneOrMany = Annotated[str | list[str] | None, _ShownAsString()]
+
+
+class MailData(Record, frozen=True):
+    """The plan's data. The text is the plan's body."""
+
+    account: str  # "" for a draft
+    sender: Mailbox | None
+    to: tuple[Mailbox, ...]
+    cc: tuple[Mailbox, ...]
+    subject: str
+    attachments: dict[str, str]  # path and fingerprint
+
+
+async def _send(plan: Plan, workspace: ToolContext) -> Outcome:
+    letter, account = msgspec.convert(plan.data, MailData), workspace.settings.email
+    if letter.account != _identity(account):
+        raise StepglassError(
+            tr("The mail account changed after the preview, so nothing was sent. Ask again.")
+        )
+    message = await in_thread(_message, letter, plan.body, workspace)
+    if not letter.account:
+        return await in_thread(_save_draft, letter, message, workspace)
+    password = await workspace.keys.get(smtp.password_name(account))
+    refused = await smtp.deliver(account, password, plan.recipients, message)
+    accepted = [address for address in plan.recipients if address not in refused]
+    lines = [
+        tr("Not sent to {address}: the server refused it ({cause}).", address=address, cause=cause)
+        for address, cause in refused.items()
+    ]
+    if accepted:
+        sent = tr("Sent. The server accepted the email for {to}.", to=", ".join(accepted))
+        lines.insert(0, sent)
+    return Outcome("\n".join(lines), ok=bool(accepted))
+
+
+def _save_draft(letter: MailData, message: bytes, workspace: ToolContext) -> Outcome:
+    stem = changes.file_stem(letter.subject, otherwise="Draft")
+    path = changes.create(workspace.home.outbox, stem, ".eml", message)
+    return Outcome(
+        tr(
+            "Not sent: no mail account is set up. The email was saved as a draft, {path} "
+            "({size} bytes), to open and send from a mail program.",
+            path=path,
+            size=len(message),
+        ),
+        undo=changes.receipt(path, None, message),
+        file=str(path),
+    )
+
+
+def _discard_draft(receipt: Json, workspace: ToolContext) -> str:
+    path = workspace.home.outbox / Path(receipt["path"]).name
+    return changes.restore(receipt | {"path": str(path)}, 2 * MAX_ATTACHED_MEGABYTES)
+
+
+@planned(_send, _discard_draft)
+def send_email(
+    to: OneOrMany,
+    subject: str,
+    body: str,
+    workspace: ToolContext,
+    cc: OneOrMany = "",
+    attachments: OneOrMany = "",
+) -> Plan:
+    """Send an email. Use when the user asks to email someone. Attachments are file paths."""
+    account = workspace.settings.email
+    first = mailboxes(to or "")
+    if not first:
+        raise StepglassError(tr("The email has no recipient. Give an address in “to”."))
+    if len(subject) > MAX_SUBJECT:
+        raise StepglassError(
+            tr("The subject is over {most} characters long. Shorten it.", most=MAX_SUBJECT)
+        )
+    addressed = {each.address.lower() for each in first}
+    files = _attached(_paths(attachments, workspace))
+    letter = MailData(
+        account=_identity(account),
+        sender=smtp.sender(account) if account.host.strip() or account.sender.strip() else None,
+        to=tuple(first),
+        cc=tuple(each for each in mailboxes(cc or "") if each.address.lower() not in addressed),
+        subject=storable(" ".join(subject.splitlines()).strip()),  # a break would add a header
+        attachments={str(path): changes.fingerprint(data) for path, data in files.items()},
+    )
+    fields = [
+        (tr("From"), str(letter.sender or "")),
+        (tr("To"), ", ".join(map(str, letter.to))),
+        (tr("Cc"), ", ".join(map(str, letter.cc))),
+        (tr("Subject"), letter.subject),
+        *(
+            (tr("Attachment"), tr("{path} ({size} bytes)", path=path, size=len(data)))
+            for path, data in files.items()
+        ),
+        (tr("Server"), smtp.server(account) if letter.account else ""),
+    ]
+    draft = tr("No mail account is set up, so this is saved as a draft and not sent.")
+    return Plan(
+        title=tr("Send this email?") if letter.account else tr("Save this email as a draft?"),
+        button=tr("Send email") if letter.account else tr("Save draft"),
+        view="mail",
+        fields=tuple((label, value) for label, value in fields if value),
+        body=storable(body),
+        warnings=() if letter.account else (draft,),
+        undoable=not letter.account,
+        recipients=tuple(each.address for each in letter.to + letter.cc),
+        data=msgspec.json.decode(msgspec.json.encode(letter)),
+    )
+
+
+def _identity(account: Email) -> str:
+    """All that decides where a mail goes, and as whom."""
+    if not account.host.strip():
+        return ""
+    return f"{account.security} {smtp.server(account)} {account.username} {account.sender}"
+
+
+def _paths(written: str | list[str] | None, workspace: ToolContext) -> list[Path]:
+    if isinstance(written, str):  # a comma parts two files, unless it is in one's name
+        is_one = "," not in written or folders.locate(written, workspace).exists()
+        written = written.splitlines() if is_one else written.split(",")
+    return [folders.locate(each.strip(), workspace) for each in written or [] if each.strip()]
+
+
+def _attached(paths: list[Path]) -> dict[Path, bytes]:
+    files = {}
+    for path in paths:
+        if (data := changes.content(path, MAX_ATTACHED_MEGABYTES)) is None:
+            raise StepglassError(tr("There is no file {path}. Check the path.", path=path))
+        files[path] = data
+        if sum(map(len, files.values())) > MAX_ATTACHED_MEGABYTES * 2**20:
+            raise StepglassError(
+                tr(
+                    "The attachments are over {most} MB together. Send fewer.",
+                    most=MAX_ATTACHED_MEGABYTES,
+                )
+            )
+    return files
+
+
+def _message(letter: MailData, body: str, workspace: ToolContext) -> bytes:
+    from email import policy, utils
+    from email.message import EmailMessage
+
+    def named(people: tuple[Mailbox, ...]) -> str:
+        return ",\r\n ".join(
+            utils.formataddr(each)
+            if _is_plain(each.name)
+            else f"{_encoded(each.name)} <{each.address}>"
+            for each in people
+        )
+
+    message = EmailMessage(policy.SMTP.clone(cte_type="7bit", refold_source="none"))
+    headers = {
+        "From": named((letter.sender,) if letter.sender else ()),
+        "To": named(letter.to),
+        "Cc": named(letter.cc),
+        "Subject": letter.subject if _is_plain(letter.subject) else _encoded(letter.subject),
+        "Date": utils.formatdate(localtime=True),
+    }
+    if letter.account and letter.sender:
+        headers["Message-ID"] = utils.make_msgid(domain=letter.sender.address.partition("@")[2])
+    else:
+        headers["X-Unsent"] = "1"  # mail programs then open it ready to send
+    for name, value in headers.items():
+        if value:
+            message.set_raw(name, value)
+    message.set_content(body)
+    files = _attached([folders.locate_again(path, workspace) for path in letter.attachments])
+    for path, data in files.items():
+        if changes.fingerprint(data) != letter.attachments[str(path)]:
+            raise changes.changed_since_preview(path)
+        kind, packed = mimetypes.guess_type(path.name)
+        if not kind or packed or kind.startswith("message/"):  # these would not arrive as they are
+            kind = "application/octet-stream"
+        main, _, sub = kind.partition("/")
+        filename = " ".join(path.name.replace("=?", "=_").splitlines())
+        message.add_attachment(data, maintype=main, subtype=sub, filename=filename)
+    return message.as_bytes()
+
+
+def _is_plain(text: str) -> bool:
+    return len(text) < 200 and text.isascii() and text.isprintable() and "=?" not in text
+
+
+def _encoded(text: str) -> str:
+    """Left to itself, the email package would decode any =?...?= here, line breaks included."""
+    from email.header import Header
+
+    return Header(text, "utf-8", maxlinelen=66).encode(linesep="\r\n")

@@ -1,0 +1,181 @@
+"""Talking to the person's mail server."""
+
+import importlib
+import ssl
+import tomllib
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from .... import resources
+from ....base.errors import OutcomeUnknown, StepglassError
+from ....base.language import tr
+from ....base.threads import in_thread
+from ....config.settings import Email
+from .recipients import Mailbox, mailboxes
+
+if TYPE_CHECKING:
+    from aiosmtplib import SMTP
+
+_USUAL_PORTS = {"tls": 465, "starttls": 587, "none": 25}
+_SLOWEST_UPLOAD = 20_000  # bytes a second
+
+
+@dataclass(frozen=True)
+class MailPreset:
+    label: str
+    host: str
+    port: int
+    security: Literal["tls", "starttls", "none"]
+    advice: str
+
+
+def mail_presets() -> list[MailPreset]:
+    advice = {
+        "gmail": tr(
+            "Gmail does not take your usual password. Turn on 2-Step Verification, make an app "
+            "password at myaccount.google.com/apppasswords, and enter that here."
+        ),
+        "qq": tr(
+            "QQ Mail does not take your QQ password. In its account settings, turn on the "
+            "POP3/IMAP/SMTP service, make an authorisation code, and enter that here."
+        ),
+        "163": tr(
+            "163 Mail does not take your usual password. Under Settings, POP3/SMTP/IMAP, turn on "
+            "the SMTP service, make an authorisation code, and enter that here."
+        ),
+    }
+    labels = {"qq": tr("QQ Mail"), "163": tr("163 Mail"), "gmail": "Gmail"}
+    presets = tomllib.loads(resources.read("presets/mail.toml"))
+    return [MailPreset(labels[key], advice=advice[key], **each) for key, each in presets.items()]
+
+
+def password_name(account: Email) -> str:
+    """The name of the account's password in `Keys`."""
+    return (
+        f"smtp:{account.host.strip().lower()}:{account.username.strip() or account.sender.strip()}"
+    )
+
+
+def server(account: Email) -> str:
+    return f"{account.host.strip()}:{_port(account)}"
+
+
+def sender(account: Email) -> Mailbox:
+    match mailboxes(account.sender):
+        case [only]:
+            return only
+    raise StepglassError(tr("The mail account needs one sender address. Enter it in Settings."))
+
+
+async def check_account(account: Email, password: str) -> str:
+    """Connect and log in, send nothing, and say how it went. A failure is raised."""
+    if not account.host.strip():
+        raise StepglassError(tr("Enter the mail server's name first."))
+    sender(account)
+    async with _session(account, password):
+        if password:
+            return tr("Logged in to {server}. No mail was sent.", server=server(account))
+        return tr("Reached {server}, without logging in. No mail was sent.", server=server(account))
+
+
+async def deliver(
+    account: Email, password: str, recipients: Sequence[str], message: bytes
+) -> dict[str, str]:
+    """Send to those whom the server takes; return the others, each with the server's words."""
+    async with _session(account, password) as smtp:
+        from aiosmtplib import SMTPDataError, SMTPException, SMTPRecipientRefused
+
+        await smtp.mail(sender(account).address)
+        refused = {}
+        for address in recipients:
+            try:
+                await smtp.rcpt(address)
+            except SMTPRecipientRefused as error:
+                refused[address] = _cause(error)
+        if len(refused) == len(recipients):
+            return refused
+        try:
+            await smtp.data(
+                message, timeout=account.timeout_seconds + len(message) / _SLOWEST_UPLOAD
+            )
+        except (SMTPException, OSError) as error:
+            if isinstance(error, SMTPDataError) and error.code >= 400:
+                raise  # the server said no, so we do know
+            raise OutcomeUnknown(
+                tr(
+                    "{server} did not confirm the email ({cause}), so it may or may not have been "
+                    "sent. Check with a recipient before sending it again.",
+                    server=server(account),
+                    cause=_cause(error),
+                )
+            ) from error
+        return refused
+
+
+@asynccontextmanager
+async def _session(account: Email, password: str) -> AsyncIterator["SMTP"]:
+    if password and account.security == "none":
+        raise StepglassError(
+            tr(
+                "The password would travel unencrypted, so nothing was sent. In Settings, "
+                "choose TLS or STARTTLS, or remove the password."
+            )
+        )
+    await in_thread(importlib.import_module, "aiosmtplib")
+    from aiosmtplib import SMTP, SMTPAuthenticationError, SMTPException
+
+    smtp = SMTP(
+        use_tls=account.security == "tls",
+        start_tls=account.security == "starttls",  # the default would go on in clear without it
+        tls_context=None if account.security == "none" else await in_thread(_trusted),
+        local_hostname="[127.0.0.1]",  # the computer's own name may be Chinese, or private
+        timeout=account.timeout_seconds,
+    )
+    try:
+        await smtp.connect(hostname=account.host.strip(), port=_port(account))
+        if password:
+            await smtp.login(account.username.strip() or sender(account).address, password)
+        yield smtp
+        with suppress(SMTPException, OSError):  # a lost goodbye changes nothing
+            await smtp.quit(timeout=2)
+    except SMTPAuthenticationError as error:
+        raise StepglassError(
+            tr(
+                "{server} refused the login ({cause}), so nothing was sent. Check the address and "
+                "password in Settings: most providers want an app password, not your usual one.",
+                server=server(account),
+                cause=_cause(error).replace(password or "\0", "***"),
+            )
+        ) from error
+    except (SMTPException, OSError, ValueError) as error:
+        raise StepglassError(
+            tr(
+                "Nothing was sent through {server}: {cause}. Check the connection, and the "
+                "server, port, security and password in Settings.",
+                server=server(account),
+                cause=_cause(error),
+            )
+        ) from error
+    finally:
+        smtp.close()
+
+
+def _trusted() -> ssl.SSLContext:
+    """The certificates that web requests trust: on macOS, Python's own default has none."""
+    import httpx2
+
+    return httpx2.create_ssl_context()
+
+
+def _port(account: Email) -> int:
+    return account.port or _USUAL_PORTS[account.security]
+
+
+def _cause(error: Exception) -> str:
+    from aiosmtplib import SMTPResponseException
+
+    if isinstance(error, SMTPResponseException):
+        return f"{error.code} {error.message}"
+    return str(error).rstrip(".") or type(error).__name__

@@ -1,0 +1,142 @@
+"""Notes: one Markdown file each, in the home's notes folder."""
+
+from datetime import datetime
+from pathlib import Path
+
+from ...base.errors import StepglassError
+from ...base.language import tr
+from ...base.records import Json
+from ...base.text import decode, one_line, storable
+from ...config.home import Home
+from ..functions import planned, unasked
+from ..plan import Outcome, Plan
+from ..tool import ToolContext
+from .files import changes
+from .files.saved_text import SavedText
+
+
+def note_files(home: Home) -> list[Path]:
+    """Every note, the latest first."""
+    found = []
+    for path in home.notes.glob("*.[mM][dD]"):
+        try:
+            if path.is_file() and not path.is_symlink():
+                found.append((-path.stat().st_mtime, path))
+        except FileNotFoundError:  # removed while we looked
+            continue
+    return [path for _, path in sorted(found)]
+
+
+def _create(plan: Plan, workspace: ToolContext) -> Outcome:
+    data = plan.body.encode()
+    path = changes.create(workspace.home.notes, plan.data["stem"], ".md", data)
+    return Outcome(
+        tr("Saved the note as {path} ({size} bytes).", path=path, size=len(data)),
+        undo=changes.receipt(path, None, data),
+        file=str(path),
+    )
+
+
+def _append(plan: Plan, workspace: ToolContext) -> Outcome:
+    path = workspace.home.notes / plan.data["name"]
+    data = _extended(path, changes.content(path) or b"", plan.body)
+    return Outcome(
+        tr("Added to the note {path} (now {size} bytes).", path=path, size=len(data)),
+        undo=changes.replace(path, plan.data["before"], data),
+        file=str(path),
+    )
+
+
+def _undo(receipt: Json, workspace: ToolContext) -> str:
+    # By name, so that it works in a home that has been moved, and on nothing but a note.
+    return changes.restore(
+        receipt | {"path": str(workspace.home.notes / Path(receipt["path"]).name)}
+    )
+
+
+@planned(_create, _undo)
+def save_note(title: str, content: str, workspace: ToolContext) -> Plan:
+    """Save a new note. Use when the user asks to note, save or write something down."""
+    heading = f"# {' '.join(title.split())}"
+    has_heading = not title.strip() or content.partition("\n")[0].strip() == heading
+    text = storable(content if has_heading else f"{heading}\n\n{content}")
+    text += "" if text.endswith("\n") else "\n"
+    stem = _stem(title)
+    path = next(changes.free_paths(workspace.home.notes, stem, ".md"))
+    if len(text.encode()) > changes.MAX_MEGABYTES * 2**20:
+        raise changes.too_large(path)
+    return Plan(
+        title=tr("Save this note?"),
+        button=tr("Save note"),
+        view="text",
+        fields=((tr("File"), str(path)),),
+        body=text,
+        undoable=True,
+        data={"stem": stem},
+    )
+
+
+@planned(_append, _undo)
+def append_note(title: str, content: str, workspace: ToolContext) -> Plan:
+    """Add text to the end of an existing note."""
+    path, before = _find(title, workspace.home)
+    text = storable(content)
+    _extended(path, before, text)  # what cannot work is refused before anyone is asked
+    return Plan(
+        title=tr("Add this to the note?"),
+        button=tr("Add to note"),
+        view="text",
+        fields=((tr("File"), str(path)),),
+        body=text,
+        undoable=True,
+        data={"name": path.name, "before": changes.fingerprint(before)},
+    )
+
+
+@unasked("read")
+def list_notes(workspace: ToolContext) -> str:
+    """List the titles of the user's saved notes."""
+    lines = [
+        f"{path.stem} ({datetime.fromtimestamp(path.stat().st_mtime):%Y-%m-%d})"
+        for path in note_files(workspace.home)
+    ]
+    return "\n".join(lines) or tr("There are no notes yet.")
+
+
+@unasked("read")
+def read_note(title: str, workspace: ToolContext) -> str:
+    """Read a saved note by its title."""
+    _, data = _find(title, workspace.home)
+    return decode(data) or tr("The file is empty.")
+
+
+def _stem(title: str) -> str:
+    return changes.file_stem(title, otherwise="Note")
+
+
+def _find(title: str, home: Home) -> tuple[Path, bytes]:
+    """The note of that name, or the one that `save_note` would have made of that title."""
+    notes = note_files(home)
+    names = (f"{title}.md", title, f"{_stem(title)}.md", _stem(title))
+    exact = (path for name in names for path in notes if path.name == name)
+    alike = (p for name in names for p in notes if changes.folded(p.name) == changes.folded(name))
+    path = next(exact, None) or next(alike, None)
+    if path is None or (data := changes.content(path)) is None:
+        raise StepglassError(
+            tr(
+                "There is no note “{title}”. The latest notes are: {titles}",
+                title=one_line(title, 100),
+                titles=", ".join(path.stem for path in notes[:20]) or "-",
+            )
+        )
+    return path, data
+
+
+def _extended(path: Path, before: bytes, addition: str) -> bytes:
+    note = SavedText.of(path, before)
+    gap = "\n" if note.text and not note.text.endswith(("\n", "\r")) else ""
+    end = "" if addition.endswith("\n") else "\n"
+    data = note.encode(note.text + note.with_line_ends(gap + addition + end))
+    if len(data) > changes.MAX_MEGABYTES * 2**20:
+        raise changes.too_large(path)
+    return data

@@ -1,0 +1,15 @@
+"""Search notes and past chats."""
+
+from ...base.errors import StepglassError
+from ...base.language import tr
+from ..functions import unasked
+from ..tool import ToolContext
+
+
+@unasked("read")
+async def search_memory(query: str, *, workspace: ToolContext) -> str:
+    """Search the user's notes and past chats. Use when they refer to something they told you or
+    saved earlier that is not in this chat."""
+    if workspace.recall is None:
+        raise StepglassError(tr("There is no memory to search here."))
+    return await workspace.recall(query)

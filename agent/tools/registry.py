@@ -1,0 +1,86 @@
+"""Every tool there is, and which of them a chat offers to its model."""
+
+import asyncio
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from ..base.threads import in_thread
+from ..config.home import Home
+from ..config.keys import Keys
+from ..config.settings import Settings
+from .tool import Tool
+from .user import LoadFailure, load_user_tools
+
+if TYPE_CHECKING:
+    from .mcp.servers import McpServers
+
+# Each tool costs a built-in model time and accuracy, so for it these start switched off.
+OFF_FOR_SMALL_MODELS = (
+    "list_notes",
+    "read_note",
+    "append_note",
+    "search_memory",
+    "read_result",
+    "delegate",
+)
+
+
+class ToolRegistry:
+    def __init__(self, home: Home, keys: Keys, given: Sequence[Tool] = ()) -> None:
+        self._home, self._keys, self._given = home, keys, tuple(given)
+        self._loaded: list[Tool] | None = None  # the built-in tools, then the person's
+        self._first_load = asyncio.Lock()
+        self._failures: list[LoadFailure] = []
+
+    @cached_property
+    def mcp(self) -> "McpServers":
+        from .mcp.servers import McpServers  # the window's first paint does not wait for it
+
+        return McpServers(self._home, self._keys)
+
+    async def reload(self) -> None:
+        """Load the home's tools/ folder again."""
+        self._loaded, self._failures = await in_thread(self._load)
+
+    async def tools(self, *, start_servers: bool = True) -> dict[str, Tool]:
+        """All tools by name, switched on or not. Their specs are ready, and cheap to read."""
+        async with self._first_load:  # or callers that come together each run the user's files
+            if self._loaded is None:
+                await self.reload()
+        served = await self.mcp.tools() if start_servers else self.mcp.known_tools()
+        found: dict[str, Tool] = {}
+        for tool in (*(self._loaded or ()), *served):
+            found.setdefault(tool.name, tool)
+        return found | {tool.name: tool for tool in self._given}
+
+    def problems(self) -> list[str]:
+        """What kept a user's tool or an MCP server from loading."""
+        return [*map(str, self._failures), *self.mcp.problems()]
+
+    def _load(self) -> tuple[list[Tool], list[LoadFailure]]:
+        """Slow imports happen here, off the event loop: the tools, and pydantic for their specs."""
+        from .builtin.catalogue import BUILT_IN
+
+        for tool in (*BUILT_IN, *self._given):
+            _ = tool.spec
+        own, failures = load_user_tools(self._home, taken={tool.name for tool in BUILT_IN})
+        return [*BUILT_IN, *own], failures
+
+
+def enabled_tools(
+    tools: Iterable[Tool],
+    settings: Settings,
+    on: Collection[str],
+    off: Collection[str],
+    small: bool,
+) -> dict[str, Tool]:
+    """A chat's own switches come first, then the settings', then the tool's default."""
+
+    def is_on(tool: Tool) -> bool:
+        for yes, no in ((on, off), (settings.tools.on, settings.tools.off)):
+            if tool.name in yes or tool.name in no:
+                return tool.name in yes
+        return not (small and tool.name in OFF_FOR_SMALL_MODELS)
+
+    return {tool.name: tool for tool in tools if tool.is_set_up(settings) and is_on(tool)}

@@ -1,0 +1,222 @@
+"""Keeps the approval dialog in step with the visible chat, and carries out what is decided."""
+
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QEvent, QObject, QPoint, QRect, QSize, Qt, QTimer, Signal
+from PySide6.QtWidgets import QApplication, QWidget
+
+from ...base.errors import StepglassError
+from ...base.language import tr
+from ...base.records import Json
+from ...chats.chat import LiveChat
+from ...log import events as e
+from ...log.entries import Call
+from ...log.journal import Update
+from ...tools.plan import Plan
+from ...tools.tool import Tool
+from ..shell.controller import Controller
+from .notifications import Notifier
+
+if TYPE_CHECKING:
+    from .dialog import ApprovalDialog
+
+
+class ApprovalFlow(QObject):
+    covering = Signal(QRect)  # the part of the screen under the dialog; empty once it has closed
+
+    def __init__(
+        self,
+        controller: Controller,
+        window: QWidget,
+        nothing_typed: Callable[[], bool],
+        anchor: QWidget,
+    ) -> None:
+        super().__init__(window)
+        self._controller, self._window, self._anchor = controller, window, anchor
+        self._nothing_typed = nothing_typed
+        self._notifier = Notifier(controller, window)
+        self.dialog: ApprovalDialog | None = None
+        self._call: Call | None = None  # the one in the dialog
+        self._postponed = controller.postponed
+        self._tools: dict[str, Tool] = {}
+        self._awaits_return = False  # the dialog opened while the person was in another program
+        self._deciding = False  # a decision is on its way to the log
+        self._soon = QTimer(self, singleShot=True, interval=0)
+        self._soon.timeout.connect(self._follow)
+        controller.updated.connect(self._updated)
+        controller.chat_opened.connect(self._chat_opened)
+        controller.approval_needed.connect(self._approval_needed)
+        controller.review_requested.connect(self._review)
+        anchor.installEventFilter(self)
+        self._soon.start()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        kind = event.type()
+        if watched is not self._anchor:
+            self._awaits_return &= kind != QEvent.Type.WindowActivate
+            if self.dialog and kind in (QEvent.Type.Move, QEvent.Type.Resize):
+                self.covering.emit(self.dialog.frameGeometry())
+        elif kind in (QEvent.Type.Show, QEvent.Type.Hide):
+            self._soon.start()
+        elif self._awaits_return and kind == QEvent.Type.WindowActivate:
+            QTimer.singleShot(0, self, self._returned)
+        elif self.dialog and kind == QEvent.Type.Resize:  # as when the composer grows
+            self._place(self.dialog)
+        return False
+
+    def _has_focus(self) -> bool:
+        return bool(self.dialog and self.dialog.isActiveWindow())
+
+    def _returned(self) -> None:
+        self._awaits_return = False
+        if self.dialog and self._nothing_typed():
+            self.dialog.arm()
+            self.dialog.activateWindow()
+
+    def _updated(self, update: Update) -> None:
+        if isinstance(update, e.Event):
+            self._deciding &= not isinstance(update, e.RunStarted | e.RunEnded)
+            self._soon.start()
+
+    def _chat_opened(self) -> None:
+        self._close()
+        self._soon.start()
+
+    def _approval_needed(self, chat: LiveChat) -> None:
+        waiting = chat.history.waiting
+        if waiting and waiting[0].plan and QApplication.activeWindow() is None:
+            self._notifier.notify(chat, waiting[0].plan)
+
+    def _review(self, id: str) -> None:
+        self._postponed.discard(id)
+        call = self._controller.chat.history.calls.get(id)
+        if call and call.status == "waiting":
+            self._open(call, take_focus=True)
+
+    def _follow(self) -> None:
+        """Show whatever waits now, or close. Every change of state ends here."""
+        history, shown = self._controller.chat.history, self._call
+        running = history.status == "running"
+        waiting = [call for call in history.waiting if call.id not in self._postponed]
+        if not self._anchor.isVisible():
+            self._close()
+        elif shown and shown.status == "waiting":
+            self._open(shown, take_focus=False)
+        elif waiting and not running:
+            # A Ctrl+Enter that was meant for another program must never land here.
+            self._awaits_return = not (self._window.isActiveWindow() or self._has_focus())
+            self._open(waiting[0], take_focus=self._nothing_typed() and not self._awaits_return)
+        elif self.dialog and shown and running and self._more_to_come(shown):
+            self.dialog.set_busy(True)
+        else:
+            self._close()
+
+    def _writes_beside(self, call: Call) -> list[Call]:
+        writes = {name for name, tool in self._tools.items() if tool.kind == "write"}
+        calls = self._controller.chat.history.step_of(call).calls
+        return [each for each in calls if each.plan or (each.open and each.name in writes)]
+
+    def _more_to_come(self, call: Call) -> bool:
+        return any(each.open and each is not call for each in self._writes_beside(call))
+
+    def _open(self, call: Call, take_focus: bool) -> None:
+        assert call.plan
+        dialog = self.dialog = self.dialog or self._new_dialog()
+        if call is not self._call or call.plan is not dialog.plan:
+            self._call = call
+            dialog.present(call.plan)
+            self._count()
+            self._place(dialog)
+            tools = self._controller.engine.toolbox.tools(start_servers=False)
+            self._controller.spawn(tools, self._know_tools)
+        dialog.set_busy(self._deciding or self._controller.chat.history.status == "running")
+        if not dialog.isVisible():
+            dialog.setAttribute(Qt.WidgetAttribute.WA_ShowWithoutActivating, not take_focus)
+            dialog.show()
+        if take_focus:
+            dialog.activateWindow()
+
+    def _new_dialog(self) -> "ApprovalDialog":
+        from .dialog import ApprovalDialog
+
+        dialog = ApprovalDialog(self._window)
+        dialog.approved.connect(self._approve)
+        dialog.rejected.connect(self._reject)
+        dialog.edit_requested.connect(self._begin_edit)
+        dialog.edited.connect(self._edit)
+        dialog.postponed.connect(self._postpone)
+        dialog.installEventFilter(self)
+        return dialog
+
+    def _place(self, dialog: "ApprovalDialog") -> None:
+        """Low over the chat, so that the messages above and the composer stay in sight."""
+        pane = self._anchor.size()
+        size = dialog.wanted_size(QSize(pane.width() - 32, max(pane.height() * 3 // 4, 400)))
+        top = max(pane.height() - size.height() - 8, -self._anchor.y())
+        corner = self._anchor.mapToGlobal(QPoint((pane.width() - size.width()) // 2, top))
+        dialog.setGeometry(corner.x(), corner.y(), size.width(), size.height())
+
+    def _know_tools(self, tools: dict[str, Tool]) -> None:
+        self._tools = tools
+        self._count()
+
+    def _count(self) -> None:
+        if self.dialog and self._call:
+            ids = [each.id for each in self._writes_beside(self._call)]
+            several = len(ids) > 1 and self._call.id in ids
+            place = ids.index(self._call.id) + 1 if several else 0
+            text = tr("{place} of {count}", place=place, count=len(ids))
+            self.dialog.place.setText(text if several else "")
+
+    def _close(self) -> None:
+        dialog, self.dialog, self._call, self._deciding = self.dialog, None, None, False
+        if dialog:
+            if dialog.isActiveWindow():  # with no window manager, nobody else hands the keys back
+                self._window.activateWindow()
+            dialog.hide()
+            dialog.deleteLater()
+            self.covering.emit(QRect())
+
+    def _postpone(self) -> None:
+        self._postponed.update(call.id for call in self._controller.chat.history.waiting)
+        self._close()
+
+    def _approve(self, plan: Plan, allow_host: bool) -> None:
+        assert self._call
+        chat, step = self._controller.chat, self._controller.stepping
+        self._decide(chat.approve(self._call.id, shown=plan, allow_host=allow_host, step=step))
+
+    def _reject(self, reason: str) -> None:
+        assert self._call
+        chat, step = self._controller.chat, self._controller.stepping
+        self._decide(chat.reject(self._call.id, reason, step=step))
+
+    def _begin_edit(self) -> None:
+        assert self.dialog and self._call
+        tool = self._tools.get(self._call.name)
+        schema = tool.spec.parameters if tool else {}
+        self.dialog.show_form(schema, self._call.effective_arguments or {})
+        self._place(self.dialog)
+
+    def _edit(self, arguments: Json) -> None:
+        assert self.dialog and self._call
+        if arguments == self._call.effective_arguments:
+            self.dialog.show_plan()
+            self._place(self.dialog)
+        else:
+            self._decide(self._controller.chat.edit_call(self._call.id, arguments))
+
+    def _decide(self, work: Awaitable[None]) -> None:
+        assert self.dialog
+        self._deciding = True
+        self.dialog.set_busy(True)
+        self._controller.spawn(work, failed=self._refused)
+
+    def _refused(self, error: StepglassError) -> None:
+        self._deciding = False
+        self._follow()
+        if self.dialog:
+            self.dialog.show_error(error)
+        else:
+            self._controller.failed.emit(str(error))

@@ -1,0 +1,120 @@
+"""Markdown as Qt's rich text. A model's HTML stays text, and its pictures are never loaded."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from functools import cache
+from html import escape
+from typing import Any
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline, emphasis
+from markdown_it.token import Token
+
+from .markdown_blocks import Piece, Table
+
+Formula = Callable[[str, bool], str]  # from LaTeX, and whether it stands alone, to rich text
+
+_DISPLAYED = r"\$\$([^$]+?)\$\$|\\\[((?:[^\\]|\\[^\[\]])+?)\\\]"
+# As in Pandoc, "$5 and $10" holds no formula.
+_INLINE = r"\\\((.+?)\\\)|\$(?!\s)([^$`\n]+?)(?<!\s)\$(?![0-9A-Za-z{])"
+_FORMULA = re.compile(f"{_DISPLAYED}|{_INLINE}")
+_URL = re.compile(r"(https?://[A-Za-z0-9._~:/?#@!$&*+,;=%-]*[A-Za-z0-9/=_#-])")
+
+
+def is_safe_link(url: str) -> bool:
+    return url.lower().startswith(("http://", "https://", "mailto:"))
+
+
+def plain_html(text: str) -> str:
+    lines = (escape(line) or "&nbsp;" for line in text.split("\n"))
+    return "".join(f"<p class='typed'>{line}</p>" for line in lines)
+
+
+def to_html(piece: Piece, formula: Formula) -> str:
+    if isinstance(piece.within, Table):
+        return _table(piece.text, piece.within, formula)
+    # On one line, so that a row of a formula that begins with a minus starts no list.
+    text = re.sub(_DISPLAYED, lambda found: found[0].replace("\n", " "), piece.text)
+    return str(_parser().render(text, {"formula": formula})).replace(">\n", ">")
+
+
+def _cells(row: str) -> list[str]:
+    cells = re.split(r"(?<!\\)\|", re.sub(r"^\||(?<!\\)\|$", "", row.strip()))
+    return [cell.strip().replace("\\|", "|") for cell in cells]
+
+
+def _table(text: str, table: Table, formula: Formula) -> str:
+    """Every piece of a table has the same columns, so that together they look like one."""
+    head, rule, *first = map(_cells, f"{table.start}\n".split("\n"))
+    sample = [row + [""] * len(head) for row in (head, *first)]
+    sizes = [
+        max(len(row[at].encode("gbk", "replace")) for row in sample) for at in range(len(head))
+    ]
+    weights = [min(size, 40) + 6 for size in sizes]
+    sides = ["center" if x[:1] == x[-1:] == ":" else "right" if x[-1:] == ":" else "" for x in rule]
+    sides += [""] * len(head)
+
+    def row_html(cells: list[str], tag: str) -> str:
+        cells = [*cells[: len(head) - 1], " | ".join(cells[len(head) - 1 :]), *[""] * len(head)]
+        drawn = (
+            f"<{tag} width='{100 * weight / sum(weights):.1f}%' align='{side or 'left'}'>"
+            + _parser().renderInline(re.sub(r"<br ?/?>", "\n", cell), {"formula": formula})
+            for cell, weight, side in zip(cells, weights, sides, strict=False)
+        )
+        return f"<tr>{f'</{tag}>'.join(drawn)}</{tag}></tr>"
+
+    rows = [_cells(line) for line in text.split("\n") if line.strip()]
+    begins = rows[:2] == [head, rule]
+    body = "".join(row_html(cells, "td") for cells in rows[2 * begins :])
+    top = row_html(head, "th") if begins else ""
+    opening = f"<table width='100%' cellspacing='0' style='margin-top: {8 * begins}px'>"
+    return f"{opening}{top}{body}</table>" if top or body else ""
+
+
+@cache
+def _parser() -> MarkdownIt:
+    parser = MarkdownIt("js-default", {"breaks": True, "maxNesting": 16}).disable(
+        ["image", "code", "lheading", "table"]
+    )
+    parser.validateLink = is_safe_link  # type: ignore[method-assign]
+    parser.inline.ruler.before("escape", "formula", _formula)
+    parser.inline.ruler.at("emphasis", _emphasis)
+    parser.add_render_rule("formula", _draw_formula)
+    parser.add_render_rule("text", _draw_text)
+    return parser
+
+
+def _formula(state: StateInline, silent: bool) -> bool:
+    found = _FORMULA.match(state.src, state.pos, state.posMax)
+    if found and not silent:
+        token = state.push("formula", "", 0)
+        token.content = next(filter(None, found.groups()))
+        token.meta["alone"] = bool(found[1] or found[2])
+    state.pos = found.end() if found else state.pos
+    return bool(found)
+
+
+def _emphasis(state: StateInline, silent: bool) -> bool:
+    """CommonMark wants a space after `**注意：**`, and Chinese has none."""
+    start, known = state.pos, len(state.delimiters)
+    if not emphasis.tokenize(state, silent):
+        return False
+    before, after = state.src[start - 1 : start] or " ", state.src[state.pos :][:1] or " "
+    wide = any(unicodedata.east_asian_width(char) in "WF" for char in (before, after))
+    if wide and state.src[start] == "*":
+        for delimiter in state.delimiters[known:]:
+            delimiter.open, delimiter.close = not after.isspace(), not before.isspace()
+    return True
+
+
+def _draw_formula(_: object, tokens: Sequence[Token], at: int, __: object, env: Any) -> str:
+    return str(env["formula"](tokens[at].content.strip(), tokens[at].meta["alone"]))
+
+
+def _draw_text(_: object, tokens: Sequence[Token], at: int, __: object, ___: object) -> str:
+    """A bare address becomes a link."""
+    parts = [escape(part) for part in _URL.split(tokens[at].content)]
+    if not at or tokens[at - 1].type != "link_open":
+        parts[1::2] = [f'<a href="{url}">{url}</a>' for url in parts[1::2]]
+    return "".join(parts)

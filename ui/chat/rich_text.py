@@ -1,0 +1,109 @@
+"""Rich text that is as tall as its content, and grows at its end."""
+
+from html import escape
+from math import ceil
+from string import Template
+
+from PySide6.QtCore import QMimeData, QSize, QSizeF, Qt, QUrl
+from PySide6.QtGui import (
+    QCursor,
+    QDesktopServices,
+    QFontInfo,
+    QTextCursor,
+    QTextDocument,
+    QWheelEvent,
+)
+from PySide6.QtWidgets import QFrame, QSizePolicy, QTextBrowser, QToolTip
+
+from ... import resources
+from ..widgets.basic import tooltip
+from ..widgets.theme import code_font, colour
+from .background import prepared
+from .formulas import draw_formula
+from .markdown_blocks import Piece
+from .markdown_html import is_safe_link, plain_html, to_html
+
+_END, _KEEP = QTextCursor.MoveOperation.End, QTextCursor.MoveMode.KeepAnchor
+
+
+class RichText(QTextBrowser):
+    def __init__(self, markdown: bool) -> None:
+        super().__init__()
+        self._markdown = markdown
+        self.settled = 0  # the position up to which the document will not change
+        self._complete = True
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setOpenLinks(False)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        document = self.document()
+        document.setDocumentMargin(0)
+        document.setIndentWidth(self.fontMetrics().height() * 1.6)
+        colours = {name: colour(name).name() for name in ("panel", "border", "muted", "accent")}
+        sheet = Template(resources.read("themes/prose.css"))
+        document.setDefaultStyleSheet(sheet.substitute(colours, mono=code_font().family()))
+        document.documentLayout().documentSizeChanged.connect(self._fit)
+        self.anchorClicked.connect(self._follow)
+        self.highlighted.connect(self._show_address)
+
+    def draw(self, piece: Piece) -> bool:
+        """Put it in place of what has not settled. False if a formula of it is not ready yet."""
+        self._complete = True
+        html = to_html(piece, self._formula) if self._markdown else plain_html(piece.text)
+        if "<a " in html:
+            self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)  # Tab then goes from link to link
+        document = self.document()
+        if self.settled:
+            cursor = QTextCursor(document)
+            cursor.beginEditBlock()
+            cursor.setPosition(self.settled)
+            cursor.movePosition(_END, _KEEP)
+            cursor.removeSelectedText()
+            if html:
+                # Qt merges the first block that is inserted into the last, so give it a spare one.
+                cursor.insertHtml(f"<p>x</p>{html}")
+                cursor.setPosition(self.settled)
+                cursor.deleteChar()
+            cursor.endEditBlock()
+        else:
+            document.setHtml(html)
+        if piece.settled and self._complete:
+            self.settled = document.characterCount() - 1
+        self._fit(document.size())
+        return self._complete
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(0, 0)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
+
+    def createMimeDataFromSelection(self) -> QMimeData:
+        data = QMimeData()  # without the theme's colours
+        data.setText(self.textCursor().selection().toPlainText())
+        return data
+
+    def _formula(self, latex: str, alone: bool) -> str:
+        size, ink = round(QFontInfo(self.font()).pixelSize() * 1.12), colour("text").name()
+        drawing = prepared(draw_formula, latex, alone, size, ink, self.devicePixelRatioF())
+        self._complete &= drawing.done()
+        image = drawing.result() if drawing.done() else None
+        if image is None:
+            return f"<code>{escape(latex)}</code>"
+        name = f"formula:{image.cacheKey()}"
+        self.document().addResource(QTextDocument.ResourceType.ImageResource, QUrl(name), image)
+        return f"<img src='{name}' style='vertical-align: middle'>"
+
+    def _fit(self, size: QSizeF) -> None:
+        self.setFixedHeight(ceil(size.height()))
+
+    def _follow(self, url: QUrl) -> None:
+        if is_safe_link(url.toString()):
+            QDesktopServices.openUrl(url)
+
+    def _show_address(self, url: QUrl) -> None:
+        """A link's words are the model's, so show where it really leads."""
+        address = bytes(url.toEncoded().data()).decode()
+        QToolTip.showText(QCursor.pos(), tooltip(address) if address else "", self)

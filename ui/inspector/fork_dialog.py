@@ -1,0 +1,75 @@
+"""Fork at a step, with another model, other instructions, an edited message or edited results."""
+
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QComboBox, QWidget
+
+from ...base.language import tr
+from ...base.text import one_line
+from ...inspection.lookback import fork_point
+from ...inspection.rows import Row
+from ...inspection.sections import format_arguments
+from ..shell.controller import Controller
+from ..widgets.basic import ElidedLabel, column, label
+from .edit_dialogs import EditDialog, Editor, scrolling
+
+
+class ForkDialog(EditDialog):
+    def __init__(self, controller: Controller, parent: QWidget, row: Row) -> None:
+        chat = self._chat = controller.chat
+        point = self._point = fork_point(chat.history, row.step, row.call)
+        super().__init__(
+            controller,
+            parent,
+            tr("Fork at step {step}", step=point.step),
+            tr("A new chat with all that came before it. What was sent or saved stays done."),
+        )
+        profile, own = chat.profile, chat.history.options.instructions
+        self.profile = QComboBox()
+        self.profile.setAccessibleName(tr("Model"))
+        for name, each in controller.engine.settings.profiles.items():
+            self.profile.addItem(" · ".join(dict.fromkeys(filter(None, [name, each.model]))), name)
+        self.profile.setCurrentIndex(self.profile.findData(profile.name if profile else ""))
+        given = own if own is not None else profile.instructions if profile else ""
+        self.instructions = Editor(tr("Instructions"), given)
+        self.message = Editor(tr("Your message"), point.goal.text if point.goal else "")
+        self.results = {c.id: Editor(tr("Result"), c.result, code=True) for c in point.calls}
+
+        named = [(tr("Instructions"), self.instructions), (tr("Your message"), self.message)]
+        for call in point.calls:
+            asked = one_line(f"{call.name} {format_arguments(call.effective_arguments, None)}", 120)
+            named.append((tr("Result of {call}", call=asked), self.results[call.id]))
+        wanted = self.results.get(row.call.id if row.call else "", self.message)
+        box, line = column(label(tr("Model")), self.profile, spacing=4), self.fontMetrics().height()
+        for name, editor in named:
+            editor.setFixedHeight(line * (8 if editor is wanted and row.call else 3) + 10)
+            box.addSpacing(6)
+            box.addWidget(ElidedLabel(name))
+            box.addWidget(editor)
+        box.addStretch()
+        page = QWidget()
+        page.setLayout(box)
+        area = scrolling(page)
+        self.set_body(area)
+        self.offer(tr("Fork, paused"), partial(self._fork, run=False), role="")
+        self.offer(tr("Fork and run"), partial(self._fork, run=True))
+        tall = min(page.sizeHint().height() + line * 8, parent.window().height() - line * 2)
+        self.resize(line * 38, tall)
+        wanted.setFocus()
+        QTimer.singleShot(0, self, partial(area.ensureWidgetVisible, wanted, 0, line * 8))
+
+    async def _fork(self, *, run: bool) -> None:
+        options: dict[str, Any] = {}
+        if (name := self.profile.currentData()) is not None:
+            options["profile"] = name
+        if (instructions := self.instructions.changed_text()) is not None:
+            options["instructions"] = instructions
+        edits = {id: editor.changed_text() for id, editor in self.results.items()}
+        results = {id: text for id, text in edits.items() if text is not None}
+        message = self.message.changed_text()
+        fork = self._chat.fork(self._point.step, results=results, message=message, **options)
+        self._controller.open(fork)
+        if run:
+            self._controller.resume()

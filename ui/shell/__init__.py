@@ -1,0 +1,1 @@
+"""The program around the panes: launcher, application, main window and controller."""

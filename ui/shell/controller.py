@@ -1,0 +1,153 @@
+"""Between widgets and the engine: it knows which chat is visible, and owns every task."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+from PySide6.QtCore import QObject, QTimer, Signal
+from shiboken6 import isValid
+
+from ...base.errors import StepglassError
+from ...chats.chat import LiveChat
+from ...chats.engine import Engine
+from ...log import events as e
+from ...log.journal import Update
+from .drafts import Drafts
+from .window_state import load_state, save_state
+
+T = TypeVar("T")
+
+
+class Controller(QObject):
+    chat_opened = Signal()  # `chat` is now another one
+    updated = Signal(object)  # an Update of the visible chat, already in its history
+    chats_changed = Signal()  # the chat list, or the list of actions, may differ
+    run_ended = Signal()  # in any chat
+    approval_needed = Signal(object)  # this LiveChat, visible or not, has come to wait
+    review_requested = Signal(str)  # open the dialog on this call of the visible chat
+    selected = Signal(int, str)  # a step's number, and one of its calls or ""
+    entry_requested = Signal(int)  # scroll the chat to the event with this position
+    page_requested = Signal(str)  # "chat", "notes", "actions", "tools", "checks" or "settings"
+    settings_changed = Signal()
+    failed = Signal(str)  # tell the person this
+
+    def __init__(self, engine: Engine) -> None:
+        super().__init__()
+        self.engine = engine
+        self.chat = engine.new_chat()
+        self.stepping = False  # the visible chat goes one step at a time, past approvals too
+        self.postponed: set[str] = set()  # waiting calls whose dialog was closed with "Later"
+        self._tasks: set[asyncio.Future[Any]] = set()
+        self._settings = engine.settings, engine.settings_error
+        self._state_file = engine.home.root / "window.json"
+        self.state = load_state(self._state_file)
+        self.drafts = Drafts(self, self.state.drafts)
+        self._saving = QTimer(self, singleShot=True, interval=2000)
+        self._saving.timeout.connect(self._save)
+        engine.listeners.append(self._heard)
+
+    def spawn(
+        self,
+        work: Awaitable[T],
+        done: Callable[[T], object] | None = None,
+        failed: Callable[[StepglassError], object] | None = None,
+    ) -> asyncio.Future[T]:
+        """Run `work`. An expected error goes to `failed` or, by default, to the person."""
+        task = asyncio.ensure_future(work)
+        self._tasks.add(task)
+
+        def finished(task: asyncio.Future[T]) -> None:
+            self._tasks.discard(task)
+            if task.cancelled():
+                return
+            try:
+                result = task.result()
+            except StepglassError as error:
+                (failed if failed and _alive(failed) else self._tell)(error)
+            else:
+                if done and _alive(done):
+                    done(result)
+
+        task.add_done_callback(finished)
+        return task
+
+    def open(self, chat: LiveChat, step: int = 0, call: str = "") -> None:
+        """Make a chat the visible one and, if given, select a step of it."""
+        if chat is not self.chat:
+            self.chat, self.stepping = chat, False
+            self.chat_opened.emit()
+            self.chats_changed.emit()
+        self.page_requested.emit("chat")
+        if step:
+            self.selected.emit(step, call)
+
+    def resume(self, *, step: bool = False) -> None:
+        self.stepping = step
+        self.spawn(self.chat.resume(step=step))
+
+    def change_settings(self, changes: dict[tuple[str, ...], object]) -> None:
+        """Raises StepglassError, which a form should show beside its fields."""
+        self.engine.change_settings(changes)
+        self._settings = self.engine.settings, self.engine.settings_error
+        self.settings_changed.emit()
+
+    def warm(self) -> None:
+        """Have a built-in model read the prompt while the person types."""
+        self.spawn(self.chat.warm())
+
+    async def delete(self, id: str) -> None:
+        await self.engine.delete(id)
+        self._forget_deleted()
+
+    def poll(self) -> None:
+        """Take in what the command line, or an editor, has done."""
+        if self.engine.poll():
+            self._forget_deleted()
+        settings = self.engine.settings, self.engine.settings_error
+        if settings != self._settings:
+            self._settings = settings
+            self.settings_changed.emit()
+
+    def save_soon(self) -> None:
+        self._saving.start()
+
+    async def close(self) -> None:
+        self.engine.listeners.remove(self._heard)
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        self._save()
+
+    def _save(self) -> None:
+        self._saving.stop()
+        self.state.chat, self.state.drafts = self.chat.id, self.drafts.texts()
+        save_state(self._state_file, self.state)
+
+    def _forget_deleted(self) -> None:
+        if self.chat.history.length and not self.engine.exists(self.chat.id):
+            self.chat, self.stepping = self.engine.new_chat(), False
+            self.chat_opened.emit()
+        self.drafts.forget_deleted()
+        if not self.state.drafts.keys() <= self.drafts.texts().keys():
+            self._save()
+        self.chats_changed.emit()
+
+    def _tell(self, error: StepglassError) -> None:
+        self.failed.emit(str(error))
+
+    def _heard(self, chat: LiveChat, update: Update) -> None:
+        if chat is self.chat:
+            self.updated.emit(update)
+        if isinstance(update, e.RunStarted | e.RunEnded | e.Configured | e.Undone | e.Settled):
+            self.chats_changed.emit()
+        if isinstance(update, e.RunEnded):
+            self.drafts.run_ended(chat)
+        if isinstance(update, e.RunEnded) and chat.history.options.listed:  # not a check's run
+            self.run_ended.emit()
+            if update.status == "approval":
+                self.approval_needed.emit(chat)
+
+
+def _alive(callback: object) -> bool:
+    """A widget may be gone by the time its task ends, as when the window was rebuilt."""
+    return bool(isValid(getattr(callback, "__self__", None)))

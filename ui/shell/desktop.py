@@ -1,0 +1,139 @@
+"""The window's life: its look, what it loads once it is up, and the errors that reach the top."""
+
+import asyncio
+import gc
+import importlib
+from contextlib import suppress
+
+from PySide6.QtCore import QLibraryInfo, QLocale, QObject, Qt, QTimer, QTranslator
+from PySide6.QtWidgets import QApplication, QMessageBox
+from shiboken6 import isValid
+
+from ...base.errors import StepglassError
+from ...base.language import set_language
+from ...base.threads import in_thread
+from ...chats.engine import Engine, preload
+from ..widgets.theme import apply_text_size, apply_theme
+from .controller import Controller
+from .error_log import alert, log_fault, unexpected
+from .window import MainWindow
+
+POLL_MS = 1000
+
+
+class Desktop(QObject):
+    def __init__(self, app: QApplication, engine: Engine) -> None:
+        super().__init__()
+        self._app, self._engine = app, engine
+        self.controller = controller = Controller(engine)
+        self.quitting = asyncio.Event()
+        self.loading: asyncio.Future[None] | None = None
+        self._dark: bool | None = None
+        self._wording: tuple[str, int] | None = None  # the language and the text size
+        self._translator = QTranslator(self)
+        self._alert: QMessageBox | None = None
+        with suppress(Exception):  # gone or unreadable, it must not keep the window from opening
+            controller.chat = engine.chat(controller.state.chat)
+        self._dress()
+        self.window = self._new_window(active=True)
+        self._polling = QTimer(self, interval=POLL_MS)
+        self._polling.timeout.connect(controller.poll)
+        self._polling.start()
+        # Queued, because the widget that changed a setting may not outlive the change.
+        controller.settings_changed.connect(self._follow, Qt.ConnectionType.QueuedConnection)
+        controller.run_ended.connect(self._index)
+        app.styleHints().colorSchemeChanged.connect(self._follow)
+
+    def bring_to_front(self) -> None:
+        self.window.setWindowState(self.window.windowState() & ~Qt.WindowState.WindowMinimized)
+        self.window.raise_()
+        self.window.activateWindow()
+
+    def report(self, error: BaseException) -> None:
+        """For whatever escapes a slot or a task."""
+        if isinstance(error, StepglassError):
+            self.controller.failed.emit(str(error))
+            return
+        log = self._engine.home.root / "errors.log"
+        log_fault(log, error)
+        if not self.quitting.is_set() and not (self._alert and isValid(self._alert)):
+            self._alert = alert(self.window, unexpected(error, log))
+
+    async def close(self) -> None:
+        self.quitting.set()
+        self._polling.stop()
+        self.window.remember()
+        self.window.hide()
+        await self.controller.close()
+        self.window.deleteLater()
+
+    def _new_window(self, active: bool) -> MainWindow:
+        window = MainWindow(self.controller)
+        window.closed.connect(self.quitting.set)
+        window.painted.connect(self._load)
+        window.setAttribute(Qt.WidgetAttribute.WA_ShowWithoutActivating, not active)
+        window.show()
+        if active:  # with no window manager, nobody else gives it the keys
+            window.activateWindow()
+        return window
+
+    def _dress(self) -> bool:
+        """Follow the settings, or else the system. True if the window must be built anew."""
+        settings, app = self._engine.settings, self._app
+        system_dark = app.styleHints().colorScheme() == Qt.ColorScheme.Dark
+        dark = system_dark if settings.theme == "system" else settings.theme == "dark"
+        wording = settings.language or _system_language(), settings.text_size
+        reworded = wording != self._wording
+        if reworded:
+            set_language(wording[0])
+            apply_text_size(app, settings.text_size)
+            app.removeTranslator(self._translator)
+            folder = QLibraryInfo.path(QLibraryInfo.LibraryPath.TranslationsPath)
+            if wording[0] == "zh" and self._translator.load("qtbase_zh_CN", folder):
+                app.installTranslator(self._translator)
+        if reworded or dark != self._dark:
+            apply_theme(app, dark)
+        self._dark, self._wording = dark, wording
+        return reworded
+
+    def _follow(self) -> None:
+        if self.quitting.is_set():
+            return
+        if self._dress():
+            old = self.window
+            old.remember()
+            self.window = self._new_window(active=self._app.activeWindow() is not None)
+            if not old.isMaximized():
+                self.window.setGeometry(old.geometry())
+            self.window.turn_to(old.page)
+            old.hide()
+            old.deleteLater()
+        self._load()
+
+    def _index(self) -> None:
+        self._engine.recall.index_soon()
+
+    def _load(self) -> None:
+        if self.loading is None and self._engine.profile():
+            self.loading = self.controller.spawn(self._import_ahead())
+        elif self.loading and self.loading.done():
+            self.window.chat.composer.tools.count()
+
+    async def _import_ahead(self) -> None:
+        # The collector would hold the window up for each pass over what these imports make,
+        # and they are here to stay.
+        gc.disable()
+        try:
+            await self._engine.toolbox.tools(start_servers=False)
+            self.window.chat.composer.tools.count()
+            await in_thread(importlib.import_module, "markdown_it")
+            await in_thread(preload)
+            gc.freeze()
+        finally:
+            gc.enable()
+        self._index()
+
+
+def _system_language() -> str:
+    """Qt knows the desktop's language on macOS and Windows too, where no variable tells it."""
+    return "zh" if QLocale.system().uiLanguages()[0].startswith("zh") else "en"

@@ -1,0 +1,51 @@
+"""Errors that nobody expected: tell the person, and log where they arose."""
+
+import logging
+import traceback
+from contextlib import suppress
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QMessageBox, QWidget
+
+from ...base.language import tr
+
+LOG_BYTES = 500_000
+
+
+def log_fault(path: Path, error: BaseException) -> None:
+    """Types and frames only. An exception's message may quote a key or a chat."""
+    from logging.handlers import RotatingFileHandler
+
+    lines, seen = list[str](), set[int]()
+    cause: BaseException | None = error
+    while cause and id(cause) not in seen:
+        seen.add(id(cause))
+        lines.append(f"{type(cause).__module__}.{type(cause).__qualname__}")
+        for frame, line in traceback.walk_tb(cause.__traceback__):
+            lines.append(f"  {frame.f_code.co_filename}:{line} in {frame.f_code.co_name}")
+        cause = cause.__cause__ or cause.__context__
+    with suppress(OSError):  # the dialog still tells of it
+        handler = RotatingFileHandler(path, maxBytes=LOG_BYTES, backupCount=2, encoding="utf-8")
+        handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
+        handler.handle(logging.makeLogRecord({"msg": "\n".join(lines)}))
+        handler.close()
+
+
+def alert(parent: QWidget | None, text: str) -> QMessageBox:
+    box = QMessageBox(QMessageBox.Icon.Warning, "Stepglass", "", parent=parent)
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setText(text)
+    box.addButton(tr("Close"), QMessageBox.ButtonRole.RejectRole)
+    box.open()
+    return box
+
+
+def unexpected(error: BaseException, log: Path) -> str:
+    return tr(
+        "Something went wrong inside Stepglass ({kind}). Your chats are saved.\n\n"
+        "If it happens again, please report it with {log}, which holds no key and no chat text.",
+        kind=type(error).__name__,
+        log=log,
+    )

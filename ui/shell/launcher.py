@@ -1,0 +1,19 @@
+"""The `stepglass` program: the window or, given a command, the command line."""
+
+import sys
+
+
+def main() -> int:
+    # Each road imports only its own parts, since the window's start-up time counts.
+    if sys.argv[1:] == ["--model-server"]:  # how a bundle starts its built-in model
+        from ...models.local import server
+
+        server.main()
+        return 0
+    if not sys.argv[1:]:
+        from .app import run
+
+        return run()
+    from ...cli.commands import run_command
+
+    return run_command(sys.argv[1:])

@@ -1,0 +1,95 @@
+"""The left pane: the chats, their search, and the way to each page."""
+
+import asyncio
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QFrame, QLineEdit
+
+from ...base.language import tr
+from ..chat.chat_list import ChatList
+from ..widgets.basic import button, column, icon_button, row
+from ..widgets.file_dialogs import choose_file
+from .controller import Controller
+
+if TYPE_CHECKING:
+    from ...search.searcher import Hit
+
+TYPING_PAUSE = 0.12  # seconds before a search begins
+
+
+class Sidebar(QFrame):
+    def __init__(self, controller: Controller) -> None:
+        super().__init__()
+        self._controller = controller
+        self._searching: asyncio.Future[list[Hit]] | None = None
+        self.setProperty("role", "panel")
+        new = button(f"+  {tr('New chat')}", self.new_chat, "example")
+        top = row(new, icon_button("import", tr("Import a chat…"), self.choose_import), spacing=4)
+        top.setStretch(0, 1)
+        self.search = QLineEdit(placeholderText=tr("Search chats"), clearButtonEnabled=True)
+        self.search.setAccessibleName(tr("Search chats"))
+        self.search.textChanged.connect(self._search)
+        self.chats = ChatList(controller)
+        self.search.returnPressed.connect(self._open_next_hit)
+        names = {
+            "notes": tr("Notes"),
+            "actions": tr("Actions"),
+            "tools": tr("Tools"),
+            "checks": tr("Checks"),
+            "settings": tr("Settings"),
+        }
+        self.pages = {
+            x: button(name, partial(self._turn_to, x), "page") for x, name in names.items()
+        }
+        for each in self.pages.values():
+            each.setCheckable(True)
+        links = column(*self.pages.values(), spacing=1)
+        self.setLayout(column(top, self.search, self.chats, links, margin=12))
+
+    def new_chat(self) -> None:
+        chat = self._controller.chat
+        self.search.clear()
+        self._controller.open(self._controller.engine.new_chat() if chat.history.messages else chat)
+
+    def mark_page(self, page: str) -> None:
+        for name, each in self.pages.items():
+            each.setChecked(name == page)
+
+    def choose_import(self) -> None:
+        choose_file(self, tr("Import a chat"), "JSONL (*.jsonl);;* (*)", self.import_chat)
+
+    def import_chat(self, path: str) -> None:
+        self._controller.spawn(
+            self._controller.engine.import_chat(Path(path)), self._controller.open
+        )
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape and self.search.text():
+            self.search.clear()
+        elif event.key() == Qt.Key.Key_Down and self.search.hasFocus():
+            self.chats.setFocus()
+        else:
+            super().keyPressEvent(event)
+
+    def _turn_to(self, page: str) -> None:
+        self._controller.page_requested.emit(page if self.pages[page].isChecked() else "chat")
+
+    def _open_next_hit(self) -> None:
+        if self.chats.hits and self._searching and self._searching.done():
+            self.chats.open_neighbour(1)
+
+    def _search(self, query: str) -> None:
+        if self._searching:
+            self._searching.cancel()
+        if query.strip():
+            self._searching = self._controller.spawn(self._hits(query), self.chats.show_hits)
+        else:
+            self.chats.show_hits(None)
+
+    async def _hits(self, query: str) -> list["Hit"]:
+        await asyncio.sleep(TYPING_PAUSE)
+        return await self._controller.engine.recall.search_chats(query)

@@ -1,0 +1,267 @@
+"""The main window. It lays the panes out, and builds each when it is first needed."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import QEvent, QObject, QSize, Qt, QTimer, Signal
+from PySide6.QtGui import (
+    QCloseEvent,
+    QKeyEvent,
+    QKeySequence,
+    QPaintEvent,
+    QResizeEvent,
+    QShortcut,
+)
+from PySide6.QtWidgets import (
+    QFrame,
+    QLineEdit,
+    QPlainTextEdit,
+    QSizePolicy,
+    QSplitter,
+    QStackedWidget,
+    QWidget,
+)
+
+from ...base.language import tr
+from ..chat.pane import ChatPane
+from ..widgets.banner import Banner
+from ..widgets.basic import button, column, confirm, icon_button
+from ..widgets.desktop_open import open_file
+from ..widgets.tab_order import move_focus
+from .controller import Controller
+from .sidebar import Sidebar
+
+TEXT_SIZES = (50, 67, 80, 90, 100, 110, 125, 150, 175, 200, 250, 300)
+SETTLE_MS = 40  # keys typed during the launch show before the other panes are built
+
+
+class MainWindow(QWidget):
+    painted = Signal()  # for the first time: now is the time for slow things
+    closed = Signal()
+
+    def __init__(self, controller: Controller) -> None:
+        super().__init__()
+        self._controller, self._state = controller, controller.state
+        self.page = "chat"
+        self.inspector: QWidget | None = None
+        self.reviews: QObject | None = None
+        self._fresh, self._may_close = True, False
+        self._steps_first = False  # where there is room for only one side pane
+        self.sidebar = Sidebar(controller)
+        left = icon_button("left-pane", tr("Show or hide the chats"), self.toggle_sidebar)
+        right = icon_button("right-pane", tr("Show or hide the steps"), self.toggle_inspector)
+        self.chat = ChatPane(controller, left, right)
+        self.pages: dict[str, QWidget] = {"chat": self.chat}
+        self._stack = QStackedWidget()
+        self._stack.addWidget(self.chat)
+        self.notice = Banner(icon_button("close", tr("Dismiss"), self._dismiss))
+        self.broken_settings = Banner(button(tr("Open the file"), self._open_settings_file))
+        middle, self._right = QWidget(), QFrame()
+        layout = column(self.broken_settings, self.notice, self._stack, spacing=0)
+        layout.setStretch(2, 1)
+        middle.setLayout(layout)
+        self._right.setProperty("role", "panel")
+        self._right.setLayout(column())
+        self._splitter = QSplitter(childrenCollapsible=False, handleWidth=1)
+        for pane in (self.sidebar, middle, self._right):
+            self._splitter.addWidget(pane)
+        self._splitter.setStretchFactor(1, 1)
+        self._splitter.splitterMoved.connect(self._remember_widths)
+        self.setLayout(column(self._splitter))
+        self.setMinimumSize(640, 480)  # or large text would push it off the screen
+        self.setWindowTitle("Stepglass")
+        if not self.restoreGeometry(self._state.geometry):
+            self.resize(self.screen().availableSize().boundedTo(QSize(1440, 860)))
+        self._add_shortcuts()
+        controller.page_requested.connect(self.turn_to)
+        controller.failed.connect(self.notice.tell)
+        controller.chat_opened.connect(self._dismiss)
+        controller.settings_changed.connect(self._check_settings)
+        self._check_settings()
+        self._arrange()
+        self.chat.setFocus()
+
+    def turn_to(self, page: str) -> None:
+        if page not in self.pages:
+            self.pages[page] = _new_page(page, self._controller)
+            self._stack.addWidget(self.pages[page])
+        self.page = page
+        for name, each in self.pages.items():  # a hidden page would still claim its width
+            policy = QSizePolicy.Policy.Preferred if name == page else QSizePolicy.Policy.Ignored
+            each.setSizePolicy(policy, policy)
+        self._stack.setCurrentWidget(self.pages[page])
+        self.sidebar.mark_page(page)
+        self._arrange()
+        self.pages[page].setFocus()
+
+    def toggle_sidebar(self) -> None:
+        self._state.sidebar_shown, self._steps_first = self.sidebar.isHidden(), False
+        self._arrange()
+
+    def toggle_inspector(self) -> None:
+        shown = self._right.isVisible() if self.page == "chat" else self._state.inspector_shown
+        self._state.inspector_shown, self._steps_first = not shown, True
+        self._arrange()
+
+    def remember(self) -> None:
+        self._state.geometry = bytes(self.saveGeometry().data())
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.WindowUnblocked and self.isVisible():
+            self.activateWindow()  # with no window manager, nobody else hands the keys back
+        return super().event(event)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self._fresh:
+            self._fresh = False
+            QTimer.singleShot(SETTLE_MS, self, self._finish)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._arrange()
+
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        return move_focus(self, forward)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() != Qt.Key.Key_Escape:
+            super().keyPressEvent(event)
+        elif self.notice.isVisible():
+            self._dismiss()
+        elif self.page != "chat":
+            self.turn_to("chat")
+        elif self._controller.chat.running:
+            self.chat.composer.stop()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if self._controller.engine.running_chats() and not self._may_close:
+            event.ignore()
+            confirm(
+                self,
+                tr("A chat is still running. Quit anyway?"),
+                tr(
+                    "It will be stopped, and you can continue it later. "
+                    "An action under way finishes first."
+                ),
+                tr("Stop and quit"),
+                self._close_anyway,
+            )
+        else:
+            self.closed.emit()
+
+    def _close_anyway(self) -> None:
+        self._may_close = True
+        self.close()
+
+    def _finish(self) -> None:
+        """What the first screen can do without."""
+        from ..approval.flow import ApprovalFlow
+
+        self.chat.fill()
+        reviews = ApprovalFlow(self._controller, self, self._nothing_typed, self.chat.stack)
+        reviews.covering.connect(self.chat.covered)
+        self.reviews = reviews
+        self._arrange()
+        self.painted.emit()
+
+    def _nothing_typed(self) -> bool:
+        """In the composer, or in whichever other field has the keys."""
+        match self.focusWidget():
+            case QLineEdit() as line if line.text():
+                return False
+            case QPlainTextEdit() as box if not box.isReadOnly() and box.toPlainText().strip():
+                return False
+        return self.chat.composer.is_empty()
+
+    def _arrange(self) -> None:
+        state, on_chat = self._state, self.page == "chat"
+        listing = state.sidebar_shown or not on_chat  # it is the way back
+        inspecting = state.inspector_shown and on_chat
+        if inspecting and self.reviews and not self.inspector:
+            from ..inspector.panel import InspectorPanel
+
+            self.inspector = InspectorPanel(self._controller)
+            if layout := self._right.layout():
+                layout.addWidget(self.inspector)
+        panes = self.sidebar, self.chat, self.inspector or self._right
+        crowded = sum(each.minimumSizeHint().width() for each in panes) > self.width()
+        if listing and inspecting and crowded:
+            listing, inspecting = not self._steps_first, self._steps_first
+        self.sidebar.setVisible(listing)
+        self._right.setVisible(inspecting)
+        left = listing * state.sidebar_width
+        right = inspecting * min(state.inspector_width or self.width() // 3, self.width() // 2)
+        self._splitter.setSizes([left, self.width() - left - right, right])
+
+    def _remember_widths(self) -> None:
+        left, _, right = self._splitter.sizes()
+        self._state.sidebar_width = left or self._state.sidebar_width
+        self._state.inspector_width = right or self._state.inspector_width
+
+    def _add_shortcuts(self) -> None:
+        chats = self.sidebar.chats
+        shortcuts: dict[str, Callable[[], object]] = {
+            "Ctrl+N": self.sidebar.new_chat,
+            "Ctrl+F; Ctrl+K": self._find,
+            "Ctrl+L": partial(self.turn_to, "chat"),
+            "Ctrl+O": self.chat.composer.choose_files,
+            "Ctrl+.": self.chat.composer.stop,
+            "Ctrl+B": self.toggle_sidebar,
+            "Ctrl+I": self.toggle_inspector,
+            "Ctrl+,": partial(self.turn_to, "settings"),
+            "Ctrl+Tab; Ctrl+PgDown": partial(chats.open_neighbour, 1),
+            "Ctrl+Shift+Tab; Ctrl+PgUp": partial(chats.open_neighbour, -1),
+            "Ctrl++; Ctrl+=": partial(self._zoom, 1),
+            "Ctrl+-": partial(self._zoom, -1),
+            "Ctrl+0": partial(self._zoom, 0),
+            "Ctrl+Q": self.close,
+        }
+        for keys, command in shortcuts.items():
+            shortcut = QShortcut(self)
+            shortcut.setKeys(QKeySequence.listFromString(keys))
+            shortcut.setContext(Qt.ShortcutContext.ApplicationShortcut)  # from the dialog too
+            shortcut.activated.connect(self.activateWindow)
+            shortcut.activated.connect(command)
+
+    def _find(self) -> None:
+        self._state.sidebar_shown, self._steps_first = True, False
+        self._arrange()
+        self.sidebar.search.setFocus()
+        self.sidebar.search.selectAll()
+
+    def _zoom(self, direction: int) -> None:
+        now = self._controller.engine.settings.text_size
+        further = [size for size in TEXT_SIZES if (size - now) * direction > 0]
+        size = min(further, key=lambda size: abs(size - now), default=now if direction else 100)
+        self._controller.change_settings({("text_size",): size})
+
+    def _dismiss(self) -> None:
+        self.notice.tell("")
+
+    def _check_settings(self) -> None:
+        self.broken_settings.tell(self._controller.engine.settings_error)
+
+    def _open_settings_file(self) -> None:
+        open_file(self._controller, self._controller.engine.home.settings)
+
+
+def _new_page(page: str, controller: Controller) -> QWidget:
+    match page:
+        case "notes":
+            from ..pages.notes import NotesPage
+
+            return NotesPage(controller)
+        case "actions":
+            from ..pages.actions import ActionsPage
+
+            return ActionsPage(controller)
+        case "tools":
+            from ..pages.tools import ToolsPage
+
+            return ToolsPage(controller)
+        case "checks":
+            from ..pages.checks import ChecksPage
+
+            return ChecksPage(controller)
+    from ..settings.page import SettingsPage
+
+    return SettingsPage(controller)
