@@ -41,7 +41,14 @@ class Controller(QObject):
         self._settings = engine.settings, engine.settings_error
         self._state_file = engine.home.root / "window.json"
         self.state = load_state(self._state_file)
-        self.drafts = Drafts(self, self.state.drafts)
+        self.drafts = Drafts(
+            self.state.drafts,
+            chat_exists=engine.exists,
+            is_stepping=lambda chat: self.stepping and chat is self.chat,
+            spawn=self.spawn,
+        )
+        self.drafts.save_needed.connect(self.save_soon)
+        self.drafts.failed.connect(self.failed)
         self._saving = QTimer(self, singleShot=True, interval=2000)
         self._saving.timeout.connect(self._save)
         engine.listeners.append(self._heard)

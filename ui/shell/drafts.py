@@ -1,8 +1,8 @@
 """Messages that no chat holds yet: those being written, and those waiting for a run to end."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
@@ -10,9 +10,6 @@ from ...base.language import tr
 from ...base.text import storable
 from ...chats.chat import LiveChat
 from ...log.events import Attachment
-
-if TYPE_CHECKING:
-    from .controller import Controller
 
 
 @dataclass(frozen=True)
@@ -29,11 +26,20 @@ class Draft:
 
 
 class Drafts(QObject):
-    changed = Signal()  # a draft or a queue, by something other than typing
+    changed = Signal()  # something other than typing changed a draft or a queue
+    save_needed = Signal()
+    failed = Signal(str)  # an error message to show
 
-    def __init__(self, controller: "Controller", saved: dict[str, str]) -> None:
+    def __init__(
+        self,
+        saved: dict[str, str],
+        *,
+        chat_exists: Callable[[str], bool],
+        is_stepping: Callable[[LiveChat], bool],
+        spawn: Callable[[Awaitable[None]], object],
+    ) -> None:
         super().__init__()
-        self._controller = controller
+        self._chat_exists, self._is_stepping, self._spawn = chat_exists, is_stepping, spawn
         self._drafts = {key: Draft(text) for key, text in saved.items()}
         self._queues: dict[LiveChat, list[Draft]] = {}
         self._sending: set[LiveChat] = set()
@@ -44,7 +50,7 @@ class Drafts(QObject):
 
     def keep(self, chat: LiveChat, draft: Draft) -> None:
         self._drafts[_key(chat)] = draft
-        self._controller.save_soon()
+        self.save_needed.emit()
 
     def attach(self, chat: LiveChat, attachment: Attachment) -> None:
         self.keep(chat, self.of(chat).then(Draft("", (attachment,))))
@@ -68,10 +74,10 @@ class Drafts(QObject):
 
     def run_ended(self, chat: LiveChat) -> None:
         if self.queued(chat):
-            self._controller.spawn(self._go_on(chat))
+            self._spawn(self._go_on(chat))
 
     def forget_deleted(self) -> None:
-        exists = self._controller.engine.exists
+        exists = self._chat_exists
         self._drafts = {key: x for key, x in self._drafts.items() if x and (not key or exists(key))}
         self._queues = {chat: x for chat, x in self._queues.items() if x and exists(chat.id)}
 
@@ -88,11 +94,11 @@ class Drafts(QObject):
 
     def _start(self, chat: LiveChat, draft: Draft) -> None:
         self._sending.add(chat)
-        self._controller.spawn(self._send(chat, draft))
+        self._spawn(self._send(chat, draft))
 
     async def _send(self, chat: LiveChat, draft: Draft) -> None:
         before = len(chat.history.messages)
-        stepping = self._controller.stepping and chat is self._controller.chat
+        stepping = self._is_stepping(chat)
         try:
             if chat.profile:  # it keeps this model, whichever is selected for new chats later
                 chat.configure(profile=chat.profile.name)
@@ -118,7 +124,7 @@ class Drafts(QObject):
             self._hand_back(chat, self._queues.pop(chat))
         else:
             self._hand_back(chat, self._queues.pop(chat))
-            self._controller.failed.emit(
+            self.failed.emit(
                 tr(
                     "“{title}” ended without an answer, so your queued message was not sent. "
                     "It is back in that chat's message box.",
