@@ -1,1 +1,20 @@
 """An open home and an open chat."""
+
+from typing import TYPE_CHECKING
+
+from ..base.exports import lazy_exports
+
+# The window imports these names from here. Add a new one to both lists.
+if TYPE_CHECKING:
+    from .attachments import MAX_ATTACHMENTS, attach_data, attach_file
+    from .chat import LiveChat
+    from .engine import Engine, preload
+else:
+    __getattr__ = lazy_exports(
+        __name__,
+        {
+            ".attachments": ["MAX_ATTACHMENTS", "attach_data", "attach_file"],
+            ".chat": ["LiveChat"],
+            ".engine": ["Engine", "preload"],
+        },
+    )

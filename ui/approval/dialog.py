@@ -8,7 +8,7 @@ from ...base.errors import StepglassError
 from ...base.language import tr
 from ...base.records import Json
 from ...base.text import one_line, reveal_invisible
-from ...tools.plan import Plan
+from ...tools import Plan
 from ..widgets.basic import button, column, label, no_mnemonic, row
 from ..widgets.tab_order import move_focus
 from .form import SchemaForm

@@ -9,12 +9,10 @@ from PySide6.QtWidgets import QApplication, QWidget
 from ...base.errors import StepglassError
 from ...base.language import tr
 from ...base.records import Json
-from ...chats.chat import LiveChat
+from ...chats import LiveChat
+from ...log import Call, Update
 from ...log import events as e
-from ...log.entries import Call
-from ...log.journal import Update
-from ...tools.plan import Plan
-from ...tools.tool import Tool
+from ...tools import Plan, Tool
 from ..shell.controller import Controller
 from .notifications import Notifier
 

@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QApplication, QSystemTrayIcon, QWidget
 from ...base.language import tr
 from ...base.text import one_line, reveal_invisible
 from ...base.threads import in_thread
-from ...chats.chat import LiveChat
-from ...tools.plan import Plan
+from ...chats import LiveChat
+from ...tools import Plan
 from ..shell.controller import Controller
 
 SHOWN_MS = 10_000

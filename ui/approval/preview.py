@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QGridLayout, QSizePolicy, QWidget
 
 from ...base.language import tr
-from ...tools.plan import Plan
+from ...tools import Plan
 from ..widgets.basic import column, label
 from .texts import LongText, fitting
 

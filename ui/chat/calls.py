@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QFrame, QWidget
 
 from ...base.language import tr
 from ...base.text import one_line, reveal_invisible
-from ...inspection.formatting import duration, mark
-from ...log.entries import Call, Step
+from ...inspection import duration, mark
+from ...log import Call, Step
 from ..shell.controller import Controller
 from ..widgets.basic import (
     ElidedLabel,

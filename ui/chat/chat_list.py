@@ -17,7 +17,7 @@ from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOpti
 
 from ...base.language import tr
 from ...base.text import one_line
-from ...inspection.formatting import mark
+from ...inspection import mark
 from ..shell.controller import Controller
 from ..widgets.theme import colour
 from . import chat_menu

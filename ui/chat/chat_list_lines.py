@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from ...base.language import tr
-from ...log.listing import ChatRow
+from ...log import ChatRow
 
 
 @dataclass(slots=True)

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QInputDialog, QMenu, QWidget
 
 from ...base.language import tr
 from ...base.text import one_line, storable
-from ...chats.chat import LiveChat
+from ...chats import LiveChat
 from ..shell.controller import Controller
 from ..widgets.basic import confirm, new_menu
 

@@ -10,10 +10,9 @@ from PySide6.QtWidgets import QFrame, QWidget
 
 from ...base.language import tr
 from ...base.text import one_line, storable
-from ...chats.attachments import MAX_ATTACHMENTS, attach_data, attach_file
-from ...chats.chat import LiveChat
+from ...chats import MAX_ATTACHMENTS, LiveChat, attach_data, attach_file
+from ...log import Delta, Update
 from ...log import events as e
-from ...log.journal import Delta, Update
 from ..shell.controller import Controller
 from ..shell.drafts import Draft
 from ..widgets.basic import ElidedLabel, button, clear, column, icon_button, label, row

@@ -9,11 +9,10 @@ from PySide6.QtWidgets import QMenu, QPushButton
 from ...base.language import tr
 from ...base.text import one_line
 from ...base.tokens import estimate_tokens
-from ...config.settings import Profile
-from ...config.settings_file import ENVIRONMENT
+from ...config import ENVIRONMENT, Profile
+from ...log import Update
 from ...log import events as e
-from ...log.journal import Update
-from ...tools.tool import Tool
+from ...tools import Tool
 from ..shell.controller import Controller
 from ..widgets.basic import new_menu, no_mnemonic, tooltip
 

@@ -5,8 +5,8 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import QScrollArea, QStackedWidget, QWidget
 
 from ...base.language import tr
+from ...log import Update
 from ...log import events as e
-from ...log.journal import Update
 from ..shell.controller import Controller
 from ..widgets.basic import ElidedLabel, column, icon_button, row, side_margin
 from .chat_menu import chat_menu

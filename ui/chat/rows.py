@@ -9,10 +9,8 @@ from PySide6.QtWidgets import QFrame, QPushButton, QWidget
 
 from ...base.language import tr
 from ...base.text import one_line
+from ...log import ChatRow, Delta, Entry, Step, SystemNote, UserTurn, versions
 from ...log import events as e
-from ...log.entries import Entry, Step, SystemNote, UserTurn
-from ...log.journal import Delta
-from ...log.listing import ChatRow, versions
 from ..shell.controller import Controller
 from ..widgets.basic import (
     ElidedLabel,

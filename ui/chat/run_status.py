@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QFrame, QProgressBar, QWidget
 
 from ...base.language import tr
 from ...base.text import one_line
-from ...chats.chat import LiveChat
-from ...inspection.formatting import mark
+from ...chats import LiveChat
+from ...inspection import mark
 from ..shell.controller import Controller
 from ..widgets.basic import button, clear, column, label, row
 

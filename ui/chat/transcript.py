@@ -7,10 +7,8 @@ from PySide6.QtGui import QKeyEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QLayout, QScrollArea, QSizePolicy, QWidget
 
 from ...base.language import tr
+from ...log import ChatRow, Delta, Entry, Step, Update
 from ...log import events as e
-from ...log.entries import Entry, Step
-from ...log.journal import Delta, Update
-from ...log.listing import ChatRow
 from ..shell.controller import Controller
 from ..widgets.basic import button, column, settle_layouts, side_margin
 from .rows import MessageRow, StepRow, row_for

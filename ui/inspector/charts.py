@@ -5,8 +5,8 @@ from PySide6.QtGui import QMouseEvent, QPainter, QPainterPath, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
 from ...base.language import tr
-from ...inspection.totals import amount, request_size
-from ...log.entries import Step
+from ...inspection import amount, request_size
+from ...log import Step
 from ..widgets.theme import colour
 
 WIDEST_BAR, NARROWEST_BAR = 12, 3

@@ -10,12 +10,16 @@ from ...base.errors import StepglassError
 from ...base.language import tr
 from ...base.text import one_line
 from ...base.threads import in_thread
-from ...inspection.compare import first_difference, side_by_side, step_at, where_they_part
-from ...inspection.rows import Row
-from ...inspection.sections import Section
-from ...inspection.timeline import overview
-from ...log.history import History
-from ...log.listing import ChatRow
+from ...inspection import (
+    Row,
+    Section,
+    first_difference,
+    overview,
+    side_by_side,
+    step_at,
+    where_they_part,
+)
+from ...log import ChatRow, History
 from ..shell.controller import Controller
 from ..widgets.basic import ElidedLabel, button, column, label, row
 from ..widgets.theme import code_font

@@ -9,7 +9,7 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QMenu, QPushButton, QWidget
 
 from ...base.language import tr
-from ...tools.tool import Tool
+from ...tools import Tool
 from ..shell.controller import Controller
 from ..widgets.basic import button, icon_button, label, new_menu, no_mnemonic, row
 

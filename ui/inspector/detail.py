@@ -13,12 +13,16 @@ from PySide6.QtWidgets import (
 
 from ...base.errors import NotFound
 from ...base.language import tr
-from ...inspection.curl import as_curl
-from ...inspection.diagnosis import Diagnosis, diagnose
-from ...inspection.request_view import view_request
-from ...inspection.rows import Row
-from ...inspection.sections import reply_sections, sections_of
-from ...log.entries import Attempt
+from ...inspection import (
+    Diagnosis,
+    Row,
+    as_curl,
+    diagnose,
+    reply_sections,
+    sections_of,
+    view_request,
+)
+from ...log import Attempt
 from ..shell.controller import Controller
 from ..widgets.basic import button, column, label, row
 from .diagnoses import DiagnosisBox

@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QFrame, QSizePolicy
 
 from ...base.language import tr
-from ...inspection.diagnosis import Diagnosis
+from ...inspection import Diagnosis
 from ..widgets.basic import column, icon_button, label, row
 
 

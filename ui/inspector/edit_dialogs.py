@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QDialog, QFrame, QPlainTextEdit, QScrollArea, QWid
 from ...base.errors import StepglassError
 from ...base.language import tr
 from ...base.text import one_line
-from ...log.entries import Call
-from ...tools.tool import Tool
+from ...log import Call
+from ...tools import Tool
 from ..approval.form import LONGEST_LINE, LONGEST_VALUE, SchemaForm
 from ..shell.controller import Controller
 from ..widgets.basic import button, column, label, row

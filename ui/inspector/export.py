@@ -12,9 +12,8 @@ from ...base.atomic import write_atomically
 from ...base.errors import StepglassError
 from ...base.language import tr
 from ...base.threads import in_thread
-from ...chats.chat import LiveChat
-from ...chats.engine import Engine
-from ...inspection.export import as_html, as_markdown
+from ...chats import Engine, LiveChat
+from ...inspection import as_html, as_markdown
 from ..shell.controller import Controller
 
 Suffix = Literal["html", "md", "jsonl"]

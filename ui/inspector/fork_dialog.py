@@ -8,9 +8,7 @@ from PySide6.QtWidgets import QComboBox, QWidget
 
 from ...base.language import tr
 from ...base.text import one_line
-from ...inspection.lookback import fork_point
-from ...inspection.rows import Row
-from ...inspection.sections import format_arguments
+from ...inspection import Row, fork_point, format_arguments
 from ..shell.controller import Controller
 from ..widgets.basic import ElidedLabel, column, label
 from .edit_dialogs import EditDialog, Editor, scrolling

@@ -7,8 +7,8 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from ...base.language import tr
+from ...log import Delta, Update
 from ...log import events as e
-from ...log.journal import Delta, Update
 from ..shell.controller import Controller
 from ..widgets.basic import button, column, label, row
 from .controls import Controls

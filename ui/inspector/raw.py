@@ -8,8 +8,7 @@ from PySide6.QtWidgets import QStackedLayout, QTreeWidget, QTreeWidgetItem, QWid
 
 from ...base.language import tr
 from ...base.text import one_line
-from ...inspection.sections import Section
-from ...inspection.stored_bodies import structure
+from ...inspection import Section, structure
 from ..widgets.basic import button, column, copy_button, label, row
 from ..widgets.theme import code_font, colour
 from .text_pager import TextPager

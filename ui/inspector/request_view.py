@@ -9,12 +9,19 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
 from ...base.language import tr
 from ...base.text import one_line
-from ...inspection.request_view import PARTS, Item, Part, RequestView, changes, forgotten
-from ...inspection.sections import Section
-from ...inspection.stored_bodies import SentMessage, readable
-from ...inspection.totals import amount
-from ...log.entries import Step
-from ...log.history import History
+from ...inspection import (
+    PARTS,
+    Item,
+    Part,
+    RequestView,
+    Section,
+    SentMessage,
+    amount,
+    changes,
+    forgotten,
+    readable,
+)
+from ...log import History, Step
 from ..widgets.basic import column, label
 from ..widgets.theme import code_font, colour
 from .charts import ShareBar

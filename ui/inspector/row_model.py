@@ -12,11 +12,8 @@ from PySide6.QtCore import (
     Qt,
 )
 
-from ...inspection.diagnosis import Diagnosis, diagnose
-from ...inspection.rows import Row
-from ...inspection.timeline import Timeline
-from ...log.entries import Attempt
-from ...log.history import History
+from ...inspection import Diagnosis, Row, Timeline, diagnose
+from ...log import Attempt, History
 from ..widgets.basic import tooltip
 
 Index = QModelIndex | QPersistentModelIndex

@@ -10,7 +10,7 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
 from ...base.language import tr
-from ...inspection.rows import Row
+from ...inspection import Row
 from ..shell.controller import Controller
 from ..widgets.basic import button, column, label, row
 from .charts import ContextChart

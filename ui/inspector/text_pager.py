@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from ...base.language import tr
 from ...base.text import reveal_invisible
-from ...inspection.sections import Section
+from ...inspection import Section
 from ..widgets.basic import button, column, icon_button, label, row
 from ..widgets.theme import code_font, colour
 

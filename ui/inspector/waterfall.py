@@ -14,9 +14,8 @@ from PySide6.QtWidgets import (
 )
 
 from ...base.language import tr
-from ...inspection.rows import Row
-from ...inspection.spans import Axis, Kind
-from ...log.entries import UserTurn
+from ...inspection import Axis, Kind, Row
+from ...log import UserTurn
 from ..widgets.theme import code_font, colour
 from .row_model import Index, Rows
 

@@ -10,9 +10,8 @@ from PySide6.QtWidgets import QBoxLayout
 
 from ...base.errors import StepglassError
 from ...base.language import tr
-from ...inspection.formatting import Mark, mark
-from ...log.entries import Call
-from ...log.listing import Action
+from ...inspection import Mark, mark
+from ...log import Action, Call
 from ..approval.preview import Preview
 from ..approval.texts import fitting
 from ..shell.controller import Controller

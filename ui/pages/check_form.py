@@ -16,8 +16,8 @@ from PySide6.QtWidgets import (
 from ...base.errors import StepglassError, UsageError
 from ...base.language import tr
 from ...base.text import storable
-from ...checks.cases import Case, change_case, own_file
-from ...config.home import Home
+from ...checks import Case, change_case, own_file
+from ...config import Home
 from ..widgets.basic import button, column, label, row
 
 SOME, NONE, ANY = range(3)

@@ -8,8 +8,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from ...base.language import current_language
-from ...checks.cases import Case, own_file, starter_file
-from ...checks.trial import Cell, Trial, clear_runs
+from ...checks import Case, Cell, Trial, clear_runs, own_file, starter_file
 from ..shell.controller import Controller
 from .check_form import CaseForm
 

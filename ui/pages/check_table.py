@@ -17,8 +17,7 @@ from PySide6.QtWidgets import (
 
 from ...base.language import tr
 from ...base.text import one_line
-from ...checks.cases import Case
-from ...checks.trial import Cell, Result, Trial, means, passes, rate
+from ...checks import Case, Cell, Result, Trial, means, passes, rate
 from ..widgets.basic import no_mnemonic, tooltip
 from ..widgets.theme import colour
 

@@ -17,16 +17,20 @@ from PySide6.QtWidgets import (
 from ...base.errors import NotFound, StepglassError
 from ...base.language import LANGUAGES, tr
 from ...base.text import one_line
-from ...checks.cases import (
+from ...checks import (
     Case,
+    Cell,
+    Result,
+    Trial,
     case_from,
     change_case,
     load_cases,
     own_file,
+    passes,
     read_cases,
     starter_file,
+    stored_runs,
 )
-from ...checks.trial import Cell, Result, Trial, passes, stored_runs
 from ..shell.controller import Controller
 from ..widgets.basic import ElidedLabel, button, column, confirm, label, no_mnemonic, row, set_role
 from ..widgets.file_dialogs import choose_file

@@ -13,9 +13,9 @@ from ...base.errors import StepglassError
 from ...base.language import tr
 from ...base.text import decode, reveal_invisible
 from ...base.threads import in_thread
-from ...config.home import Home
+from ...config import Home
+from ...tools import note_files
 from ...tools.builtin.files import changes
-from ...tools.builtin.notes import note_files
 from ..chat.markdown import MarkdownView
 from ..shell.controller import Controller
 from ..widgets.basic import ElidedLabel, button, column, row

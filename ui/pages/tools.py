@@ -11,10 +11,7 @@ from ...base.errors import StepglassError
 from ...base.language import tr
 from ...base.records import Json
 from ...base.tokens import estimate_tokens
-from ...tools.mcp.tool import McpTool
-from ...tools.plan import Outcome, Plan
-from ...tools.registry import OFF_FOR_SMALL_MODELS, enabled_tools
-from ...tools.tool import Tool
+from ...tools import OFF_FOR_SMALL_MODELS, McpTool, Outcome, Plan, Tool, enabled_tools
 from ..approval.form import SchemaForm
 from ..approval.texts import LongText, fitting
 from ..settings.status import Status

@@ -9,8 +9,7 @@ from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
 from ...base.errors import StepglassError, UsageError
 from ...base.language import tr
-from ...config.addresses import clean_key, clean_url, clean_value
-from ...config.settings import Profile
+from ...config import Profile, clean_key, clean_url, clean_value
 from ...models.presets import Preset, presets
 from ..shell.controller import Controller
 from ..widgets.basic import button, column, row

@@ -14,8 +14,7 @@ from PySide6.QtWidgets import QComboBox, QFormLayout, QLayout, QLineEdit, QPlain
 
 from ...base.errors import UsageError
 from ...base.language import tr
-from ...config.addresses import clean_value
-from ...config.settings import Table
+from ...config import Table, clean_value
 from ..widgets.basic import column, label
 
 T = TypeVar("T", bound=Table)

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QComboBox
 
 from ...base.language import LANGUAGES, tr
 from ...base.threads import in_thread
-from ...config.settings import Settings
+from ...config import Settings
 from ..shell.controller import Controller
 from ..widgets.basic import button, label, row
 from ..widgets.desktop_open import open_folder

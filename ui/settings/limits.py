@@ -1,7 +1,7 @@
 """How far one message may run."""
 
 from ...base.language import tr
-from ...config.settings import Limits
+from ...config import Limits
 from ..shell.controller import Controller
 from ..widgets.basic import button, label, row
 from .fields import Field, TableForm

@@ -2,7 +2,7 @@
 
 from ...base.errors import StepglassError
 from ...base.language import tr
-from ...config.settings import Email
+from ...config import Email
 from ...tools.builtin.mail import smtp
 from ..shell.controller import Controller
 from ..widgets.basic import button, label, row

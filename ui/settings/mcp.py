@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFrame, QPlainTextEdit
 from ...base.errors import StepglassError
 from ...base.language import tr
 from ...base.text import one_line, reveal_invisible
-from ...tools.mcp.servers import ServerStatus
+from ...tools import ServerStatus
 from ..approval.texts import LongText
 from ..shell.controller import Controller
 from ..widgets.basic import button, column, confirm, label, row, set_role

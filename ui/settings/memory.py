@@ -4,8 +4,7 @@ from msgspec.structs import replace
 from PySide6.QtWidgets import QLineEdit
 
 from ...base.language import tr
-from ...config.addresses import clean_value
-from ...config.settings import Memory
+from ...config import Memory, clean_value
 from ..shell.controller import Controller
 from ..widgets.basic import button, label, row
 from .builtin import BuiltinModels

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 from PySide6.QtWidgets import QFrame
 
 from ...base.language import tr
-from ...config.settings_file import ENVIRONMENT
+from ...config import ENVIRONMENT
 from ..shell.controller import Controller
 from ..widgets.basic import button, column, confirm, label, row
 from .builtin import BuiltinModels

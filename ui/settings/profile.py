@@ -8,9 +8,7 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 
 from ...base.errors import StepglassError, UsageError
 from ...base.language import tr
-from ...config.addresses import clean_value
-from ...config.settings import Profile
-from ...config.settings_file import ENVIRONMENT
+from ...config import ENVIRONMENT, Profile, clean_value
 from ...models.presets import Preset
 from ...models.probe import Finding, probe
 from ..shell.controller import Controller

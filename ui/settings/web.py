@@ -4,9 +4,8 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit
 
 from ...base.errors import UsageError
 from ...base.language import tr
-from ...config.addresses import clean_key, clean_url
-from ...config.settings import Web
-from ...tools.builtin.web.web_search import SEARCH_PRESETS
+from ...config import Web, clean_key, clean_url
+from ...tools import SEARCH_PRESETS
 from ..shell.controller import Controller
 from ..widgets.basic import button, label, row
 from .fields import Changes, Rows, choice, differences

@@ -12,7 +12,7 @@ from PySide6.QtCore import QEvent, Signal
 from PySide6.QtWidgets import QApplication
 
 from ...base.errors import StepglassError
-from ...config.home import Home
+from ...config import Home
 from ..widgets.theme import icon
 from .error_log import alert
 from .import_hook import drop_import_hook
@@ -58,7 +58,7 @@ def run() -> int:
 
 
 async def _live(app: Application, home: Home, instance: Instance) -> int:
-    from ...chats.engine import Engine  # late, so that a second launch is spared it
+    from ...chats import Engine  # late, so that a second launch is spared it
     from .desktop import Desktop
 
     try:

@@ -8,10 +8,9 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from shiboken6 import isValid
 
 from ...base.errors import StepglassError
-from ...chats.chat import LiveChat
-from ...chats.engine import Engine
+from ...chats import Engine, LiveChat
+from ...log import Update
 from ...log import events as e
-from ...log.journal import Update
 from .drafts import Drafts
 from .window_state import load_state, save_state
 

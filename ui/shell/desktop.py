@@ -12,7 +12,7 @@ from shiboken6 import isValid
 from ...base.errors import StepglassError
 from ...base.language import set_language
 from ...base.threads import in_thread
-from ...chats.engine import Engine, preload
+from ...chats import Engine, preload
 from ..widgets.theme import apply_text_size, apply_theme
 from .controller import Controller
 from .error_log import alert, log_fault, unexpected

@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Signal
 
 from ...base.language import tr
 from ...base.text import storable
-from ...chats.chat import LiveChat
+from ...chats import LiveChat
 from ...log.events import Attachment
 
 
