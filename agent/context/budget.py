@@ -32,7 +32,7 @@ class Budget:
         return Sizing(estimate, self.scale, self.window, self.tokens, self.configured)
 
 
-def budget_for(model: Model, steps: list[Step], began: int) -> Budget:
+def budget_for(model: Model, steps: list[Step], steps_before: int) -> Budget:
     """Go by this model's latest step that was answered, or that overflowed in this run."""
     profile = model.profile
     window, scale = model.context_tokens, 1.0
@@ -40,7 +40,9 @@ def budget_for(model: Model, steps: list[Step], began: int) -> Budget:
         asked = step.request
         if not asked or (asked.profile, asked.model) != (profile.name, profile.model):
             continue
-        overflowed = step.failure and step.failure.fault.kind == "context" and step.number > began
+        overflowed = (
+            step.failure and step.failure.fault.kind == "context" and step.number > steps_before
+        )
         if asked.sizing.configured == profile.context_tokens and (
             step.status == "ok" or overflowed
         ):

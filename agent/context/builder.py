@@ -50,14 +50,19 @@ class ContextBuilder:
         self.page_tokens = 1000
         self.kept: dict[str, tuple[object, dict[tuple[int, bool], Rendered]]] = {}
 
-    def frame(
-        self, branch: Branch, model: Model, tools: tuple[ToolSpec, ...], began: int, overhead: int
+    def prompt_parts(
+        self,
+        branch: Branch,
+        model: Model,
+        tools: tuple[ToolSpec, ...],
+        steps_before: int,
+        overhead: int,
     ) -> "PromptParts":
         """`overhead` is the tokens that the tools and their protocol add to every request."""
-        budget = budget_for(model, self.history.steps, began)
-        frame = PromptParts(self, branch, model, tools, budget, overhead)
-        self.page_tokens = frame.sizes.result
-        return frame
+        budget = budget_for(model, self.history.steps, steps_before)
+        parts = PromptParts(self, branch, model, tools, budget, overhead)
+        self.page_tokens = parts.sizes.result
+        return parts
 
 
 class PromptParts:
@@ -109,6 +114,13 @@ class PromptParts:
                 window=self.budget.window,
             )
         )
+
+    def chat_messages(self) -> tuple[Message, ...]:
+        """The messages that follow the system prompt. Raises an error if they do not fit."""
+        shown = self.shown(self.branch.compaction)
+        if shown.tokens > self.room:
+            raise self.too_small()
+        return shown.messages
 
     def entry(self, position: int, compaction: Compacted) -> Rendered:
         entry = self.branch.entries[position]

@@ -26,36 +26,36 @@ SHORT_MESSAGE = 60  # tokens
 FRESH_ENTRIES = 2  # the newest results are never shortened
 
 
-async def fit(frame: PromptParts, journal: Journal, summariser: Summariser) -> None:
-    now = frame.branch.compaction
-    if frame.shown(now).tokens <= frame.room:
+async def fit(parts: PromptParts, journal: Journal, summariser: Summariser) -> None:
+    now = parts.branch.compaction
+    if parts.shown(now).tokens <= parts.room:
         return
-    shortened = max(now.shortened, len(frame.branch.entries) - FRESH_ENTRIES)
-    now = _changed(frame, now, shortened=shortened)
-    if frame.shown(now).tokens <= frame.room - frame.spare // 4:
+    shortened = max(now.shortened, len(parts.branch.entries) - FRESH_ENTRIES)
+    now = _changed(parts, now, shortened=shortened)
+    if parts.shown(now).tokens <= parts.room - parts.spare // 4:
         journal.record(now)
     else:
-        await summarise(frame, journal, summariser, now, _cut(frame, now))
+        await summarise(parts, journal, summariser, now, _cut(parts, now))
 
 
 async def summarise(
-    frame: PromptParts, journal: Journal, summariser: Summariser, now: Compacted, cut: int
+    parts: PromptParts, journal: Journal, summariser: Summariser, now: Compacted, cut: int
 ) -> None:
     """Fold the entries before `cut` into the summary, in pieces that each fit a request."""
     while now.start < cut:
-        prompt, end = _piece(frame, journal, now, cut)
+        prompt, end = _piece(parts, journal, now, cut)
         if summary := await summariser(prompt, sum(map(tokens_of, prompt.messages))):
-            now = _changed(frame, now, start=end, summary=summary, edited=False)
+            now = _changed(parts, now, start=end, summary=summary, edited=False)
         else:
-            now = _changed(frame, now, start=cut, dropped=now.dropped + cut - now.start)
-        now = replace(now, quoted=_quoted(frame, now.start))
+            now = _changed(parts, now, start=cut, dropped=now.dropped + cut - now.start)
+        now = replace(now, quoted=_quoted(parts, now.start))
         journal.record(now)
 
 
-def _quoted(frame: PromptParts, start: int) -> tuple[str, ...]:
+def _quoted(parts: PromptParts, start: int) -> tuple[str, ...]:
     """The person's latest short messages. A summary garbles first what they said in passing."""
-    ids, left = [], frame.quote_tokens - estimate_tokens(notice("quoted", messages=""))
-    for entry in reversed(frame.branch.entries[:start] if not frame.branch.parent else []):
+    ids, left = [], parts.quote_tokens - estimate_tokens(notice("quoted", messages=""))
+    for entry in reversed(parts.branch.entries[:start] if not parts.branch.parent else []):
         if (
             isinstance(entry, UserTurn)
             and (size := estimate_tokens(entry.text[:400]) + 2) <= SHORT_MESSAGE
@@ -66,39 +66,39 @@ def _quoted(frame: PromptParts, start: int) -> tuple[str, ...]:
     return tuple(reversed(ids))
 
 
-def _changed(frame: PromptParts, compaction: Compacted, **changes: object) -> Compacted:
-    return replace(compaction, at=time.time(), parent=frame.branch.parent, **changes)
+def _changed(parts: PromptParts, compaction: Compacted, **changes: object) -> Compacted:
+    return replace(compaction, at=time.time(), parent=parts.branch.parent, **changes)
 
 
-def _cut(frame: PromptParts, now: Compacted) -> int:
+def _cut(parts: PromptParts, now: Compacted) -> int:
     """Where to cut so that half the room comes free. The newest entry stays if it possibly can."""
-    entries = frame.branch.entries
-    most = frame.spare - max(frame.summary_tokens, estimate_tokens(now.summary) * now.edited) - 60
-    most -= frame.quote_tokens
+    entries = parts.branch.entries
+    most = parts.spare - max(parts.summary_tokens, estimate_tokens(now.summary) * now.edited) - 60
+    most -= parts.quote_tokens
     cut, kept = len(entries), 0
     while cut > now.start:
-        if entries[cut - 1] is not frame.branch.goal:
-            allowed = most - frame.spare // 2 if kept else most
-            kept += frame.entry(cut - 1, now).tokens
+        if entries[cut - 1] is not parts.branch.goal:
+            allowed = most - parts.spare // 2 if kept else most
+            kept += parts.entry(cut - 1, now).tokens
             if kept > allowed:
                 break
         cut -= 1
     return cut
 
 
-def _piece(frame: PromptParts, journal: Journal, now: Compacted, cut: int) -> tuple[Prompt, int]:
-    goal = frame.goal.messages[0].text if frame.goal.messages else ""
-    earlier = first_tokens(now.summary, frame.spare // 2)
+def _piece(parts: PromptParts, journal: Journal, now: Compacted, cut: int) -> tuple[Prompt, int]:
+    goal = parts.goal.messages[0].text if parts.goal.messages else ""
+    earlier = first_tokens(now.summary, parts.spare // 2)
     lines = [notice("summary", summary=earlier)] if earlier else []
     # No tools are offered, so their room goes to the transcript.
-    room = frame.fixed + frame.room - tokens_of(frame.system) - 20
+    room = parts.fixed + parts.room - tokens_of(parts.system) - 20
     room -= estimate_tokens(notice("summarise", transcript="".join(lines), goal=goal))
     sizes, end = TokenLimits(RESULT_IN_SUMMARY, max(room, 0), RESULT_IN_SUMMARY), now.start
     first = len(lines)
     while end < cut:
-        entry = frame.branch.entries[end]
+        entry = parts.branch.entries[end]
         text = (
-            "" if entry is frame.branch.goal else transcript(render(entry, sizes, journal.history))
+            "" if entry is parts.branch.goal else transcript(render(entry, sizes, journal.history))
         )
         if estimate_tokens(text) >= room and any(lines[first:]):
             break
@@ -106,5 +106,5 @@ def _piece(frame: PromptParts, journal: Journal, now: Compacted, cut: int) -> tu
         room -= estimate_tokens(lines[-1]) + 1
         end += 1
     asking = notice("summarise", transcript="\n".join(filter(None, lines)), goal=goal)
-    messages = (frame.system, Message("user", asking))
-    return Prompt(messages, plain=True, max_reply_tokens=frame.summary_tokens), end
+    messages = (parts.system, Message("user", asking))
+    return Prompt(messages, plain=True, max_reply_tokens=parts.summary_tokens), end

@@ -46,7 +46,7 @@ async def prepare_calls(run: Run, calls: list[Call]) -> list[Call]:
 
 async def prepare(run: Run, call: Call, arguments: Json) -> e.ApprovalRequested | None:
     tool = _tool(run, call)
-    plan = await _with_timeout(run, tool.prepare(arguments, run.workspace))
+    plan = await _with_timeout(run, tool.prepare(arguments, run.tool_context))
     if plan is None and tool.kind != "write":
         return None
     if plan is None:
@@ -59,7 +59,7 @@ async def prepare(run: Run, call: Call, arguments: Json) -> e.ApprovalRequested 
 async def run_read(run: Run, call: Call) -> None:
     run.journal.record(e.ToolStarted(call.id))
     try:
-        outcome = await _with_timeout(run, _tool(run, call).run(_arguments(call), run.workspace))
+        outcome = await _with_timeout(run, _tool(run, call).run(_arguments(call), run.tool_context))
     except (Exception, SystemExit) as error:
         fail(run, call, error)
     else:
@@ -81,7 +81,7 @@ async def commit(run: Run, call: Call) -> None:
 
 async def _commit_plan(run: Run, call: Call, tool: Tool, plan: Plan) -> None:
     try:
-        outcome = await tool.commit(plan, run.workspace)
+        outcome = await tool.commit(plan, run.tool_context)
     except (Exception, SystemExit) as error:
         fail(run, call, error)
     else:
@@ -91,7 +91,7 @@ async def _commit_plan(run: Run, call: Call, tool: Tool, plan: Plan) -> None:
 def finish(
     run: Run, call: Call, outcome: Outcome, status: e.CallOutcomeStatus | None = None
 ) -> None:
-    outcome = replace(outcome, text=run.base.keys.mask(storable(outcome.text)))
+    outcome = replace(outcome, text=run.keys.mask(storable(outcome.text)))
     status = status or ("ok" if outcome.ok else "error")
     run.journal.record(e.ToolFinished(call.id, status, outcome))
 

@@ -1,8 +1,7 @@
-"""One step: fit the chat into the model's context, ask, and record the reply."""
+"""The details of one model step: fit the chat into the context, and build the request."""
 
-import asyncio
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
 
 from ..base.errors import StepglassError
 from ..base.language import tr
@@ -10,85 +9,120 @@ from ..context import compaction
 from ..context.builder import PromptParts, estimate_once, system_message
 from ..context.rendering import tokens_of
 from ..log.entries import Branch, Step
-from ..log.events import Purpose
-from ..models.messages import Message, Model, ModelError, NullObserver, Prompt, Reply
+from ..models.messages import Message, Model, ModelError, NullObserver, Prompt, Reply, ToolSpec
 from . import guided, stops
 from .recording import StepRecorder
 from .state import Run
 
-MAX_OVERFLOW_RETRIES = 10  # how often running we believe that a smaller request will be accepted
+MAX_OVERFLOW_RETRIES = 10
 
 
-async def ask_model(run: Run, branch: Branch) -> None:
-    refused: tuple[ModelError, int] | None = None
-    for left in reversed(range(MAX_OVERFLOW_RETRIES)):
+@dataclass(frozen=True)
+class StepRequest:
+    prompt: Prompt
+    tokens: int  # our estimate of its size
+    parse_reply: Callable[[Reply], Reply] = lambda reply: reply
+
+
+@dataclass
+class OverflowRetry:
+    """What one step knows about its requests that the provider refused as too long."""
+
+    tries_left: int = MAX_OVERFLOW_RETRIES
+    error: ModelError | None = None
+    refused_tokens: int = 0
+
+    def require_smaller(self, tokens: int) -> None:
+        """Give up if the new request is no smaller than the one that was refused."""
+        if self.error and tokens >= self.refused_tokens:
+            raise self.error
+
+
+async def retry_on_overflow(
+    ask: Callable[[Run, Branch, OverflowRetry], Awaitable[None]], run: Run, branch: Branch
+) -> None:
+    """Call `ask`, and call it again each time the provider says that the request is too long."""
+    retry = OverflowRetry()
+    while True:
+        retry.tries_left -= 1
         try:
-            model, frame = await _fit_context(run, branch, retry_smaller=left > 2)
-            prompt, size = build_prompt(frame, model)
-            read = None
-            if model.profile.protocol == "guided":
-                step = guided.next_step(frame, model.profile, run.writes)
-                prompt, read = step.prompt, step.read
-                size = sum(map(tokens_of, prompt.messages))
-            if refused and size >= refused[1]:
-                break
-            await _ask(run, model, frame, "reply", prompt, size, read)
-            return
+            with run.reserve_step(branch):
+                return await ask(run, branch, retry)
         except ModelError as error:
-            own = (step for step in reversed(run.history.steps) if step.parent == branch.parent)
-            if error.fault.kind != "context" or not (asked := next(own).request):
+            if error is retry.error or error.fault.kind != "context" or not retry.tries_left:
                 raise
-            # The log now holds the refusal, and the next budget is worked out from it.
-            refused = error, asked.sizing.estimate
-    assert refused
-    raise refused[0]
+            steps = (step for step in reversed(run.history.steps) if step.parent == branch.parent)
+            if not (refused := next(steps).request):
+                raise
+            # The log now holds the refusal, and the next token budget is worked out from it.
+            retry.error, retry.refused_tokens = error, refused.sizing.estimate
 
 
-async def _fit_context(run: Run, branch: Branch, retry_smaller: bool) -> tuple[Model, PromptParts]:
-    async def summariser(prompt: Prompt, size: int) -> str:
+async def fit_context(run: Run, branch: Branch, model: Model, retry: OverflowRetry) -> PromptParts:
+    """Measure the chat for this model, and shorten or summarise it if it is too long."""
+    parts = build_parts(run, branch, model)
+
+    async def summariser(prompt: Prompt, tokens: int) -> str:
         try:
-            return await _ask(run, model, frame, "summary", prompt, size)
+            return await _ask_for_summary(run, model, parts, prompt, tokens)
         except ModelError as error:
-            if retry_smaller and error.fault.kind == "context":
-                raise  # smaller pieces are better than dropped steps
+            if retry.tries_left > 2 and error.fault.kind == "context":
+                raise  # Summarising in smaller pieces is better than dropping steps.
             return ""
 
-    run.about_to_ask += 1
-    try:
-        model = await run.model()
-        frame = build_parts(run, branch, model)
-        await compaction.fit(frame, run.journal, summariser)
-    finally:
-        run.about_to_ask -= 1
-    return model, frame
+    await compaction.fit(parts, run.journal, summariser)
+    return parts
+
+
+def build_request(
+    run: Run,
+    model: Model,
+    parts: PromptParts,
+    messages: tuple[Message, ...],
+    tools: tuple[ToolSpec, ...],
+) -> StepRequest:
+    """The guided protocol rewrites the chat as one small question. The others send it as it is."""
+    if model.profile.protocol == "guided":
+        step = guided.next_step(parts, model.profile, run.writes)
+        return StepRequest(step.prompt, sum(map(tokens_of, step.prompt.messages)), step.read)
+    branch = parts.branch
+    prompt = Prompt(
+        messages,
+        tools,
+        first=not branch.parent and not _has_called_a_tool(branch),
+        # A small model that asks twice for the same thing would go on asking.
+        must_answer=bool(model.profile.builtin and stops.repeated_call(branch.counted, 2)),
+        fixed=(system_message(),),
+    )
+    return StepRequest(prompt, parts.fixed + parts.shown(branch.compaction).tokens)
 
 
 async def summarise_now(run: Run) -> None:
-    """Summarise the whole chat, because the person asked for it."""
+    """Summarise the whole chat, because the user asked for it."""
     model, branch = await run.model(), run.history.main
-    frame = build_parts(run, branch, model)
+    parts = build_parts(run, branch, model)
 
-    async def summariser(prompt: Prompt, size: int) -> str:
-        if summary := await _ask(run, model, frame, "summary", prompt, size):
+    async def summariser(prompt: Prompt, tokens: int) -> str:
+        if summary := await _ask_for_summary(run, model, parts, prompt, tokens):
             return summary
         raise StepglassError(tr("The model wrote no summary. Try again, or try another model."))
 
     await compaction.summarise(
-        frame, run.journal, summariser, branch.compaction, len(branch.entries)
+        parts, run.journal, summariser, branch.compaction, len(branch.entries)
     )
 
 
 async def warm_up(run: Run, progress: Callable[[float], None]) -> None:
-    """Have the model read what the next request will begin with, so that it is in its cache."""
+    """Have the model read the start of the next request, so that it is in the prompt cache."""
     model, branch = await run.model(), run.history.main
-    frame = build_parts(run, branch, model)
-    if (shown := frame.shown(branch.compaction)).tokens > frame.room:
-        return  # the next request begins with a summary that is not written yet
+    parts = build_parts(run, branch, model)
+    if (shown := parts.shown(branch.compaction)).tokens > parts.room:
+        return  # The next request begins with a summary that is not written yet.
     if model.profile.protocol == "guided":
-        prompts = guided.warm_up_prompts(frame, run.writes)
+        prompts = guided.warm_up_prompts(parts, run.writes)
     else:
-        messages = (frame.system, *shown.messages, Message("user", "…"))
-        prompts = [Prompt(messages, frame.tools, fixed=(system_message(),))]
+        messages = (parts.system, *shown.messages, Message("user", "…"))
+        prompts = [Prompt(messages, parts.tools, fixed=(system_message(),))]
     for prompt in prompts:
         await model.ask(replace(prompt, max_reply_tokens=1), NullObserver(progress))
 
@@ -99,26 +133,10 @@ def build_parts(run: Run, branch: Branch, model: Model) -> PromptParts:
         overhead = guided.overhead(specs)
     else:
         overhead = estimate_once(model.overhead(specs))
-    return run.context.frame(branch, model, specs, run.began, overhead)
+    return run.context.prompt_parts(branch, model, specs, run.steps_before, overhead)
 
 
-def build_prompt(frame: PromptParts, model: Model) -> tuple[Prompt, int]:
-    branch = frame.branch
-    shown = frame.shown(branch.compaction)
-    if shown.tokens > frame.room:
-        raise frame.too_small()
-    prompt = Prompt(
-        (frame.system, *shown.messages),
-        frame.tools,
-        first=not branch.parent and not _has_called(branch),
-        # A small model that asks twice for the same thing would go on asking.
-        must_answer=bool(model.profile.builtin and stops.repeated_call(branch.counted, 2)),
-        fixed=(system_message(),),
-    )
-    return prompt, frame.fixed + shown.tokens
-
-
-def _has_called(branch: Branch) -> bool:
+def _has_called_a_tool(branch: Branch) -> bool:
     for entry in reversed(branch.entries):
         if entry is branch.goal:
             break
@@ -127,20 +145,9 @@ def _has_called(branch: Branch) -> bool:
     return False
 
 
-async def _ask(
-    run: Run,
-    model: Model,
-    frame: PromptParts,
-    purpose: Purpose,
-    prompt: Prompt,
-    size: int,
-    read: Callable[[Reply], Reply] | None = None,
+async def _ask_for_summary(
+    run: Run, model: Model, parts: PromptParts, prompt: Prompt, tokens: int
 ) -> str:
-    recorder = StepRecorder(run, model.profile, frame, size, purpose, prompt.stage)
-    with recorder.queued():
-        try:
-            reply = await model.ask(prompt, recorder)
-        except asyncio.CancelledError:
-            recorder.stopped()
-            raise
-    return recorder.replied(read(reply) if read else reply).text.strip()
+    with StepRecorder(run, model.profile, parts, tokens, prompt.stage, "summary") as recorder:
+        reply = await model.ask(prompt, recorder)
+    return recorder.replied(reply).text.strip()

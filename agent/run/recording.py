@@ -1,8 +1,8 @@
 """Write one step into the log as it happens: each attempt, its bytes, and how it ended."""
 
+import asyncio
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from typing import Self
 
 import msgspec
 from msgspec.structs import replace
@@ -20,39 +20,40 @@ from .state import Run
 
 
 class StepRecorder:
-    """The Watcher that the loop hands to a model."""
+    """The `RequestObserver` that the loop gives to a model."""
 
     def __init__(
         self,
         run: Run,
         profile: Profile,
-        frame: PromptParts,
-        size: int,
-        purpose: e.Purpose,
+        parts: PromptParts,
+        tokens: int,
         stage: Stage,
+        purpose: e.Purpose = "reply",
     ) -> None:
-        self._run, self._journal, self._keys = run, run.journal, run.base.keys
-        self._profile, self._frame, self._size, self._purpose = profile, frame, size, purpose
+        self._run, self._journal, self._keys = run, run.journal, run.keys
+        self._profile, self._parts, self._tokens, self._purpose = profile, parts, tokens, purpose
         self._stage = stage
         self._step = 0  # numbered when its first request leaves
-        self._counts_as_queued = False
         self._received: list[bytes] = []
         self._first_token: float | None = None
         self._first_bytes: float | None = None  # stands in where a reply holds only calls
 
-    @contextmanager
-    def queued(self) -> Iterator[None]:
-        """Count against the step limit while waiting for a turn at the endpoint."""
-        self._set_queued(self._purpose == "reply")
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        """If the user stopped the run, keep the part of the reply that had arrived."""
         try:
-            yield
+            if isinstance(error, asyncio.CancelledError) and self._step:
+                self.replied(self._journal.so_far(self._step), stopped=True)
         finally:
-            self._set_queued(False)
-            self._run.waiting("", None)
+            self._run.report_wait("", None)
             self._journal.partial.pop(self._step, None)
 
     def requested(self, request: Request) -> None:
-        self._set_queued(False)
+        if self._purpose == "reply":
+            self._run.release_step(self._parts.branch)  # From here on, the log counts it.
         self._step = self._step or len(self._run.history.steps) + 1
         self._received, self._first_token, self._first_bytes = [], None, None
         self._journal.partial[self._step] = []
@@ -69,11 +70,11 @@ class StepRecorder:
                 request.api,
                 request.protocol,
                 body,
-                self._frame.budget.sizing(self._size),
+                self._parts.budget.sizing(self._tokens),
                 self._purpose,
-                self._frame.branch.parent,
+                self._parts.branch.parent,
                 _prices(profile),
-                len(self._frame.tools) if may_call else 0,
+                len(self._parts.tools) if may_call else 0,
                 self._stage,
             ),
         )
@@ -84,7 +85,7 @@ class StepRecorder:
 
     def reading(self, done: float) -> None:
         self._first_bytes = None  # those were no part of the reply
-        self._run.waiting(tr("The model is reading…") if done < 1 else "", done)
+        self._run.report_wait(tr("The model is reading…") if done < 1 else "", done)
 
     def streamed(self, channel: Channel, text: str) -> None:
         self._first_token = self._first_token or time.time()
@@ -95,7 +96,10 @@ class StepRecorder:
     def failed(self, fault: Fault, retry_in: float | None, change: str) -> None:
         if not self._step:  # nothing was sent, so there is no step: the run's end tells the cause
             return
-        body, fault = self._response(), replace(fault, message=self._keys.mask(fault.message))
+        body, fault = (
+            self._take_response_body(),
+            replace(fault, message=self._keys.mask(fault.message)),
+        )
         self._journal.partial[self._step] = []
         self._journal.record(e.ModelFailed(self._step, fault, body.id, retry_in, change), body=body)
 
@@ -105,25 +109,16 @@ class StepRecorder:
             reply = msgspec.json.decode(masked, type=Reply)
         if self._purpose == "summary":
             reply = replace(reply, calls=())
-        calls, body = tuple(map(self._read, reply.calls)), self._response()
+        calls, body = tuple(map(self._parse_call, reply.calls)), self._take_response_body()
         first = self._first_token or self._first_bytes
-        size = sum(
+        tokens = sum(
             map(estimate_tokens, [reply.text, reply.reasoning, *(c.raw for c in reply.calls)])
         )
-        event = e.ModelReplied(self._step, reply, calls, body.id, first, stopped, size)
+        event = e.ModelReplied(self._step, reply, calls, body.id, first, stopped, tokens)
         self._journal.record(event, body=body)
         return reply
 
-    def stopped(self) -> None:
-        """Keep what had come."""
-        if self._step:
-            self.replied(self._journal.so_far(self._step), stopped=True)
-
-    def _set_queued(self, queued: bool) -> None:
-        self._run.about_to_ask += queued - self._counts_as_queued
-        self._counts_as_queued = queued
-
-    def _read(self, asked: RawCall) -> e.ParsedCall:
+    def _parse_call(self, asked: RawCall) -> e.ParsedCall:
         from ..models.repair.arguments import read_arguments  # not before the window's first paint
 
         tool = self._run.tools.get(asked.name)
@@ -131,7 +126,7 @@ class StepRecorder:
         reading = read.values, read.problem, read.dropped, read.repaired
         return e.ParsedCall(e.new_id(), *reading, unknown=tool is None)
 
-    def _response(self) -> Chain:
+    def _take_response_body(self) -> Chain:
         data, self._received = b"".join(self._received), []
         masked = self._keys.mask(data.decode(errors="surrogateescape"))
         return Chain().followed_by([masked.encode(errors="surrogateescape")] if data else [])

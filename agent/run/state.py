@@ -1,10 +1,13 @@
-"""What a run has at hand, from the moment a chat starts moving until it ends or waits."""
+"""Everything that one run needs. A run lasts until the chat answers, waits or stops."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
+from ..config.keys import Keys
 from ..config.settings import Limits
 from ..context.builder import ContextBuilder
+from ..log.entries import Branch
 from ..log.history import History, RunUsage
 from ..log.journal import Journal
 from ..models.messages import Model
@@ -16,16 +19,16 @@ from ..tools.tool import Tool, ToolContext
 class Run:
     journal: Journal
     context: ContextBuilder
-    base: ToolContext
+    base_tool_context: ToolContext
     tools: dict[str, Tool]  # those that are set up and switched on
-    model: Callable[[], Awaitable[Model]]  # asked at each step: the person may switch
-    waiting: Callable[[str, float | None], None]  # tells the person what for, and how far along
+    model: Callable[[], Awaitable[Model]]  # called at each step, since the user may switch models
+    report_wait: Callable[[str, float | None], None]  # shows what the run waits for, and progress
     pausing: bool = False
-    about_to_ask: int = 0  # requests that sub-agents have queued but not yet sent
-    began: int = field(init=False)  # how many steps came before this run
+    steps_before: int = field(init=False)  # how many steps the chat had when this run started
+    _reserved_steps: set[str] = field(init=False, default_factory=set)  # by `Branch.parent`
 
     def __post_init__(self) -> None:
-        self.began = len(self.history.steps)
+        self.steps_before = len(self.history.steps)
 
     @property
     def history(self) -> History:
@@ -33,17 +36,35 @@ class Run:
 
     @property
     def limits(self) -> Limits:
-        return self.base.settings.limits
+        return self.base_tool_context.settings.limits
 
     @property
-    def spent(self) -> RunUsage:
-        return replace(self.history.spent, steps=self.history.spent.steps + self.about_to_ask)
+    def keys(self) -> Keys:
+        return self.base_tool_context.keys
 
     @property
-    def workspace(self) -> ToolContext:
+    def usage(self) -> RunUsage:
+        """What counts against the limits, including steps that are reserved but not yet sent."""
+        spent = self.history.spent
+        return replace(spent, steps=spent.steps + len(self._reserved_steps))
+
+    @contextmanager
+    def reserve_step(self, branch: Branch) -> Iterator[None]:
+        """Count a step before it is sent, or parallel sub-agents could all take the last one."""
+        self._reserved_steps.add(branch.parent)
+        try:
+            yield
+        finally:
+            self.release_step(branch)
+
+    def release_step(self, branch: Branch) -> None:
+        self._reserved_steps.discard(branch.parent)
+
+    @property
+    def tool_context(self) -> ToolContext:
         history = self.history
         return replace(
-            self.base,
+            self.base_tool_context,
             typed=history.typed,
             found_urls=history.found_urls,
             allowed_hosts=history.allowed_hosts,

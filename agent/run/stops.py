@@ -25,8 +25,8 @@ PAUSED, STOPPED = RunResult("paused"), RunResult("stopped")
 
 def limit_reached(limits: Limits, spent: RunUsage, branch: Branch) -> RunResult | None:
     """The rule, if any, that forbids another request."""
-    if ending := _stuck(branch.counted[-MAX_REPEATS:]):
-        return ending
+    if result := _stuck(branch.counted[-MAX_REPEATS:]):
+        return result
     if spent.steps >= limits.max_steps:
         reason = tr(
             "Stopped after {count} steps, the limit for one message. "
@@ -62,10 +62,10 @@ def should_pause(branch: Branch, pausing: bool, breakpoints: Collection[str]) ->
     return pausing or any(call.name in breakpoints for call in step.open_calls)
 
 
-def most_urgent(endings: Iterable[RunResult | None]) -> RunResult | None:
+def most_urgent(results: Iterable[RunResult | None]) -> RunResult | None:
     """How a run ends when several of its branches have."""
     order = ("approval", "limit", "paused")
-    return min(filter(None, endings), key=lambda each: order.index(each.status), default=None)
+    return min(filter(None, results), key=lambda each: order.index(each.status), default=None)
 
 
 def repeated_call(steps: list[Step], times: int) -> str | None:

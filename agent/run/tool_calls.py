@@ -1,4 +1,4 @@
-"""Work through the calls of one reply, in order. Only neighbouring reads overlap."""
+"""Run the tool calls that need no approval: reads, and tasks for sub-agents."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -18,24 +18,15 @@ from .stops import RunResult
 RunAgent = Callable[[Run, Branch], Awaitable[RunResult]]
 
 
-async def run_tool_calls(run: Run, step: Step, sub_agent: RunAgent) -> RunResult | None:
-    """None once every call has its result; else why the rest must wait."""
-    while calls := step.open_calls:
-        if calls[0].status == "waiting":
-            return stops.APPROVAL
-        if calls[0].approved:
-            await approval.commit(run, calls[0])
-            continue
-        reads = await approval.prepare_calls(run, calls)
-        work = [
-            _delegate(run, call, sub_agent)
-            if call.name == delegate.name
-            else approval.run_read(run, call)
-            for call in reads
-        ]
-        if ending := stops.most_urgent(await _gather(work)):
-            return ending
-    return None
+async def run_reads(run: Run, calls: list[Call], sub_agent: RunAgent) -> RunResult | None:
+    """Run the calls in parallel. Return a result only if a sub-agent makes the whole run wait."""
+    work = [
+        _delegate(run, call, sub_agent)
+        if call.name == delegate.name
+        else approval.run_read(run, call)
+        for call in calls
+    ]
+    return stops.most_urgent(await _gather(work))
 
 
 async def _delegate(run: Run, call: Call, sub_agent: RunAgent) -> RunResult | None:
@@ -47,22 +38,22 @@ async def _delegate(run: Run, call: Call, sub_agent: RunAgent) -> RunResult | No
                 raise StepglassError(tr("delegate needs a task, stated in full."))
             run.journal.record(e.Delegated(call.id, task))
         branch = run.history.branches[call.id]
-        ending = await sub_agent(run, branch)
-        if ending.stuck:
-            raise StepglassError(ending.error)
+        result = await sub_agent(run, branch)
+        if result.stuck:
+            raise StepglassError(result.error)
     except StorageError:
         raise
     except StepglassError as error:
         approval.fail(run, call, error)
         return None
-    if ending != stops.ANSWERED or not isinstance(branch.last, Step):
-        return ending
+    if result != stops.ANSWERED or not isinstance(branch.last, Step):
+        return result
     approval.finish(run, call, Outcome(branch.last.text))
     return None
 
 
 async def _gather(work: Sequence[Awaitable[RunResult | None]]) -> list[RunResult | None]:
-    """Like `gather`, but however it is left, nothing of it is still running."""
+    """Like `asyncio.gather`, but no task is left running after an error or a Stop."""
     if len(work) < 2:
         return [await each for each in work]
     tasks = [asyncio.ensure_future(each) for each in work]
