@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -10,6 +10,7 @@ from ..base.errors import NotFound, StepglassError, UsageError
 from ..base.language import tr
 from ..base.records import Json
 from ..base.text import storable
+from ..config.keys import Keys
 from ..config.settings import Profile
 from ..context.builder import ContextBuilder
 from ..log import events as e
@@ -18,19 +19,19 @@ from ..log.entries import Call
 from ..log.journal import Journal, Update, Waiting
 from ..log.locks import ChatLock
 from ..log.recovery import close_call
+from ..log.store import Store
 from ..loop import run_agent
 from ..models.messages import Model
 from ..run import approval, stops
 from ..run.model_step import summarise_now, warm_up
 from ..run.state import Run
 from ..tools.plan import Outcome, Plan
-from ..tools.registry import enabled_tools
 from ..tools.tool import Tool
 from .attachments import MAX_ATTACHMENTS
+from .live_settings import LiveSettings
+from .model_provider import ModelProvider
 from .runner import Runner, Work
-
-if TYPE_CHECKING:
-    from .engine import Engine
+from .tool_provider import ToolProvider
 
 MAX_MESSAGE_CHARS = 10_000_000  # characters
 
@@ -45,13 +46,24 @@ class LiveChat:
     They raise only if nothing could be started or stored. A model's failure is a status.
     """
 
-    def __init__(self, engine: "Engine", id: str) -> None:
-        self.id, self._engine = id, engine
-        self._journal = Journal(engine.store, id)
-        self._lock = ChatLock(engine.home.root, id)
+    def __init__(
+        self,
+        id: str,
+        store: Store,
+        lock: ChatLock,
+        keys: Keys,
+        settings: LiveSettings,
+        models: ModelProvider,
+        tools: ToolProvider,
+        open_chat: Callable[[str], "LiveChat"],
+    ) -> None:
+        self.id, self._store, self._lock, self._keys = id, store, lock, keys
+        self._settings, self._models, self._tools = settings, models, tools
+        self._open_chat = open_chat  # for its forks
+        self._journal = Journal(store, id)
         self.history = self._journal.history
         self._context = ContextBuilder(self.history)
-        self._runner = Runner(self._journal, self._lock, engine.keys)
+        self._runner = Runner(self._journal, self._lock, keys)
         self._holding = self._runner.holding
         self.waiting_for = Waiting("")
         self.so_far = self._journal.so_far
@@ -65,7 +77,7 @@ class LiveChat:
 
     @property
     def profile(self) -> Profile | None:
-        return self._engine.profile(self.history.options.profile)
+        return self._models.profile(self.history.options.profile)
 
     def listen(self, listener: Callable[[Update], object]) -> Callable[[], None]:
         """Hear of each update, after `history` has taken it in. Returns the way to stop."""
@@ -74,10 +86,10 @@ class LiveChat:
 
     def body(self, id: str) -> bytes:
         """A request or reply as it crossed the wire, by the id in its event."""
-        return self._engine.store.bodies.get(self.id, id)
+        return self._store.bodies.get(self.id, id)
 
     def events(self, after: int = 0) -> list[e.Event]:
-        return self._engine.store.events(self.id, after)
+        return self._store.events(self.id, after)
 
     def call(self, id: str) -> Call:
         if id not in self.history.calls:
@@ -86,11 +98,8 @@ class LiveChat:
 
     async def tools(self, *, start_servers: bool = True) -> dict[str, Tool]:
         """The tools that its model is offered."""
-        tools = await self._engine.toolbox.tools(start_servers=start_servers)
-        options, profile = self.history.options, self.profile
-        small = bool(profile and (profile.builtin or profile.protocol == "guided"))
-        settings = self._engine.settings
-        return enabled_tools(tools.values(), settings, options.tools_on, options.tools_off, small)
+        options = self.history.options
+        return await self._tools.enabled(options, self.profile, start_servers=start_servers)
 
     def refresh(self) -> None:
         """Take in what other processes did, and recover if one of them died running this chat."""
@@ -112,7 +121,7 @@ class LiveChat:
         async with self._holding():
             status = self.history.status
             if self.history.open_calls:
-                self._engine.require_settings()  # a run that cannot begin would skip them
+                self._settings.require()  # a run that cannot begin would skip them
             if status != "answered":
                 await self._go([], fresh=status not in ("approval", "paused"), step=step)
 
@@ -228,7 +237,7 @@ class LiveChat:
         """Take an effect back, and say what was done."""
         async with self._holding():
             done = self.call(call)
-            tool = (await self._engine.toolbox.tools(start_servers=False)).get(done.name)
+            tool = (await self._tools.registry.tools(start_servers=False)).get(done.name)
             if done.undone:
                 raise StepglassError(tr("This action has been undone already."))
             if done.inherited:
@@ -236,7 +245,7 @@ class LiveChat:
             if tool is None or done.outcome is None or done.outcome.undo is None:
                 raise StepglassError(tr("This action cannot be undone."))
             try:
-                said = await tool.undo(done.outcome.undo, self._engine.workspace(self.id))
+                said = await tool.undo(done.outcome.undo, self._tools.context(self.id))
             except Exception as error:
                 raise StepglassError(approval.describe_error(error)) from error
             self._journal.record(e.Undone(call, self._safe(said)))
@@ -261,10 +270,8 @@ class LiveChat:
         self.refresh()
         chosen = replace(self.history.options, **{"listed": True, **options})
         edits = {call: self._safe(text) for call, text in (results or {}).items()}
-        id = forks.fork(
-            self._engine.store, self.id, step, chosen, edits, message and self._safe(message)
-        )
-        return self._engine.chat(id)
+        id = forks.fork(self._store, self.id, step, chosen, edits, message and self._safe(message))
+        return self._open_chat(id)
 
     @asynccontextmanager
     async def locked(self) -> AsyncIterator[None]:
@@ -284,21 +291,21 @@ class LiveChat:
         if self.history.messages and not self.history.options.listed:
             self.configure(listed=True)  # a check's run that the person carries on is theirs now
         self._journal.record(*opening, e.RunStarted(fresh))
-        await self._runner.go(self._new_run, work, self._engine.settings.limits, step)
+        await self._runner.go(self._new_run, work, self._settings.current.limits, step)
 
     async def _new_run(self) -> Run:
-        self._engine.require_settings()
-        await self._engine.learn_key(self.history.options.profile)
-        workspace = self._engine.workspace(self.id)
+        self._settings.require()
+        await self._models.load_key(self.history.options.profile)
+        tool_context = self._tools.context(self.id)
         tools = await self.tools()
-        return Run(self._journal, self._context, workspace, tools, self._model, self._wait_for)
+        return Run(self._journal, self._context, tool_context, tools, self._model, self._wait_for)
 
     async def _model(self) -> Model:
-        return await self._engine.model(self.history.options.profile, self._wait_for)
+        return await self._models.model(self.history.options.profile, self._wait_for)
 
     def _safe(self, text: str) -> str:
         """Text from the person, fit to store: a key pasted by mistake is hidden."""
-        return self._engine.keys.mask(storable(text))
+        return self._keys.mask(storable(text))
 
     def _wait_for(self, text: str, done: float | None) -> None:
         if (waiting := Waiting(text, done if text else None)) != self.waiting_for:
@@ -320,7 +327,7 @@ class LiveChat:
         self._journal.record(*events)
 
     def _waiting(self, id: str) -> Call:
-        self._engine.require_settings()  # a run that cannot begin would skip the call
+        self._settings.require()  # a run that cannot begin would skip the call
         call = self.call(id)
         if call.status != "waiting":
             raise UsageError(

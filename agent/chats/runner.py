@@ -93,8 +93,8 @@ class Runner:
                 if self._history.status in ("approval", "paused"):
                     self._abandon(stops.STOPPED)
 
-    def end(self, ending: RunResult) -> None:
-        self._journal.record(e.RunEnded(ending.status, ending.error, len(self._history.waiting)))
+    def end(self, result: RunResult) -> None:
+        self._journal.record(e.RunEnded(result.status, result.error, len(self._history.waiting)))
 
     async def _ends_within(self, task: asyncio.Task[RunResult], seconds: float | None) -> bool:
         """However little time is left, what the person has just approved gets to begin."""
@@ -116,9 +116,9 @@ class Runner:
             if not isinstance(error, StepglassError):
                 raise error  # a fault of ours: the chat is in order, and now it should be heard of
 
-    def _abandon(self, ending: RunResult) -> None:
+    def _abandon(self, result: RunResult) -> None:
         closed = map(close_call, self._history.open_calls.values())
-        self._journal.record(*closed, e.RunEnded(ending.status, ending.error))
+        self._journal.record(*closed, e.RunEnded(result.status, result.error))
 
     def _recover(self) -> None:
         self._journal.catch_up()

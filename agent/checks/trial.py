@@ -69,7 +69,9 @@ class Trial:
     async def run(self, progress: Callable[[], object] = lambda: None) -> None:
         """One run at a time, so that times compare. Cancelling keeps the results so far."""
         if self._engine.profile(self.profiles[0]) is None:
-            await self._engine.model("", lambda *_: None)  # raises, and says how to set one up
+            await self._engine.models.model(
+                "", lambda *_: None
+            )  # raises, and says how to set one up
         await clear_runs(self._engine, keep=KEPT_RUNS)
         try:
             for column in zip(*self.rows, strict=True):

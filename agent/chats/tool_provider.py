@@ -1,0 +1,62 @@
+"""Choose the tools that a chat offers, and give them what they need to run."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
+from ..base.errors import NotFound
+from ..base.records import Json
+from ..config.home import Home
+from ..config.keys import Keys
+from ..config.settings import Profile
+from ..log.events import Options
+from ..run import approval
+from ..tools.plan import Outcome, Plan
+from ..tools.registry import ToolRegistry, enabled_tools
+from ..tools.tool import Tool, ToolContext
+from .live_settings import LiveSettings
+
+
+class ToolProvider:
+    def __init__(
+        self,
+        registry: ToolRegistry,
+        home: Home,
+        settings: LiveSettings,
+        keys: Keys,
+        search_memory: Callable[[str], Callable[[str], Awaitable[str]]],
+    ) -> None:
+        """`search_memory` takes a chat's id, and returns the search that this chat may use."""
+        self.registry = registry
+        self._home, self._settings, self._keys = home, settings, keys
+        self._search_memory = search_memory
+
+    async def enabled(
+        self, options: Options, profile: Profile | None, *, start_servers: bool = True
+    ) -> dict[str, Tool]:
+        """The tools that are set up and switched on for a chat with these options."""
+        tools = await self.registry.tools(start_servers=start_servers)
+        small = bool(profile and (profile.builtin or profile.protocol == "guided"))
+        settings = self._settings.current
+        return enabled_tools(tools.values(), settings, options.tools_on, options.tools_off, small)
+
+    def context(self, chat: str = "") -> ToolContext:
+        recall = self._search_memory(chat)
+        return ToolContext(self._home, self._settings.current, self._keys, recall=recall)
+
+    async def try_tool(self, name: str, arguments: Json) -> Outcome | Plan:
+        """Run a tool outside any chat. If it needs approval, only return its plan."""
+        settings, tools = self._settings.require(), await self.registry.tools(start_servers=False)
+        tools = tools if name in tools else await self.registry.tools()
+        usable = [each.name for each in tools.values() if each.is_set_up(settings)]
+        if name not in usable:
+            raise NotFound(
+                " ".join([approval.unknown_tool(name, usable), *self.registry.problems()])
+            )
+        # The user typed these arguments, so a URL among them is their own.
+        typed = [value for value in arguments.values() if isinstance(value, str)]
+        context = replace(self.context(), typed=typed)
+        try:
+            plan = await tools[name].prepare(arguments, context)
+            return plan or await tools[name].run(arguments, context)
+        except Exception as error:
+            return Outcome(approval.describe_error(error), ok=False)
