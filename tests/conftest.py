@@ -61,8 +61,8 @@ def endpoint(monkeypatch):
 
 
 @pytest.fixture
-def workspace(home):
-    """Change it with `dataclasses.replace`."""
+def context(home):
+    """What a built-in tool is given. Change it with `dataclasses.replace`."""
     return ToolContext(home, load_settings(home, {}), Keys())
 
 

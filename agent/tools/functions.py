@@ -1,10 +1,23 @@
-"""Tools from typed functions: the signature gives the schema, and the docstring the description."""
+"""`@tool`, the one way to define a tool, for built-in tools and the user's alike.
+
+The function's signature gives the schema, and its docstring gives the description. Most tools need
+nothing more. A built-in tool can add these, which are not part of the public API:
+
+    context: ToolContext         A parameter of this type is filled in by us, not by the model.
+    @name.on_commit              Carries out an approved Plan. The tool's function then only
+                                 returns that Plan, and changes nothing. See `builtin/notes.py`.
+    @name.on_undo                Takes the change back.
+    @name.on_prepare             With `on_commit`: decides whether a call needs approval. If it
+                                 does not, the tool's function runs. See `builtin/web/fetch_url.py`.
+    name.offer_when(condition)   Offers the tool only while the settings meet the condition.
+    name.fixed_service = True    Lets a network tool run without approval. See `builtin/weather.py`.
+"""
 
 import inspect
 import json
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, get_type_hints, overload
+from typing import TYPE_CHECKING, Any, TypeVar, get_type_hints, overload
 
 from ..base.errors import StepglassError
 from ..base.language import tr
@@ -20,10 +33,11 @@ if TYPE_CHECKING:
     from pydantic import BaseModel
 
 Function = Callable[..., Any]
+F = TypeVar("F", bound=Function)
 
 
 class FunctionTool(Tool):
-    """A function that does its work when called. Its plan, if it needs one, is its arguments."""
+    """The tool that `@tool` makes. It can still be called like the function that it wraps."""
 
     def __init__(
         self,
@@ -31,63 +45,95 @@ class FunctionTool(Tool):
         kind: Kind,
         preview: Function | None = None,
         undo: Function | None = None,
-        needs: Callable[[Settings], object] | None = None,
     ) -> None:
         self.function, self.name, self.kind = function, function.__name__, kind
-        self._preview, self._undo, self._needs = preview, undo, needs
+        self.fixed_service = False  # the settings choose where its data goes, and not the model
+        self._preview, self._undo = preview, undo
+        self._on_prepare: Function | None = None
+        self._on_commit: Function | None = None
+        self._on_undo: Function | None = None
+        self._condition: Callable[[Settings], bool] = lambda _: True
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.function(*args, **kwargs)
 
+    def on_prepare(self, function: F) -> F:
+        """`function` takes the tool's arguments. It returns a Plan, or None to run at once."""
+        self._on_prepare = function
+        return function
+
+    def on_commit(self, function: F) -> F:
+        """`function(plan, context)` carries out an approved plan, and never sees the arguments."""
+        self._on_commit = function
+        return function
+
+    def on_undo(self, function: F) -> F:
+        """`function(receipt, context)` reverts a commit. The receipt is its Outcome's `undo`."""
+        self._on_undo = function
+        return function
+
+    def offer_when(self, condition: Callable[[Settings], bool]) -> None:
+        self._condition = condition
+
+    @cached_property
+    def parameters(self) -> Json:
+        """The JSON Schema of the arguments."""
+        schema: Json = _without_titles(self._signature.model_json_schema())
+        return schema
+
     @cached_property
     def spec(self) -> ToolSpec:
         description = " ".join((inspect.getdoc(self.function) or "").split())
-        return ToolSpec(self.name, description, _trimmed(self._signature.model_json_schema()))
+        return ToolSpec(self.name, description, self.parameters)
 
     def is_set_up(self, settings: Settings) -> bool:
-        return self._needs is None or bool(self._needs(settings))
+        return self._condition(settings)
 
-    async def prepare(self, arguments: Json, workspace: ToolContext) -> Plan | None:
-        if self.kind == "read":
+    async def prepare(self, arguments: Json, context: ToolContext) -> Plan | None:
+        if self.kind == "read" or self.fixed_service:
             return None
-        values = self._checked(arguments)
+        if self._on_commit is None:
+            return await self._plan_from_arguments(arguments)
+        make_plan = self._on_prepare or self.function
+        plan: Plan | None = await self._invoke(make_plan, arguments, context)
+        return plan
+
+    async def run(self, arguments: Json, context: ToolContext) -> Outcome:
+        return _outcome(await self._invoke(self.function, arguments, context))
+
+    async def commit(self, plan: Plan, context: ToolContext) -> Outcome:
+        if self._on_commit:
+            return _outcome(await _call(self._on_commit, plan, context))
+        outcome = await self.run(plan.data["arguments"], context)
+        return Outcome(outcome.text, undo=plan.data) if self._undo else outcome
+
+    async def undo(self, receipt: Json, context: ToolContext) -> str:
+        if self._on_undo:
+            return as_text(await _call(self._on_undo, receipt, context))
+        if self._undo is None:
+            return await super().undo(receipt, context)
+        result = await _call(self._undo, **self._validate(receipt["arguments"]))
+        return tr("Undone.") if result is None else as_text(result)
+
+    async def _plan_from_arguments(self, arguments: Json) -> Plan:
+        values = self._validate(arguments)
         from pydantic_core import to_jsonable_python
 
-        shown = to_jsonable_python(values, fallback=str)
         return arguments_plan(
             self.name,
-            shown,
+            to_jsonable_python(values, fallback=str),
             body=as_text(await _call(self._preview, **values)) if self._preview else "",
             undoable=self._undo is not None,
             data={"arguments": arguments},
         )
 
-    async def run(self, arguments: Json, workspace: ToolContext) -> Outcome:
-        return _outcome(await self._invoke(arguments, workspace))
-
-    async def commit(self, plan: Plan, workspace: ToolContext) -> Outcome:
-        outcome = await self.run(plan.data["arguments"], workspace)
-        return Outcome(outcome.text, undo=plan.data) if self._undo else outcome
-
-    async def undo(self, receipt: Json, workspace: ToolContext) -> str:
-        if self._undo is None:
-            return await super().undo(receipt, workspace)
-        said = await _call(self._undo, **self._checked(receipt["arguments"]))
-        return tr("Undone.") if said is None else as_text(said)
-
-    async def _invoke(self, arguments: Json, workspace: ToolContext) -> Any:
-        values = self._checked(arguments)
-        if self._takes_workspace:
-            values["workspace"] = workspace
-        return await _call(self.function, **values)
+    async def _invoke(self, function: Function, arguments: Json, context: ToolContext) -> Any:
+        injected = {name: context for name, hint in self._hints.items() if hint is ToolContext}
+        return await _call(function, **self._validate(arguments), **injected)
 
     @cached_property
     def _hints(self) -> dict[str, Any]:
         return get_type_hints(self.function, include_extras=True)
-
-    @property
-    def _takes_workspace(self) -> bool:
-        return self._hints.get("workspace") is ToolContext
 
     @cached_property
     def _signature(self) -> "type[BaseModel]":
@@ -105,7 +151,7 @@ class FunctionTool(Tool):
         }
         return create_model(self.name, __config__=ConfigDict(coerce_numbers_to_str=True), **fields)
 
-    def _checked(self, arguments: Json) -> dict[str, Any]:
+    def _validate(self, arguments: Json) -> dict[str, Any]:
         from pydantic import ValidationError
 
         try:
@@ -121,39 +167,6 @@ class FunctionTool(Tool):
                 )
             ) from error
         return {name.removeprefix("field_"): value for name, value in values}
-
-
-class PlannedTool(FunctionTool):
-    """A function that only returns a Plan. `commit` carries that out, and sees no arguments."""
-
-    def __init__(
-        self,
-        function: Function,
-        commit: Function,
-        undo: Function | None,
-        needs: Callable[[Settings], object] | None,
-    ) -> None:
-        super().__init__(function, "write", needs=needs)
-        self._commit, self._restore = commit, undo
-
-    async def prepare(self, arguments: Json, workspace: ToolContext) -> Plan:
-        plan: Plan = await self._invoke(arguments, workspace)
-        return plan
-
-    async def commit(self, plan: Plan, workspace: ToolContext) -> Outcome:
-        return _outcome(await _call(self._commit, plan, workspace))
-
-    async def undo(self, receipt: Json, workspace: ToolContext) -> str:
-        if self._restore is None:
-            return await super().undo(receipt, workspace)
-        return as_text(await _call(self._restore, receipt, workspace))
-
-
-class ServiceTool(FunctionTool):
-    """A function that talks to one fixed service, and so runs unasked."""
-
-    async def prepare(self, arguments: Json, workspace: ToolContext) -> None:
-        return None
 
 
 @overload
@@ -173,7 +186,7 @@ def tool(
     """Make a tool of a function, sync or async. Unless `kind` is "read", each call needs approval.
 
     `preview` and `undo` take the function's own arguments. `preview` returns text for the approval
-    dialog and must change nothing; `undo` takes a finished call back.
+    dialog and must change nothing; `undo` reverts a finished call.
     """
     if kind not in ("read", "network", "write"):
         raise ValueError(f'kind must be "read", "network" or "write", not {kind!r}')
@@ -182,24 +195,8 @@ def tool(
     return FunctionTool(function, kind, preview, undo)
 
 
-def unasked(
-    kind: Kind, needs: Callable[[Settings], object] | None = None
-) -> Callable[[Function], FunctionTool]:
-    """A built-in read, or call to a fixed service, offered only where the settings meet `needs`."""
-    return lambda function: ServiceTool(function, kind, needs=needs)
-
-
-def planned(
-    commit: Function,
-    undo: Function | None = None,
-    needs: Callable[[Settings], object] | None = None,
-) -> Callable[[Function], FunctionTool]:
-    """A built-in write: `commit(plan, workspace)` does it; `undo(receipt, workspace)` reverts."""
-    return lambda function: PlannedTool(function, commit, undo, needs)
-
-
 def arguments_plan(name: str, arguments: Json, **more: Any) -> Plan:
-    """The plan of a tool that has no preview of ours: a table of its arguments."""
+    """The default plan, which shows the arguments as a table."""
     return Plan(
         title=tr("Run {tool}?", tool=name),
         button=tr("Run {tool}", tool=name),
@@ -225,14 +222,14 @@ async def _call(function: Function, /, *args: object, **kwargs: object) -> Any:
     return await in_thread(function, *args, **kwargs)
 
 
-def _trimmed(schema: Any) -> Any:
+def _without_titles(schema: Any) -> Any:
     """Drop pydantic's titles, which cost tokens at every step and say nothing."""
     if isinstance(schema, list):
-        return [_trimmed(each) for each in schema]
+        return [_without_titles(each) for each in schema]
     if not isinstance(schema, dict):
         return schema
     return {
-        key: _trimmed(value)
+        key: _without_titles(value)
         for key, value in schema.items()
         if not (key == "title" and isinstance(value, str))
     }

@@ -19,7 +19,7 @@ Kind = Literal["read", "network", "write"]
 
 @dataclass(frozen=True)
 class ToolContext:
-    """All that a built-in tool can reach. A tool gets it by a parameter named `workspace`."""
+    """All that a built-in tool can reach. A tool gets it by a parameter named `context`."""
 
     home: Home
     settings: Settings
@@ -50,16 +50,16 @@ class Tool(ABC):
         return True
 
     @abstractmethod
-    async def prepare(self, arguments: Json, workspace: ToolContext) -> Plan | None:
+    async def prepare(self, arguments: Json, context: ToolContext) -> Plan | None:
         """Change nothing, and say what the call would do; None if it may run unasked."""
 
     @abstractmethod
-    async def run(self, arguments: Json, workspace: ToolContext) -> Outcome: ...
+    async def run(self, arguments: Json, context: ToolContext) -> Outcome: ...
 
     @abstractmethod
-    async def commit(self, plan: Plan, workspace: ToolContext) -> Outcome:
+    async def commit(self, plan: Plan, context: ToolContext) -> Outcome:
         """Do what the plan says, if it still holds. Raise OutcomeUnknown if you cannot tell."""
 
-    async def undo(self, receipt: Json, workspace: ToolContext) -> str:
+    async def undo(self, receipt: Json, context: ToolContext) -> str:
         """Take an effect back, given its outcome's `undo`, and say what was done."""
         raise StepglassError(tr("This action cannot be undone."))

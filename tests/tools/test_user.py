@@ -25,22 +25,22 @@ def test_no_folder_means_no_tools(home):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "gbk", "utf-16"])
-async def test_a_file_loads_however_it_was_saved(home, write, workspace, encoding):
+async def test_a_file_loads_however_it_was_saved(home, write, context, encoding):
     write("greet.py", f"# coding: {encoding}\n{GREET}".replace("\n", "\r\n"), encoding)
     (tool,), failures = load_user_tools(home)
     assert (tool.source, tool.spec.description, failures) == ("user", "向某人问好。", [])
-    assert (await tool.run({"name": "Li"}, workspace)).text == "你好, Li"
+    assert (await tool.run({"name": "Li"}, context)).text == "你好, Li"
 
 
-async def test_an_edit_is_seen_at_once(home, write, workspace):
+async def test_an_edit_is_seen_at_once(home, write, context):
     write("greet.py", GREET)
     load_user_tools(home)
     write("greet.py", GREET.replace("你好", "再见"))
     (tool,), _ = load_user_tools(home)
-    assert (await tool.run({"name": "Li"}, workspace)).text == "再见, Li"
+    assert (await tool.run({"name": "Li"}, context)).text == "再见, Li"
 
 
-async def test_an_unmarked_tool_asks_and_may_use_types_of_its_own(home, write, workspace):
+async def test_an_unmarked_tool_asks_and_may_use_types_of_its_own(home, write, context):
     write(
         "json.py",
         "from __future__ import annotations\nimport dataclasses, json\nfrom stepglass import tool\n"
@@ -48,8 +48,8 @@ async def test_an_unmarked_tool_asks_and_may_use_types_of_its_own(home, write, w
         "@tool\nasync def move(to: Point):\n    return json.dumps(to.x)\n",
     )
     (tool,), _ = load_user_tools(home)
-    plan = await tool.prepare({"to": {"x": 3}}, workspace)
-    assert (await tool.commit(plan, workspace)).text == "3"
+    plan = await tool.prepare({"to": {"x": 3}}, context)
+    assert (await tool.commit(plan, context)).text == "3"
 
 
 @pytest.mark.parametrize(

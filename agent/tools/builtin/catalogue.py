@@ -13,8 +13,23 @@ from .weather import get_weather
 from .web.fetch_url import fetch_url
 from .web.web_search import web_search
 
+# The model is sent the tools in this order. Add a new one at the end.
 BUILT_IN: tuple[Tool, ...] = (
-    *(get_current_time, calculate, get_weather, save_note, send_email),
-    *(list_notes, read_note, append_note, search_memory, read_result, delegate),
-    *(list_files, read_file, write_file, edit_file, web_search, fetch_url),
+    get_current_time,
+    calculate,
+    get_weather,
+    save_note,
+    send_email,
+    list_notes,
+    read_note,
+    append_note,
+    search_memory,
+    read_result,
+    delegate,
+    list_files,
+    read_file,
+    write_file,
+    edit_file,
+    web_search,
+    fetch_url,
 )

@@ -6,14 +6,14 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from ...base.errors import StepglassError
 from ...base.language import tr
-from ..functions import unasked
+from ..functions import tool
 
 _OFFSET = re.compile(r"(?:utc|gmt)?_*([+-])([01]?\d)(?::?([0-5]\d))?")
 # China has one zone, and the database names it after another city than people do.
 _BEIJING = ("beijing", "china", "北京", "北京时间", "中国", "上海")
 
 
-@unasked("read")
+@tool(kind="read")
 def get_current_time(timezone: str = "") -> str:
     """Get today's date, weekday and time, local by default. Use whenever you need them."""
     now = datetime.now(UTC).astimezone(_zone(timezone))

@@ -2,10 +2,10 @@
 
 from ...base.errors import StepglassError
 from ...base.language import tr
-from ..functions import unasked
+from ..functions import tool
 
 
-@unasked("read")
+@tool(kind="read")
 def delegate(task: str) -> str:
     """Hand a self-contained task to a sub-agent with your tools and get its answer. Use for long
     or independent parts of a big job. It sees nothing of this chat, so state the task in full."""

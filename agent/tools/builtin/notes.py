@@ -8,7 +8,7 @@ from ...base.language import tr
 from ...base.records import Json
 from ...base.text import decode, one_line, storable
 from ...config.home import Home
-from ..functions import planned, unasked
+from ..functions import tool
 from ..plan import Outcome, Plan
 from ..tool import ToolContext
 from .files import changes
@@ -27,42 +27,15 @@ def note_files(home: Home) -> list[Path]:
     return [path for _, path in sorted(found)]
 
 
-def _create(plan: Plan, workspace: ToolContext) -> Outcome:
-    data = plan.body.encode()
-    path = changes.create(workspace.home.notes, plan.data["stem"], ".md", data)
-    return Outcome(
-        tr("Saved the note as {path} ({size} bytes).", path=path, size=len(data)),
-        undo=changes.receipt(path, None, data),
-        file=str(path),
-    )
-
-
-def _append(plan: Plan, workspace: ToolContext) -> Outcome:
-    path = workspace.home.notes / plan.data["name"]
-    data = _extended(path, changes.content(path) or b"", plan.body)
-    return Outcome(
-        tr("Added to the note {path} (now {size} bytes).", path=path, size=len(data)),
-        undo=changes.replace(path, plan.data["before"], data),
-        file=str(path),
-    )
-
-
-def _undo(receipt: Json, workspace: ToolContext) -> str:
-    # By name, so that it works in a home that has been moved, and on nothing but a note.
-    return changes.restore(
-        receipt | {"path": str(workspace.home.notes / Path(receipt["path"]).name)}
-    )
-
-
-@planned(_create, _undo)
-def save_note(title: str, content: str, workspace: ToolContext) -> Plan:
+@tool(kind="write")
+def save_note(title: str, content: str, context: ToolContext) -> Plan:
     """Save a new note. Use when the user asks to note, save or write something down."""
     heading = f"# {' '.join(title.split())}"
     has_heading = not title.strip() or content.partition("\n")[0].strip() == heading
     text = storable(content if has_heading else f"{heading}\n\n{content}")
     text += "" if text.endswith("\n") else "\n"
     stem = _stem(title)
-    path = next(changes.free_paths(workspace.home.notes, stem, ".md"))
+    path = next(changes.free_paths(context.home.notes, stem, ".md"))
     if len(text.encode()) > changes.MAX_MEGABYTES * 2**20:
         raise changes.too_large(path)
     return Plan(
@@ -76,10 +49,21 @@ def save_note(title: str, content: str, workspace: ToolContext) -> Plan:
     )
 
 
-@planned(_append, _undo)
-def append_note(title: str, content: str, workspace: ToolContext) -> Plan:
+@save_note.on_commit
+def _create(plan: Plan, context: ToolContext) -> Outcome:
+    data = plan.body.encode()
+    path = changes.create(context.home.notes, plan.data["stem"], ".md", data)
+    return Outcome(
+        tr("Saved the note as {path} ({size} bytes).", path=path, size=len(data)),
+        undo=changes.receipt(path, None, data),
+        file=str(path),
+    )
+
+
+@tool(kind="write")
+def append_note(title: str, content: str, context: ToolContext) -> Plan:
     """Add text to the end of an existing note."""
-    path, before = _find(title, workspace.home)
+    path, before = _find(title, context.home)
     text = storable(content)
     _extended(path, before, text)  # what cannot work is refused before anyone is asked
     return Plan(
@@ -93,20 +77,38 @@ def append_note(title: str, content: str, workspace: ToolContext) -> Plan:
     )
 
 
-@unasked("read")
-def list_notes(workspace: ToolContext) -> str:
+@append_note.on_commit
+def _append(plan: Plan, context: ToolContext) -> Outcome:
+    path = context.home.notes / plan.data["name"]
+    data = _extended(path, changes.content(path) or b"", plan.body)
+    return Outcome(
+        tr("Added to the note {path} (now {size} bytes).", path=path, size=len(data)),
+        undo=changes.replace(path, plan.data["before"], data),
+        file=str(path),
+    )
+
+
+@save_note.on_undo
+@append_note.on_undo
+def _undo(receipt: Json, context: ToolContext) -> str:
+    # By name, so that it works in a home that has been moved, and on nothing but a note.
+    return changes.restore(receipt | {"path": str(context.home.notes / Path(receipt["path"]).name)})
+
+
+@tool(kind="read")
+def list_notes(context: ToolContext) -> str:
     """List the titles of the user's saved notes."""
     lines = [
         f"{path.stem} ({datetime.fromtimestamp(path.stat().st_mtime):%Y-%m-%d})"
-        for path in note_files(workspace.home)
+        for path in note_files(context.home)
     ]
     return "\n".join(lines) or tr("There are no notes yet.")
 
 
-@unasked("read")
-def read_note(title: str, workspace: ToolContext) -> str:
+@tool(kind="read")
+def read_note(title: str, context: ToolContext) -> str:
     """Read a saved note by its title."""
-    _, data = _find(title, workspace.home)
+    _, data = _find(title, context.home)
     return decode(data) or tr("The file is empty.")
 
 

@@ -3,15 +3,15 @@
 from ...base.errors import StepglassError
 from ...base.language import tr
 from ...base.paging import page
-from ..functions import unasked
+from ..functions import tool
 from ..tool import ToolContext
 
 
-@unasked("read")
-async def read_result(call_id: str, offset: int = 0, *, workspace: ToolContext) -> str:
+@tool(kind="read")
+async def read_result(call_id: str, offset: int = 0, *, context: ToolContext) -> str:
     """Read on in a long result, message or attachment of which you saw only a part. Use the id
     and the character offset that its note gives."""
-    text = workspace.stored_text(call_id.strip())
+    text = context.stored_text(call_id.strip())
     if text is None:
         raise StepglassError(
             tr("Nothing in this chat has the id {id}. Use the id from the note.", id=call_id)
@@ -20,4 +20,4 @@ async def read_result(call_id: str, offset: int = 0, *, workspace: ToolContext) 
         raise StepglassError(
             tr("The text has {size} characters. Give an offset below that.", size=len(text))
         )
-    return page(text, call_id.strip(), workspace.page_tokens, offset)
+    return page(text, call_id.strip(), context.page_tokens, offset)

@@ -2,14 +2,14 @@
 
 from ...base.errors import StepglassError
 from ...base.language import tr
-from ..functions import unasked
+from ..functions import tool
 from ..tool import ToolContext
 
 
-@unasked("read")
-async def search_memory(query: str, *, workspace: ToolContext) -> str:
+@tool(kind="read")
+async def search_memory(query: str, *, context: ToolContext) -> str:
     """Search the user's notes and past chats. Use when they refer to something they told you or
     saved earlier that is not in this chat."""
-    if workspace.recall is None:
+    if context.recall is None:
         raise StepglassError(tr("There is no memory to search here."))
-    return await workspace.recall(query)
+    return await context.recall(query)

@@ -12,7 +12,7 @@ from msgspec import Struct
 from ...base.errors import StepglassError
 from ...base.language import tr
 from ...base.text import one_line
-from ..functions import unasked
+from ..functions import tool
 from ..tool import ToolContext
 from .clock import weekday
 from .web import http
@@ -70,11 +70,11 @@ class Forecast(Struct, frozen=True):
     daily_units: dict[str, str] = {}
 
 
-@unasked("network")
-async def get_weather(city: str, workspace: ToolContext, day: Day = "week") -> str:
+@tool(kind="network")
+async def get_weather(city: str, context: ToolContext, day: Day = "week") -> str:
     """Get a city's weather now and for the next 7 days, or for one day. Use for any question
     about weather."""
-    service = workspace.settings.weather
+    service = context.settings.weather
     name, regions = _parts(city)
     places = await _search(service.geocoding_url, name)
     if not places and not regions and (joined := _JOINED[bool(_CHINESE.match(name))].match(name)):
@@ -98,6 +98,9 @@ async def get_weather(city: str, workspace: ToolContext, day: Day = "week") -> s
     if regions and not any(map(place.lies_in, regions)):
         lines.insert(0, tr("This may not be the place in {region}.", region=", ".join(regions)))
     return "\n".join([place.label, *lines, tr("Weather data by Open-Meteo.com")])
+
+
+get_weather.fixed_service = True
 
 
 def _parts(city: str) -> tuple[str, list[str]]:

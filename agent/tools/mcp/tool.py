@@ -32,7 +32,7 @@ class McpTool(Tool):
     def spec(self) -> ToolSpec:
         return ToolSpec(self.name, self.definition.description, self.definition.parameters)
 
-    async def prepare(self, arguments: Json, workspace: ToolContext) -> Plan | None:
+    async def prepare(self, arguments: Json, context: ToolContext) -> Plan | None:
         now = await self._server.definition(self.definition.name)
         if missing := [key for key in now.parameters.get("required", ()) if key not in arguments]:
             raise StepglassError(
@@ -49,16 +49,16 @@ class McpTool(Tool):
             data={"arguments": arguments, "definition": now.digest},
         )
 
-    async def run(self, arguments: Json, workspace: ToolContext) -> Outcome:
+    async def run(self, arguments: Json, context: ToolContext) -> Outcome:
         try:
-            return await self._call(arguments, self._marks.load().get(self.name), workspace)
+            return await self._call(arguments, self._marks.load().get(self.name), context)
         except OutcomeUnknown as error:  # a read changes nothing, so it has simply failed
             raise StepglassError(str(error)) from None
 
-    async def commit(self, plan: Plan, workspace: ToolContext) -> Outcome:
-        return await self._call(plan.data["arguments"], plan.data["definition"], workspace)
+    async def commit(self, plan: Plan, context: ToolContext) -> Outcome:
+        return await self._call(plan.data["arguments"], plan.data["definition"], context)
 
-    async def _call(self, arguments: Json, allowed: str | None, workspace: ToolContext) -> Outcome:
+    async def _call(self, arguments: Json, allowed: str | None, context: ToolContext) -> Outcome:
         name = self.definition.name
         if (await self._server.definition(name)).digest != allowed:
             raise StepglassError(
@@ -67,4 +67,4 @@ class McpTool(Tool):
                     tool=self.name,
                 )
             )
-        return await self._server.call(name, arguments, workspace.settings.limits.tool_seconds)
+        return await self._server.call(name, arguments, context.settings.limits.tool_seconds)

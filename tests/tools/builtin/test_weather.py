@@ -37,13 +37,13 @@ class Service(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def service(workspace):
+def service(context):
     with HTTPServer(("127.0.0.1", 0), Service) as server:
         server.queries, server.status = [], 200
         server.places = {"London": recorded("geocoding-results")}
         server.forecast = recorded("forecast-daily-7-days")
         url = f"http://127.0.0.1:{server.server_port}"
-        here = replace(workspace, settings=Settings(weather=Weather(url, url)))
+        here = replace(context, settings=Settings(weather=Weather(url, url)))
         server.ask = lambda city: get_weather(city, here)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server

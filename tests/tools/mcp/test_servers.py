@@ -22,9 +22,9 @@ OURS = {"command": sys.executable, "args": ["-P", SCRIPT]}
 
 
 @pytest.fixture
-async def servers(home, workspace, monkeypatch):
+async def servers(home, context, monkeypatch):
     monkeypatch.setattr(server_module, "WAIT_SECONDS", 90)  # for a busy machine
-    servers = McpServers(home, workspace.keys)
+    servers = McpServers(home, context.keys)
     yield servers
     await servers.close()
 
@@ -40,11 +40,11 @@ def start(home, servers):
 
 
 @pytest.fixture
-def approve(workspace):
+def approve(context):
     async def approve(tool, seconds=60, **arguments):
-        settings = change(workspace.settings, limits=Limits(tool_seconds=seconds))
-        plan = await tool.prepare(arguments, workspace)
-        return await tool.commit(plan, replace(workspace, settings=settings))
+        settings = change(context.settings, limits=Limits(tool_seconds=seconds))
+        plan = await tool.prepare(arguments, context)
+        return await tool.commit(plan, replace(context, settings=settings))
 
     return approve
 
@@ -70,7 +70,7 @@ async def until(condition):
             await asyncio.sleep(0.02)
 
 
-async def test_the_real_time_and_git_servers_work_side_by_side(start, approve, workspace, tmp_path):
+async def test_the_real_time_and_git_servers_work_side_by_side(start, approve, context, tmp_path):
     subprocess.run(["git", "init", "-q", tmp_path], check=True)
     (tmp_path / "tea.txt").write_text("green")
     tools = await start(
@@ -88,10 +88,10 @@ async def test_the_real_time_and_git_servers_work_side_by_side(start, approve, w
         return subprocess.check_output(["git", "-C", tmp_path, "ls-files"], text=True).split()
 
     add = tools["git__git_add"]
-    plan = await add.prepare({"repo_path": str(tmp_path), "files": ["tea.txt"]}, workspace)
+    plan = await add.prepare({"repo_path": str(tmp_path), "files": ["tea.txt"]}, context)
     assert ("files", '["tea.txt"]') in plan.fields
     assert staged() == []
-    assert (await add.commit(plan, workspace)).ok
+    assert (await add.commit(plan, context)).ok
     assert staged() == ["tea.txt"]
 
 
@@ -112,29 +112,29 @@ async def test_a_server_starts_on_first_use_stays_and_leaves_no_child(
 
 
 async def test_a_read_mark_and_a_plan_lapse_when_the_definition_changes(
-    home, servers, start, approve, workspace
+    home, servers, start, approve, context
 ):
     tools, arguments = await start(a=OURS), {"text": "hi"}
-    earlier = await tools["a__echo"].prepare(arguments, workspace)
+    earlier = await tools["a__echo"].prepare(arguments, context)
     with pytest.raises(StepglassError, match="nothing was run"):
-        await tools["a__echo"].run(arguments, workspace)
+        await tools["a__echo"].run(arguments, context)
     servers.mark_read("a__echo", True)
     await servers.close()
     tools = await start()
     echo = tools["a__echo"]
-    assert (echo.kind, await echo.prepare(arguments, workspace)) == ("read", None)
-    assert (await echo.run(arguments, workspace)).text == "hi"
+    assert (echo.kind, await echo.prepare(arguments, context)) == ("read", None)
+    assert (await echo.run(arguments, context)).text == "hi"
 
     await approve(tools["a__redefine"])
-    assert "definition has changed" in (await echo.prepare(arguments, workspace)).text()
+    assert "definition has changed" in (await echo.prepare(arguments, context)).text()
     assert (await start())["a__echo"].kind == "write"
-    for attempt in (echo.commit(earlier, workspace), echo.run(arguments, workspace)):
+    for attempt in (echo.commit(earlier, context), echo.run(arguments, context)):
         with pytest.raises(StepglassError, match="nothing was run"):
             await attempt
 
 
 async def test_a_write_with_no_answer_is_unknown_and_a_read_has_failed(
-    servers, start, approve, workspace
+    servers, start, approve, context
 ):
     tools = await start(a=OURS)
     with pytest.raises(OutcomeUnknown, match="did not answer in time"):
@@ -148,18 +148,18 @@ async def test_a_write_with_no_answer_is_unknown_and_a_read_has_failed(
     assert servers.problems() == []
     servers.mark_read("a__die", True)
     with pytest.raises(StepglassError) as failure:
-        await tools["a__die"].run({}, workspace)
+        await tools["a__die"].run({}, context)
     assert not isinstance(failure.value, OutcomeUnknown)
 
 
 async def test_a_server_that_died_while_a_call_waited_is_started_for_it(
-    servers, start, approve, workspace
+    servers, start, approve, context
 ):
     tools = await start(a=OURS)
-    plan = await tools["a__echo"].prepare({"text": "hi"}, workspace)
+    plan = await tools["a__echo"].prepare({"text": "hi"}, context)
     os.kill(int((await approve(tools["a__pid"])).text), 9)
     await until(servers.problems)
-    assert (await tools["a__echo"].commit(plan, workspace)).text == "hi"
+    assert (await tools["a__echo"].commit(plan, context)).text == "hi"
 
 
 async def test_failing_servers_are_reported_and_the_rest_go_on(servers, start, site):

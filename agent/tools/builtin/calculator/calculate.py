@@ -9,7 +9,7 @@ from fractions import Fraction
 from ....base.errors import StepglassError
 from ....base.language import tr
 from ....base.text import one_line
-from ...functions import unasked
+from ...functions import tool
 from .arithmetic import CONSTANTS, MAX_DIGITS, OF_ONE, OF_SEVERAL, PI, Arithmetic
 
 MAX_LENGTH = 100_000
@@ -39,7 +39,7 @@ _TOKEN = re.compile(
 )
 
 
-@unasked("read")
+@tool(kind="read")
 def calculate(expression: str) -> str:
     """Do arithmetic, such as (2+3)*4 or sqrt(2). Use only when you have numbers to work on."""
     if len(expression) > MAX_LENGTH:

@@ -11,9 +11,8 @@ from ....base.errors import StepglassError
 from ....base.language import tr
 from ....base.records import Json, Record
 from ....base.text import one_line, storable
-from ....config.settings import Settings
 from ....documents.reading import NEVER_TEXT, read_document
-from ...functions import planned, unasked
+from ...functions import tool
 from ...plan import Outcome, Plan
 from ...tool import ToolContext
 from . import changes, folders
@@ -36,21 +35,17 @@ class Change(Record, frozen=True):
         return file.text[: self.start] + self.text + file.text[self.end :]
 
 
-def _has_folders(settings: Settings) -> bool:
-    return bool(settings.files.folders)
-
-
-@unasked("read", needs=_has_folders)
-def list_files(workspace: ToolContext, path: str = ".") -> str:
+@tool(kind="read")
+def list_files(context: ToolContext, path: str = ".") -> str:
     """List the files in one of the user's folders. Leave path out for the main folder."""
-    folder = folders.locate(path, workspace)
+    folder = folders.locate(path, context)
     with changes.explained(folder):
         names = sorted((path.name for path in folder.iterdir()), key=lambda n: (n.casefold(), n))
     entries = filter(None, (_entry(folder / name) for name in names[:MAX_LISTED]))
     lines = [f"{folder}:", *entries] if names else [tr("{path} is empty.", path=folder)]
     if len(names) > MAX_LISTED:
         lines.append(tr("{count} more are not listed.", count=len(names) - MAX_LISTED))
-    first, *others = folders.granted(workspace)
+    first, *others = folders.granted(context)
     if others and folder == first:
         lines.append(tr("Other granted folders: {folders}", folders=", ".join(map(str, others))))
     return "\n".join(lines)
@@ -70,39 +65,19 @@ def _entry(path: Path) -> str:
     return f"{name} ({status.st_size} B, {changed:%Y-%m-%d})"
 
 
-@unasked("read", needs=_has_folders)
-def read_file(path: str, workspace: ToolContext) -> Outcome:
+@tool(kind="read")
+def read_file(path: str, context: ToolContext) -> Outcome:
     """Read one of the user's files: text, CSV, Excel, Word, PDF or an image."""
-    document = read_document(folders.locate(path, workspace))
+    document = read_document(folders.locate(path, context))
     if document.image:
         return Outcome(tr("{name} is an image.", name=document.name), images=(document.image,))
     return Outcome(document.text or tr("The file is empty."))
 
 
-def _commit(plan: Plan, workspace: ToolContext) -> Outcome:
-    change = msgspec.convert(plan.data, Change)
-    path = folders.locate_again(change.path, workspace)
-    before = changes.content(path)
-    if changes.fingerprint(before) != change.before:
-        raise changes.changed_since_preview(path)
-    file = SavedText.of(path, before or b"")
-    data = file.encode(change.applied(file))
-    return Outcome(
-        tr("Wrote {path} ({size} bytes).", path=path, size=len(data)),
-        undo=changes.replace(path, change.before, data),
-        file=str(path),
-    )
-
-
-def _undo(receipt: Json, workspace: ToolContext) -> str:
-    folders.locate_again(receipt["path"], workspace)
-    return changes.restore(receipt)
-
-
-@planned(_commit, _undo, needs=_has_folders)
-def write_file(path: str, content: str, workspace: ToolContext) -> Plan:
+@tool(kind="write")
+def write_file(path: str, content: str, context: ToolContext) -> Plan:
     """Create a text file in the user's folders, or replace all of one."""
-    target = folders.locate(path, workspace)
+    target = folders.locate(path, context)
     if target.suffix.lower() in NEVER_TEXT:
         raise StepglassError(
             tr(
@@ -117,16 +92,44 @@ def write_file(path: str, content: str, workspace: ToolContext) -> Plan:
     return _plan(file, Change(str(target), changes.fingerprint(before), 0, len(file.text), text))
 
 
-@planned(_commit, _undo, needs=_has_folders)
-def edit_file(path: str, old_text: str, new_text: str, workspace: ToolContext) -> Plan:
+@tool(kind="write")
+def edit_file(path: str, old_text: str, new_text: str, context: ToolContext) -> Plan:
     """Change part of a text file. old_text must occur in it exactly once."""
-    target = folders.locate(path, workspace)
+    target = folders.locate(path, context)
     if (before := changes.content(target)) is None:
         raise StepglassError(tr("There is no file {path}. Check the path.", path=target))
     file = SavedText.of(target, before)
     start, end = _find(file, LINE_END.sub("\n", old_text))
     text = storable(file.with_line_ends(new_text))
     return _plan(file, Change(str(target), changes.fingerprint(before), start, end, text))
+
+
+@write_file.on_commit
+@edit_file.on_commit
+def _commit(plan: Plan, context: ToolContext) -> Outcome:
+    change = msgspec.convert(plan.data, Change)
+    path = folders.locate_again(change.path, context)
+    before = changes.content(path)
+    if changes.fingerprint(before) != change.before:
+        raise changes.changed_since_preview(path)
+    file = SavedText.of(path, before or b"")
+    data = file.encode(change.applied(file))
+    return Outcome(
+        tr("Wrote {path} ({size} bytes).", path=path, size=len(data)),
+        undo=changes.replace(path, change.before, data),
+        file=str(path),
+    )
+
+
+@write_file.on_undo
+@edit_file.on_undo
+def _undo(receipt: Json, context: ToolContext) -> str:
+    folders.locate_again(receipt["path"], context)
+    return changes.restore(receipt)
+
+
+for _tool in (list_files, read_file, write_file, edit_file):
+    _tool.offer_when(lambda settings: bool(settings.files.folders))
 
 
 def _find(file: SavedText, wanted: str) -> tuple[int, int]:

@@ -10,15 +10,15 @@ from ....config.addresses import clean_value
 from ...tool import ToolContext
 
 
-def granted(workspace: ToolContext) -> list[Path]:
+def granted(context: ToolContext) -> list[Path]:
     """A relative folder is taken from the user's own, since we may be started from anywhere."""
-    named = filter(None, map(clean_value, workspace.settings.files.folders))
+    named = filter(None, map(clean_value, context.settings.files.folders))
     return [_real(Path.home(), folder) for folder in named]
 
 
-def locate(written: str, workspace: ToolContext) -> Path:
+def locate(written: str, context: ToolContext) -> Path:
     """Where a path really leads, with links and `..` followed, if that is a granted place."""
-    folders = granted(workspace)
+    folders = granted(context)
     if not folders:
         raise StepglassError(tr("No folder has been granted. Add one in Settings."))
     if "\0" in written or len(written) > 4096 or storable(written) != written:
@@ -35,16 +35,16 @@ def locate(written: str, workspace: ToolContext) -> Path:
                 folders=", ".join(map(str, folders)),
             )
         )
-    if is_ours(path, workspace):
+    if is_ours(path, context):
         raise StepglassError(
             tr("{path} is part of Stepglass's own data, which file tools never touch.", path=path)
         )
     return path
 
 
-def locate_again(planned: str, workspace: ToolContext) -> Path:
+def locate_again(planned: str, context: ToolContext) -> Path:
     """A plan's path, if it is still granted and no link has since been put in its way."""
-    path = locate(planned, workspace)
+    path = locate(planned, context)
     if path != Path(planned):
         raise StepglassError(
             tr("{path} changed after the preview, so nothing was done. Ask again.", path=planned)
@@ -52,9 +52,9 @@ def locate_again(planned: str, workspace: ToolContext) -> Path:
     return path
 
 
-def is_ours(path: Path, workspace: ToolContext) -> bool:
+def is_ours(path: Path, context: ToolContext) -> bool:
     """By identity too, since a disk that ignores letter case has many names for one folder."""
-    home = workspace.home.root
+    home = context.home.root
     return path.is_relative_to(home) or any(_same(each, home) for each in (path, *path.parents))
 
 

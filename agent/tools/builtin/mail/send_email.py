@@ -12,7 +12,7 @@ from ....base.records import Json, Record
 from ....base.text import storable
 from ....base.threads import in_thread
 from ....config.settings import Email
-from ...functions import planned
+from ...functions import tool
 from ...plan import Outcome, Plan
 from ...tool import ToolContext
 from ..files import changes, folders
@@ -44,59 +44,17 @@ class MailData(Record, frozen=True):
     attachments: dict[str, str]  # path and fingerprint
 
 
-async def _send(plan: Plan, workspace: ToolContext) -> Outcome:
-    letter, account = msgspec.convert(plan.data, MailData), workspace.settings.email
-    if letter.account != _identity(account):
-        raise StepglassError(
-            tr("The mail account changed after the preview, so nothing was sent. Ask again.")
-        )
-    message = await in_thread(_message, letter, plan.body, workspace)
-    if not letter.account:
-        return await in_thread(_save_draft, letter, message, workspace)
-    password = await workspace.keys.get(smtp.password_name(account))
-    refused = await smtp.deliver(account, password, plan.recipients, message)
-    accepted = [address for address in plan.recipients if address not in refused]
-    lines = [
-        tr("Not sent to {address}: the server refused it ({cause}).", address=address, cause=cause)
-        for address, cause in refused.items()
-    ]
-    if accepted:
-        sent = tr("Sent. The server accepted the email for {to}.", to=", ".join(accepted))
-        lines.insert(0, sent)
-    return Outcome("\n".join(lines), ok=bool(accepted))
-
-
-def _save_draft(letter: MailData, message: bytes, workspace: ToolContext) -> Outcome:
-    stem = changes.file_stem(letter.subject, otherwise="Draft")
-    path = changes.create(workspace.home.outbox, stem, ".eml", message)
-    return Outcome(
-        tr(
-            "Not sent: no mail account is set up. The email was saved as a draft, {path} "
-            "({size} bytes), to open and send from a mail program.",
-            path=path,
-            size=len(message),
-        ),
-        undo=changes.receipt(path, None, message),
-        file=str(path),
-    )
-
-
-def _discard_draft(receipt: Json, workspace: ToolContext) -> str:
-    path = workspace.home.outbox / Path(receipt["path"]).name
-    return changes.restore(receipt | {"path": str(path)}, 2 * MAX_ATTACHED_MEGABYTES)
-
-
-@planned(_send, _discard_draft)
+@tool(kind="write")
 def send_email(
     to: OneOrMany,
     subject: str,
     body: str,
-    workspace: ToolContext,
+    context: ToolContext,
     cc: OneOrMany = "",
     attachments: OneOrMany = "",
 ) -> Plan:
     """Send an email. Use when the user asks to email someone. Attachments are file paths."""
-    account = workspace.settings.email
+    account = context.settings.email
     first = mailboxes(to or "")
     if not first:
         raise StepglassError(tr("The email has no recipient. Give an address in “to”."))
@@ -105,7 +63,7 @@ def send_email(
             tr("The subject is over {most} characters long. Shorten it.", most=MAX_SUBJECT)
         )
     addressed = {each.address.lower() for each in first}
-    files = _attached(_paths(attachments, workspace))
+    files = _attached(_paths(attachments, context))
     letter = MailData(
         account=_identity(account),
         sender=smtp.sender(account) if account.host.strip() or account.sender.strip() else None,
@@ -139,6 +97,50 @@ def send_email(
     )
 
 
+@send_email.on_commit
+async def _send(plan: Plan, context: ToolContext) -> Outcome:
+    letter, account = msgspec.convert(plan.data, MailData), context.settings.email
+    if letter.account != _identity(account):
+        raise StepglassError(
+            tr("The mail account changed after the preview, so nothing was sent. Ask again.")
+        )
+    message = await in_thread(_message, letter, plan.body, context)
+    if not letter.account:
+        return await in_thread(_save_draft, letter, message, context)
+    password = await context.keys.get(smtp.password_name(account))
+    refused = await smtp.deliver(account, password, plan.recipients, message)
+    accepted = [address for address in plan.recipients if address not in refused]
+    lines = [
+        tr("Not sent to {address}: the server refused it ({cause}).", address=address, cause=cause)
+        for address, cause in refused.items()
+    ]
+    if accepted:
+        sent = tr("Sent. The server accepted the email for {to}.", to=", ".join(accepted))
+        lines.insert(0, sent)
+    return Outcome("\n".join(lines), ok=bool(accepted))
+
+
+def _save_draft(letter: MailData, message: bytes, context: ToolContext) -> Outcome:
+    stem = changes.file_stem(letter.subject, otherwise="Draft")
+    path = changes.create(context.home.outbox, stem, ".eml", message)
+    return Outcome(
+        tr(
+            "Not sent: no mail account is set up. The email was saved as a draft, {path} "
+            "({size} bytes), to open and send from a mail program.",
+            path=path,
+            size=len(message),
+        ),
+        undo=changes.receipt(path, None, message),
+        file=str(path),
+    )
+
+
+@send_email.on_undo
+def _discard_draft(receipt: Json, context: ToolContext) -> str:
+    path = context.home.outbox / Path(receipt["path"]).name
+    return changes.restore(receipt | {"path": str(path)}, 2 * MAX_ATTACHED_MEGABYTES)
+
+
 def _identity(account: Email) -> str:
     """All that decides where a mail goes, and as whom."""
     if not account.host.strip():
@@ -146,11 +148,11 @@ def _identity(account: Email) -> str:
     return f"{account.security} {smtp.server(account)} {account.username} {account.sender}"
 
 
-def _paths(written: str | list[str] | None, workspace: ToolContext) -> list[Path]:
+def _paths(written: str | list[str] | None, context: ToolContext) -> list[Path]:
     if isinstance(written, str):  # a comma parts two files, unless it is in one's name
-        is_one = "," not in written or folders.locate(written, workspace).exists()
+        is_one = "," not in written or folders.locate(written, context).exists()
         written = written.splitlines() if is_one else written.split(",")
-    return [folders.locate(each.strip(), workspace) for each in written or [] if each.strip()]
+    return [folders.locate(each.strip(), context) for each in written or [] if each.strip()]
 
 
 def _attached(paths: list[Path]) -> dict[Path, bytes]:
@@ -169,7 +171,7 @@ def _attached(paths: list[Path]) -> dict[Path, bytes]:
     return files
 
 
-def _message(letter: MailData, body: str, workspace: ToolContext) -> bytes:
+def _message(letter: MailData, body: str, context: ToolContext) -> bytes:
     from email import policy, utils
     from email.message import EmailMessage
 
@@ -197,7 +199,7 @@ def _message(letter: MailData, body: str, workspace: ToolContext) -> bytes:
         if value:
             message.set_raw(name, value)
     message.set_content(body)
-    files = _attached([folders.locate_again(path, workspace) for path in letter.attachments])
+    files = _attached([folders.locate_again(path, context) for path in letter.attachments])
     for path, data in files.items():
         if changes.fingerprint(data) != letter.attachments[str(path)]:
             raise changes.changed_since_preview(path)

@@ -6,135 +6,122 @@ from urllib.parse import urljoin
 
 from ....base.errors import StepglassError
 from ....base.language import tr
-from ....base.records import Json
 from ....base.text import storable
 from ....base.threads import in_thread
-from ....config.settings import Settings
-from ....models.messages import ToolSpec
+from ...functions import tool
 from ...plan import Outcome, Plan
-from ...tool import Tool, ToolContext
+from ...tool import ToolContext
 from .download import Download, PrivateAddress, download, resolve
 from .urls import Url, is_private, looks_private, parse_url, parse_urls, same_site, typed_urls
 
 SECONDS = 30
 MAX_REDIRECTS = 10
 
-Permission = Literal["none", "public", "private too"]  # how far a URL may be followed unasked
+# Which IP addresses a URL may lead to without approval.
+Permission = Literal["none", "public", "private too"]
+
+# These hosts resolved to a private address, so their next plan must warn of that.
+_known_private_hosts: set[str] = set()
 
 
-def permission_for(url: Url, workspace: ToolContext) -> Permission:
-    if any(url in typed_urls(message) for message in workspace.typed):
+def permission_for(url: Url, context: ToolContext) -> Permission:
+    if any(url in typed_urls(message) for message in context.typed):
         return "private too"
-    if url.site in workspace.allowed_hosts:
+    if url.site in context.allowed_hosts:
         # Allowing a public name does not cover its turning to a private address later.
         return "private too" if looks_private(url.host) else "public"
-    return "public" if url in parse_urls(workspace.found_urls) else "none"
+    return "public" if url in parse_urls(context.found_urls) else "none"
 
 
-class FetchUrl(Tool):
-    name = "fetch_url"
-    kind = "network"
+@tool(kind="network")
+async def fetch_url(url: str, context: ToolContext, links: object = False) -> Outcome:
+    """Read the text of a web page or PDF. Use for a URL that the user gave or a search returned,
+    copied exactly. Set links to true to see where the page's links lead."""
+    target = parse_url(url)
+    permission = await in_thread(permission_for, target, context)
+    return await _fetch(target, permission, _is_true(links), context)
 
-    def __init__(self) -> None:
-        self._turned_out_private: set[str] = set()  # hosts whose next plan must say so
 
-    @property
-    def spec(self) -> ToolSpec:
-        return ToolSpec(
-            self.name,
-            "Read the text of a web page or PDF. Use for a URL that the user gave or a search "
-            "returned, copied exactly. Set links to true to see where the page's links lead.",
-            {
-                "type": "object",
-                "properties": {"url": {"type": "string"}, "links": {"type": "boolean"}},
-                "required": ["url"],
-            },
-        )
+fetch_url.offer_when(lambda settings: settings.web.enabled)
+# Any value is accepted for `links`, but the model is asked for a boolean.
+fetch_url.parameters = {
+    "type": "object",
+    "properties": {"url": {"type": "string"}, "links": {"type": "boolean"}},
+    "required": ["url"],
+}
 
-    def is_set_up(self, settings: Settings) -> bool:
-        return settings.web.enabled
 
-    async def prepare(self, arguments: Json, workspace: ToolContext) -> Plan | None:
-        url = _url(arguments)
-        leave = await in_thread(permission_for, url, workspace)
-        if leave == "private too":
+@fetch_url.on_prepare
+async def _plan_if_needed(url: str, context: ToolContext, links: object) -> Plan | None:
+    target = parse_url(url)
+    permission = await in_thread(permission_for, target, context)
+    if permission == "private too":
+        return None
+    # Even a DNS look-up sends the host name out, so an unapproved name is not looked up.
+    private = looks_private(target.host) or target.host in _known_private_hosts
+    if permission == "public" and not private:
+        private = any(map(is_private, await resolve(target)))
+        if not private:
             return None
-        # Even a look-up carries the name out, so an unapproved one is not looked up.
-        private = looks_private(url.host) or url.host in self._turned_out_private
-        if leave == "public" and not private:
-            private = any(map(is_private, await resolve(url)))
-            if not private:
-                return None
-        warnings = []
-        if leave == "none":
-            warnings.append(
-                tr("You did not type this address. All that is in it goes to the site.")
-            )
-        if private:
-            warnings.append(tr("This address is on your computer or your private network."))
-        return Plan(
-            title=tr("Fetch this page?"),
-            button=tr("Fetch page"),
-            fields=((tr("Site"), url.site), ("URL", str(url))),
-            warnings=tuple(warnings),
-            host=url.site,
-            data={"url": str(url), "links": _wants_links(arguments), "private": private},
-        )
+    warnings = []
+    if permission == "none":
+        warnings.append(tr("You did not type this address. All that is in it goes to the site."))
+    if private:
+        warnings.append(tr("This address is on your computer or your private network."))
+    return Plan(
+        title=tr("Fetch this page?"),
+        button=tr("Fetch page"),
+        fields=((tr("Site"), target.site), ("URL", str(target))),
+        warnings=tuple(warnings),
+        host=target.site,
+        data={"url": str(target), "links": _is_true(links), "private": private},
+    )
 
-    async def run(self, arguments: Json, workspace: ToolContext) -> Outcome:
-        url = _url(arguments)
-        leave = await in_thread(permission_for, url, workspace)
-        return await self._fetch(url, leave, _wants_links(arguments), workspace)
 
-    async def commit(self, plan: Plan, workspace: ToolContext) -> Outcome:
-        leave: Permission = "private too" if plan.data["private"] else "public"
-        return await self._fetch(parse_url(plan.data["url"]), leave, plan.data["links"], workspace)
+@fetch_url.on_commit
+async def _fetch_approved(plan: Plan, context: ToolContext) -> Outcome:
+    permission: Permission = "private too" if plan.data["private"] else "public"
+    return await _fetch(parse_url(plan.data["url"]), permission, plan.data["links"], context)
 
-    async def _fetch(
-        self, url: Url, leave: Permission, links: bool, workspace: ToolContext
-    ) -> Outcome:
+
+async def _fetch(url: Url, permission: Permission, links: bool, context: ToolContext) -> Outcome:
+    try:
+        async with asyncio.timeout(SECONDS):
+            url, got = await _follow_redirects(url, permission, context)
+            return Outcome(storable(f"{url}\n\n{await in_thread(_readable, url, got, links)}"))
+    except TimeoutError:
+        raise StepglassError(
+            tr("{url} took longer than {seconds} seconds.", url=url, seconds=SECONDS)
+        ) from None
+
+
+async def _follow_redirects(
+    url: Url, permission: Permission, context: ToolContext
+) -> tuple[Url, Download]:
+    """Download the page, and check the permission again at each redirect."""
+    for _ in range(MAX_REDIRECTS + 1):
         try:
-            async with asyncio.timeout(SECONDS):
-                url, got = await self._follow(url, leave, workspace)
-                return Outcome(storable(f"{url}\n\n{await in_thread(_readable, url, got, links)}"))
-        except TimeoutError:
-            raise StepglassError(
-                tr("{url} took longer than {seconds} seconds.", url=url, seconds=SECONDS)
-            ) from None
-
-    async def _follow(
-        self, url: Url, leave: Permission, workspace: ToolContext
-    ) -> tuple[Url, Download]:
-        """Download, and hold each redirect to the rule again."""
-        for _ in range(MAX_REDIRECTS + 1):
-            try:
-                if leave == "none":
-                    raise _needs_approval(url)
-                got = await download(url, private_too=leave == "private too")
-            except PrivateAddress:
-                self._turned_out_private.add(url.host)
-                raise _needs_approval(url) from None
-            if not got.location:
-                if got.status >= 300:
-                    raise StepglassError(
-                        tr("{url} answered HTTP {status}.", url=url, status=got.status)
-                    )
-                return url, got
-            before, url = url, parse_url(urljoin(str(url), got.location))
-            leave = await in_thread(permission_for, url, workspace)
-            if leave == "none" and same_site(before, url):
-                leave = "public"
-        raise StepglassError(tr("{url} redirects too many times.", url=url))
+            if permission == "none":
+                raise _needs_approval(url)
+            got = await download(url, private_too=permission == "private too")
+        except PrivateAddress:
+            _known_private_hosts.add(url.host)
+            raise _needs_approval(url) from None
+        if not got.location:
+            if got.status >= 300:
+                raise StepglassError(
+                    tr("{url} answered HTTP {status}.", url=url, status=got.status)
+                )
+            return url, got
+        before, url = url, parse_url(urljoin(str(url), got.location))
+        permission = await in_thread(permission_for, url, context)
+        if permission == "none" and same_site(before, url):
+            permission = "public"
+    raise StepglassError(tr("{url} redirects too many times.", url=url))
 
 
-def _url(arguments: Json) -> Url:
-    if not isinstance(url := arguments.get("url"), str):
-        raise StepglassError(tr("{tool} also needs: {names}.", tool=FetchUrl.name, names="url"))
-    return parse_url(url)
-
-
-def _wants_links(arguments: Json) -> bool:
-    return str(arguments.get("links")).lower() == "true"
+def _is_true(value: object) -> bool:
+    return str(value).lower() == "true"
 
 
 def _readable(url: Url, got: Download, links: bool) -> str:
@@ -151,6 +138,3 @@ def _needs_approval(url: Url) -> StepglassError:
             url=url,
         )
     )
-
-
-fetch_url = FetchUrl()

@@ -11,7 +11,7 @@ from ....base.language import tr
 from ....base.records import Json
 from ....base.text import one_line, storable
 from ....config.addresses import clean_key
-from ...functions import unasked
+from ...functions import tool
 from ...plan import Outcome
 from ...tool import ToolContext
 from . import http
@@ -32,14 +32,14 @@ class Hit:
     text: str
 
 
-@unasked("network", needs=lambda settings: settings.web.enabled)
-async def web_search(query: str, workspace: ToolContext) -> Outcome:
+@tool(kind="network")
+async def web_search(query: str, context: ToolContext) -> Outcome:
     """Search the web. Use for news, prices and other facts that may be recent or that you do not
     know. Gives titles, URLs and excerpts; read a whole page with fetch_url."""
     if not query.strip():
         raise StepglassError(tr("The query is empty. Say what to search for."))
-    url = workspace.settings.web.search_url.strip()
-    key = clean_key(await workspace.keys.get(f"search:{workspace.settings.web.search_url}"))
+    url = context.settings.web.search_url.strip()
+    key = clean_key(await context.keys.get(f"search:{context.settings.web.search_url}"))
     bocha = urlsplit(url).path.rstrip("/").endswith("/web-search")
     if (bocha and not key) or not (key.isascii() and key.isprintable()):
         raise StepglassError(tr("The search service needs a valid key. Enter it in Settings."))
@@ -53,6 +53,10 @@ async def web_search(query: str, workspace: ToolContext) -> Outcome:
         raise _refusal(status, words.replace(key, "•••") if key else words) from None
     text = "\n\n".join(f"{i}. {hit.title}\n{hit.url}\n{hit.text}" for i, hit in enumerate(hits, 1))
     return Outcome(text or tr("The search found nothing."), urls=tuple(hit.url for hit in hits))
+
+
+web_search.fixed_service = True
+web_search.offer_when(lambda settings: settings.web.enabled)
 
 
 async def _post(url: str, body: Json, headers: dict[str, str]) -> tuple[int, bytes]:

@@ -13,8 +13,8 @@ from stepglass.tools.builtin.files.file_tools import edit_file, list_files, read
 posix = pytest.mark.skipif(os.name != "posix", reason="needs links, pipes or modes")
 
 
-def granting(workspace, *folders):
-    return replace(workspace, settings=Settings(files=Files(tuple(map(str, folders)))))
+def granting(context, *folders):
+    return replace(context, settings=Settings(files=Files(tuple(map(str, folders)))))
 
 
 @pytest.fixture
@@ -25,18 +25,18 @@ def folder(tmp_path):
 
 
 @pytest.fixture
-def granted(workspace, folder):
-    return granting(workspace, folder)
+def granted(context, folder):
+    return granting(context, folder)
 
 
-async def do(tool, workspace, **arguments):
-    return await tool.commit(await tool.prepare(arguments, workspace), workspace)
+async def do(tool, context, **arguments):
+    return await tool.commit(await tool.prepare(arguments, context), context)
 
 
-def test_file_tools_are_offered_once_a_folder_is_granted(workspace, granted):
+def test_file_tools_are_offered_once_a_folder_is_granted(context, granted):
     for tool in (list_files, read_file, write_file, edit_file):
         assert tool.is_set_up(granted.settings)
-        assert not tool.is_set_up(workspace.settings)
+        assert not tool.is_set_up(context.settings)
 
 
 async def test_a_new_file_is_previewed_written_listed_read_and_undone(granted, folder):
@@ -52,11 +52,11 @@ async def test_a_new_file_is_previewed_written_listed_read_and_undone(granted, f
     assert list(folder.iterdir()) == []
 
 
-def test_a_tilde_is_the_users_folder(workspace, folder, monkeypatch):
+def test_a_tilde_is_the_users_folder(context, folder, monkeypatch):
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(folder.parent))
     (folder / "a.txt").write_text("a")
-    assert read_file("~/work/a.txt", granting(workspace, "~/work")).text == "a"
+    assert read_file("~/work/a.txt", granting(context, "~/work")).text == "a"
 
 
 @posix
@@ -73,8 +73,8 @@ async def test_no_path_leads_out(granted, folder, path):
         await write_file.prepare({"path": path, "content": ""}, granted)
 
 
-async def test_our_home_is_refused_though_its_parent_is_granted(workspace):
-    granted = granting(workspace, workspace.home.root.parent)
+async def test_our_home_is_refused_though_its_parent_is_granted(context):
+    granted = granting(context, context.home.root.parent)
     with pytest.raises(StepglassError, match="own data"):
         read_file("home/settings.toml", granted)
     with pytest.raises(StepglassError, match="own data"):

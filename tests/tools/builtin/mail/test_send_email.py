@@ -25,18 +25,18 @@ def server():
         yield server
 
 
-def using(workspace, account, password="", **changes):
+def using(context, account, password="", **changes):
     account = msgspec.structs.replace(account, **changes)
-    workspace.keys.hold(password_name(account), password)
-    files = Files((str(workspace.home.root.parent),))
-    return replace(workspace, settings=Settings(email=account, files=files))
+    context.keys.hold(password_name(account), password)
+    files = Files((str(context.home.root.parent),))
+    return replace(context, settings=Settings(email=account, files=files))
 
 
-async def send(workspace, **arguments):
-    plan = await send_email.prepare(MAIL | arguments, workspace)
+async def send(context, **arguments):
+    plan = await send_email.prepare(MAIL | arguments, context)
     stored = msgspec.json.decode(msgspec.json.encode(plan), type=Plan)
-    assert stored == plan == await send_email.prepare(MAIL | arguments, workspace)
-    return await send_email.commit(stored, workspace)
+    assert stored == plan == await send_email.prepare(MAIL | arguments, context)
+    return await send_email.commit(stored, context)
 
 
 @pytest.mark.parametrize(
@@ -72,10 +72,10 @@ def test_what_is_no_address_is_refused_and_not_dropped(written):
         mailboxes(written)
 
 
-async def test_what_arrives_is_what_was_previewed(workspace, server, tmp_path):
+async def test_what_arrives_is_what_was_previewed(context, server, tmp_path):
     (tmp_path / "报表.csv").write_bytes(b"\xff\r\n1\n")
     more = {"cc": ["财务部 <b@example.com>"], "attachments": "报表.csv"}
-    outcome = await send(using(workspace, server.account), **more)
+    outcome = await send(using(context, server.account), **more)
     assert outcome.text == "Sent. The server accepted the email for a@example.com, b@example.com."
     [mail] = server.received
     assert (mail.sender, mail.recipients) == (SENDER, ["a@example.com", "b@example.com"])
@@ -86,13 +86,13 @@ async def test_what_arrives_is_what_was_previewed(workspace, server, tmp_path):
     assert server.logins == []
 
 
-async def test_with_no_account_plan_and_result_say_draft(workspace):
-    assert "draft" in (await send_email.prepare(MAIL, workspace)).text()
-    outcome = await send(workspace)
+async def test_with_no_account_plan_and_result_say_draft(context):
+    assert "draft" in (await send_email.prepare(MAIL, context)).text()
+    outcome = await send(context)
     assert outcome.text.startswith("Not sent")
-    assert Path(outcome.file) == workspace.home.outbox / "周报.eml"
+    assert Path(outcome.file) == context.home.outbox / "周报.eml"
     assert email.message_from_bytes(Path(outcome.file).read_bytes())["X-Unsent"] == "1"
-    await send_email.undo(outcome.undo, workspace)
+    await send_email.undo(outcome.undo, context)
     assert not Path(outcome.file).exists()
 
 
@@ -100,76 +100,74 @@ PIECES = ["\r\n", "\n", "\u2028", "Bcc: x@example.com", "=?utf-8?q?=0D=0ABcc:_x?
 
 
 @given(st.lists(st.sampled_from(PIECES), max_size=6).map("".join))
-async def test_no_subject_adds_a_header(workspace, text):
-    outcome = await send(workspace, subject=f"Hi{text}!")
+async def test_no_subject_adds_a_header(context, text):
+    outcome = await send(context, subject=f"Hi{text}!")
     message = email.message_from_bytes(Path(outcome.file).read_bytes(), policy=email.policy.default)
     assert "Bcc" not in message
     assert message["Subject"] == " ".join(f"Hi{text}!".splitlines())
 
 
 @pytest.mark.parametrize("security", ["tls", "starttls"])
-async def test_the_password_goes_only_to_a_trusted_server(
-    workspace, tmp_path, monkeypatch, security
-):
+async def test_the_password_goes_only_to_a_trusted_server(context, tmp_path, monkeypatch, security):
     with MailServer(security, certify(tmp_path / "server.pem")) as server:
-        workspace = using(workspace, server.account, "app-password")
+        context = using(context, server.account, "app-password")
         with pytest.raises(StepglassError, match=r"(?i)certificate"):
-            await send(workspace)
+            await send(context)
         assert server.logins == []
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "server.pem"))
         assert "Logged in" in await check_account(server.account, "app-password")
         with pytest.raises(StepglassError, match="app password"):
             await check_account(server.account, "usual")
         assert server.received == []
-        await send(workspace)
+        await send(context)
         assert server.logins[-1] == (SENDER, "app-password")
         assert len(server.received) == 1
 
 
 @pytest.mark.parametrize(("security", "cause"), [("none", "unencrypted"), ("starttls", "STARTTLS")])
-async def test_the_password_never_travels_in_clear(workspace, server, security, cause):
+async def test_the_password_never_travels_in_clear(context, server, security, cause):
     with pytest.raises(StepglassError, match=cause):
-        await send(using(workspace, server.account, "app-password", security=security))
+        await send(using(context, server.account, "app-password", security=security))
     assert server.logins == server.received == []
 
 
 @pytest.mark.parametrize("to", ["a@example.com, b@example.com", "b@example.com"])
-async def test_refused_recipients_are_reported(workspace, server, to):
+async def test_refused_recipients_are_reported(context, server, to):
     server.refused = {"b@example.com"}
-    outcome = await send(using(workspace, server.account), to=to)
+    outcome = await send(using(context, server.account), to=to)
     assert "Not sent to b@example.com: the server refused it (550 No such user)" in outcome.text
     assert outcome.ok == ("a@" in to) == ("accepted" in outcome.text) == bool(server.received)
 
 
 @pytest.mark.parametrize("after_data", ["hang", "drop"])
-async def test_silence_after_the_data_is_an_unknown_outcome(workspace, server, after_data):
+async def test_silence_after_the_data_is_an_unknown_outcome(context, server, after_data):
     server.after_data = after_data
     with pytest.raises(OutcomeUnknown, match="may or may not"):
-        await send(using(workspace, server.account, timeout_seconds=1))
+        await send(using(context, server.account, timeout_seconds=1))
     assert len(server.received) == 1
 
 
-async def test_a_refusal_or_a_server_that_is_down_is_a_plain_error(workspace):
+async def test_a_refusal_or_a_server_that_is_down_is_a_plain_error(context):
     with MailServer() as server:
         server.after_data = "reject"
         with pytest.raises(StepglassError, match=r"Nothing was sent.*554"):
-            await send(using(workspace, server.account))
+            await send(using(context, server.account))
     with pytest.raises(StepglassError, match="Nothing was sent"):
-        await send(using(workspace, server.account))
+        await send(using(context, server.account))
 
 
-async def test_a_plan_lapses_when_the_account_or_an_attachment_changes(workspace, server, tmp_path):
-    draft = await send_email.prepare(MAIL, workspace)
-    workspace = using(workspace, server.account)
+async def test_a_plan_lapses_when_the_account_or_an_attachment_changes(context, server, tmp_path):
+    draft = await send_email.prepare(MAIL, context)
+    context = using(context, server.account)
     with pytest.raises(StepglassError, match="account changed"):
-        await send_email.commit(draft, workspace)
+        await send_email.commit(draft, context)
     (tmp_path / "a.txt").write_text("public")
-    plan = await send_email.prepare(MAIL | {"attachments": ["a.txt"]}, workspace)
+    plan = await send_email.prepare(MAIL | {"attachments": ["a.txt"]}, context)
     (tmp_path / "a.txt").write_text("secret")
     with pytest.raises(StepglassError, match="changed after the preview"):
-        await send_email.commit(plan, workspace)
+        await send_email.commit(plan, context)
     with pytest.raises(StepglassError, match="own data"):
-        await send(workspace, attachments="home/settings.toml")
+        await send(context, attachments="home/settings.toml")
     assert server.received == []
 
 

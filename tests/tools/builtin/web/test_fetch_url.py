@@ -9,7 +9,6 @@ from msgspec.structs import replace as change
 from stepglass.base.errors import StepglassError
 from stepglass.config.settings import Web
 from stepglass.tools.builtin.web import download, fetch_url
-from stepglass.tools.builtin.web.fetch_url import FetchUrl
 from support.website import site  # noqa: F401
 
 
@@ -37,90 +36,91 @@ def public(monkeypatch, site):
 
 
 @pytest.fixture
-def tool():
-    return FetchUrl()
+def tool(monkeypatch):
+    monkeypatch.setattr(fetch_url, "_known_private_hosts", set())
+    return fetch_url.fetch_url
 
 
 @pytest.fixture
-def read(tool, workspace):
+def read(tool, context):
     async def read(url, **more):
-        typed = replace(workspace, typed=[f"请看{url}，谢谢"])
+        typed = replace(context, typed=[f"请看{url}，谢谢"])
         assert await tool.prepare({"url": url}, typed) is None
         return (await tool.run({"url": url, **more}, typed)).text.removeprefix(f"{url}\n\n")
 
     return read
 
 
-def test_it_is_offered_only_once_the_web_is_switched_on(tool, workspace):
-    assert not tool.is_set_up(workspace.settings)
-    assert tool.is_set_up(change(workspace.settings, web=Web(enabled=True)))
+def test_it_is_offered_only_once_the_web_is_switched_on(tool, context):
+    assert not tool.is_set_up(context.settings)
+    assert tool.is_set_up(change(context.settings, web=Web(enabled=True)))
 
 
-async def test_a_made_up_url_asks_and_is_not_even_looked_up(tool, workspace, site, public, lookups):
+async def test_a_made_up_url_asks_and_is_not_even_looked_up(tool, context, site, public, lookups):
     site.page("/a?secret=1", "hello")
-    workspace = replace(workspace, typed=[f"{public}/a"], found_urls=frozenset([f"{public}/a"]))
+    context = replace(context, typed=[f"{public}/a"], found_urls=frozenset([f"{public}/a"]))
     arguments = {"url": f"{public}/a?secret=1"}
-    plan = await tool.prepare(arguments, workspace)
+    plan = await tool.prepare(arguments, context)
     assert plan.host == f"news.example:{site.port}"
     assert arguments["url"] in plan.text()
     with pytest.raises(StepglassError, match="needs approval"):
-        await tool.run(arguments, workspace)
+        await tool.run(arguments, context)
     assert lookups == site.requests == []
-    assert "hello" in (await tool.commit(plan, workspace)).text
+    assert "hello" in (await tool.commit(plan, context)).text
 
 
 async def test_a_search_hit_is_fetched_unasked_at_the_address_that_was_judged(
-    tool, workspace, site, public, lookups
+    tool, context, site, public, lookups
 ):
     site.page("/a", "hello")
-    workspace = replace(workspace, found_urls=frozenset([f"{public}/a"]))
-    assert await tool.prepare({"url": f"{public}/a"}, workspace) is None
-    assert "hello" in (await tool.run({"url": f"{public}/a"}, workspace)).text
+    context = replace(context, found_urls=frozenset([f"{public}/a"]))
+    assert await tool.prepare({"url": f"{public}/a"}, context) is None
+    assert "hello" in (await tool.run({"url": f"{public}/a"}, context)).text
     assert site.requests[0].headers["Host"] == f"news.example:{site.port}"
 
 
-async def test_an_allowed_host_covers_its_pages_and_no_other_port(tool, workspace, site):
+async def test_an_allowed_host_covers_its_pages_and_no_other_port(tool, context, site):
     url = site.page("/a", "hello")
-    plan = await tool.prepare({"url": f"{site.url}/first"}, workspace)
-    workspace = replace(workspace, allowed_hosts=frozenset([plan.host]))
-    assert await tool.prepare({"url": url}, workspace) is None
-    assert "hello" in (await tool.run({"url": url}, workspace)).text
-    assert await tool.prepare({"url": "http://127.0.0.1:9/"}, workspace)
+    plan = await tool.prepare({"url": f"{site.url}/first"}, context)
+    context = replace(context, allowed_hosts=frozenset([plan.host]))
+    assert await tool.prepare({"url": url}, context) is None
+    assert "hello" in (await tool.run({"url": url}, context)).text
+    assert await tool.prepare({"url": "http://127.0.0.1:9/"}, context)
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "news.example"])
-async def test_a_search_hit_on_a_private_address_asks(tool, workspace, site, host):
+async def test_a_search_hit_on_a_private_address_asks(tool, context, site, host):
     site.page("/a", "hello")
     url = f"http://{host}:{site.port}/a"
-    workspace = replace(workspace, found_urls=frozenset([url]))
-    plan = await tool.prepare({"url": url}, workspace)
+    context = replace(context, found_urls=frozenset([url]))
+    plan = await tool.prepare({"url": url}, context)
     assert plan.warnings == ("This address is on your computer or your private network.",)
     assert site.requests == []
-    assert "hello" in (await tool.commit(plan, workspace)).text
+    assert "hello" in (await tool.commit(plan, context)).text
 
 
 async def test_a_name_that_turns_private_after_its_check_is_not_fetched(
-    tool, workspace, site, public, monkeypatch
+    tool, context, site, public, monkeypatch
 ):
-    workspace = replace(workspace, allowed_hosts=frozenset([f"news.example:{site.port}"]))
-    assert await tool.prepare({"url": public}, workspace) is None
+    context = replace(context, allowed_hosts=frozenset([f"news.example:{site.port}"]))
+    assert await tool.prepare({"url": public}, context) is None
     monkeypatch.setattr(download, "is_private", lambda address: True)
     with pytest.raises(StepglassError, match="needs approval"):
-        await tool.run({"url": public}, workspace)
+        await tool.run({"url": public}, context)
     assert site.requests == []
 
 
 async def test_approving_a_public_looking_name_does_not_approve_a_private_address(
-    tool, workspace, site
+    tool, context, site
 ):
     site.page("/", "hello")
     arguments = {"url": f"http://wiki.example:{site.port}/"}
     with pytest.raises(StepglassError, match="needs approval"):
-        await tool.commit(await tool.prepare(arguments, workspace), workspace)
+        await tool.commit(await tool.prepare(arguments, context), context)
     assert site.requests == []
-    warned = await tool.prepare(arguments, workspace)
+    warned = await tool.prepare(arguments, context)
     assert "private network" in warned.text()
-    assert "hello" in (await tool.commit(warned, workspace)).text
+    assert "hello" in (await tool.commit(warned, context)).text
 
 
 async def test_a_redirect_within_a_public_site_is_followed(read, site, public):
@@ -142,9 +142,9 @@ async def test_a_redirect_to_an_untyped_private_address_is_not_followed(read, si
     assert site.paths() == ["/old"]
 
 
-async def test_a_redirect_to_a_typed_address_is_followed(tool, workspace, site):
+async def test_a_redirect_to_a_typed_address_is_followed(tool, context, site):
     old, new = site.page("/old", status=307, location="/new"), site.page("/new", "here")
-    assert "here" in (await tool.run({"url": old}, replace(workspace, typed=[old, new]))).text
+    assert "here" in (await tool.run({"url": old}, replace(context, typed=[old, new]))).text
 
 
 @pytest.mark.parametrize(

@@ -12,10 +12,10 @@ from support.website import site  # noqa: F401
 
 
 @pytest.fixture
-def search(workspace):
+def search(context):
     async def search(url, key="", query="龙井"):
-        workspace.keys.hold(f"search:{url}", key)
-        web = replace(workspace, settings=change(workspace.settings, web=Web(True, url)))
+        context.keys.hold(f"search:{url}", key)
+        web = replace(context, settings=change(context.settings, web=Web(True, url)))
         assert web_search.is_set_up(web.settings)
         assert await web_search.prepare({"query": query}, web) is None
         return await web_search.run({"query": query}, web)
@@ -23,8 +23,8 @@ def search(workspace):
     return search
 
 
-def test_it_is_off_by_default(workspace):
-    assert not web_search.is_set_up(workspace.settings)
+def test_it_is_off_by_default(context):
+    assert not web_search.is_set_up(context.settings)
 
 
 @pytest.mark.parametrize("name", ["tavily-search.json", "tavily-search-two-results.json"])
