@@ -107,7 +107,10 @@ def _turn(turn: Turn, unread: list[str], asking: str | None) -> Iterator[Line]:
         yield "user", result and words.result.format(result=result)
         while tool and unread:
             yield "user", words.material.format(text=unread.pop(0))
-        yield "user", words.fill.format(tool=tool) if tool else words.plan_again if again else ""
+        if tool:
+            yield "user", words.fill[turn.language].format(tool=tool)
+        elif again:
+            yield "user", words.plan_again
 
     yield "user", "\n".join(words.attached.format(name=name) for name in turn.attachments)
     yield "user", words.request.format(request=brief)

@@ -1,5 +1,6 @@
 """The conversation in which the model answers the person. It holds no schema and no example."""
 
+import re
 from collections.abc import Collection, Sequence
 
 from ...base.tokens import first_tokens
@@ -11,6 +12,11 @@ from .wording import wording
 
 MAX_LISTED_TOOLS = 8  # of the person's own, among what the assistant says that it can do
 ARGUMENT_TOKENS = 30
+# "Shall I take a coat?" asks for advice, which a small model would answer with the forecast.
+_YES_OR_NO = re.compile(
+    r"(?i)(^|[.,;!?] *)(should|shall|do|does|will|would|is|are|can|am)\b(?! you\b)(?!.* or )"
+    r"|吗|是否|有没有|(\w)不\3"
+)
 
 
 def system_message(tools: Sequence[ToolSpec], instructions: str = "") -> Message:
@@ -49,8 +55,10 @@ def _results(turn: Turn, writes: Collection[str]) -> list[str]:
     parts = [words.results.format(results="\n".join(map(_line, shown)))] if shown else []
     if len(shown) < len(actions):
         return ["\n".join([*parts, words.answer_rest])]
-    failed = not all(each.ok for each in shown)
-    return ["\n".join([*parts, words.answer_failed if failed else words.answer])]
+    if not all(each.ok for each in shown):
+        return ["\n".join([*parts, words.answer_failed])]
+    advises = shown[0].name == "get_weather" and _YES_OR_NO.search(turn.request)
+    return ["\n".join([*parts, words.advise if advises else words.answer])]
 
 
 def _line(action: Action) -> str:

@@ -1,5 +1,6 @@
 """Which stage comes next, and what its reply means. Like the loop, this goes by the log alone."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
@@ -18,6 +19,9 @@ from .turns import Action, Turn, turns_of
 MAX_PLANS = 2  # for one message: the first, and one more after a call has gone wrong
 PLAN_TOKENS = 80
 PLANNER_SLOT, SPEAKER_SLOT = 0, 1
+_ASKS_FOR_A_NOTE = re.compile(
+    r"(?i)not[aei]|sav|rem|writ|jot|record|keep|store|log|[记記存写寫]|备忘"
+)
 
 
 @dataclass(frozen=True)
@@ -51,29 +55,29 @@ def overhead(tools: tuple[ToolSpec, ...]) -> int:
     return max(planning if tools else 0, tokens_of(speaker.system_message(tools)))
 
 
-def next_step(frame: PromptParts, profile: Profile, writes: Collection[str]) -> GuidedStep:
+def next_step(parts: PromptParts, profile: Profile, writes: Collection[str]) -> GuidedStep:
     """`writes` names the tools that change something."""
-    turns = turns_of(frame)
-    turn, tools = turns[-1], () if profile.tool_choice == "none" else frame.tools
+    turns = turns_of(parts)
+    turn, tools = turns[-1], () if profile.tool_choice == "none" else parts.tools
     offered = {tool.name: tool for tool in tools}
     if tools and _needs_plan(turn):
         forced = offered.get(profile.tool_choice) if not turn.rounds else None
         if forced:
-            return GuidedStep(_fill_prompt(frame, turns, forced), turn, (forced,))
-        return GuidedStep(_plan_prompt(frame, turns), turn, tools)
+            return GuidedStep(_fill_prompt(parts, turns, forced), turn, (forced,))
+        return GuidedStep(_plan_prompt(parts, turns), turn, tools)
     tool = offered.get(_next_tool(turn))
-    if tool and (tool.name != "send_email" or _has_address(frame)):
-        return GuidedStep(_fill_prompt(frame, turns, tool), turn, (tool,))
+    if tool and _is_called_for(tool.name, turn, parts):
+        return GuidedStep(_fill_prompt(parts, turns, tool), turn, (tool,))
     wrote = any(action.name in writes for action in turn.actions)
-    prompt = _speak_prompt(frame, tools, turns, writes)
+    prompt = _speak_prompt(parts, tools, turns, writes)
     return GuidedStep(replace(prompt, hidden=wrote), turn, (), writes)
 
 
-def warm_up_prompts(frame: PromptParts, writes: Collection[str]) -> list[Prompt]:
+def warm_up_prompts(parts: PromptParts, writes: Collection[str]) -> list[Prompt]:
     """What the two conversations will begin with when the person sends their next message."""
-    turns = [*turns_of(frame), Turn("…", message="…")]
-    planning = [_plan_prompt(frame, turns)] if frame.tools else []
-    return [*planning, _speak_prompt(frame, frame.tools, turns, writes)]
+    turns = [*turns_of(parts), Turn("…", message="…")]
+    planning = [_plan_prompt(parts, turns)] if parts.tools else []
+    return [*planning, _speak_prompt(parts, parts.tools, turns, writes)]
 
 
 def _needs_plan(turn: Turn) -> bool:
@@ -98,30 +102,33 @@ def _next_tool(turn: Turn) -> str:
     return next(iter(current.tools[len(current.actions) :]), "")
 
 
-def _has_address(frame: PromptParts) -> bool:
-    """Asked to mail "my boss", a small model would make an address up."""
-    messages = (frame.system, *frame.shown(frame.branch.compaction).messages)
-    return any("@" in message.text or "＠" in message.text for message in messages)
+def _is_called_for(tool: str, turn: Turn, parts: PromptParts) -> bool:
+    """Two checks on a plan, for the two writes that a small model plans too readily."""
+    if tool == "send_email":  # asked to mail "my boss", it would make an address up
+        messages = (parts.system, *parts.shown(parts.branch.compaction).messages)
+        return any("@" in message.text or "＠" in message.text for message in messages)
+    # It likes to end a plan with a note of what it has found.
+    return tool != "save_note" or not turn.actions or bool(_ASKS_FOR_A_NOTE.search(turn.request))
 
 
-def _plan_prompt(frame: PromptParts, turns: list[Turn]) -> Prompt:
+def _plan_prompt(parts: PromptParts, turns: list[Turn]) -> Prompt:
     return Prompt(
-        planner.plan_messages(frame.tools, frame.instructions, turns, None),
+        planner.plan_messages(parts.tools, parts.instructions, turns, None),
         plain=True,
         max_reply_tokens=PLAN_TOKENS,
-        fixed=planner.fixed_messages(frame.tools),
+        fixed=planner.fixed_messages(parts.tools),
         stage="plan",
-        schema=planner.plan_schema(frame.tools),
+        schema=planner.plan_schema(parts.tools),
         hidden=True,
         slot=PLANNER_SLOT,
     )
 
 
-def _fill_prompt(frame: PromptParts, turns: list[Turn], tool: ToolSpec) -> Prompt:
+def _fill_prompt(parts: PromptParts, turns: list[Turn], tool: ToolSpec) -> Prompt:
     return Prompt(
-        planner.plan_messages(frame.tools, frame.instructions, turns, tool),
+        planner.plan_messages(parts.tools, parts.instructions, turns, tool),
         plain=True,
-        fixed=planner.fixed_messages(frame.tools),
+        fixed=planner.fixed_messages(parts.tools),
         stage="fill",
         schema=planner.closed(tool.parameters),
         hidden=True,
@@ -130,10 +137,10 @@ def _fill_prompt(frame: PromptParts, turns: list[Turn], tool: ToolSpec) -> Promp
 
 
 def _speak_prompt(
-    frame: PromptParts, tools: tuple[ToolSpec, ...], turns: list[Turn], writes: Collection[str]
+    parts: PromptParts, tools: tuple[ToolSpec, ...], turns: list[Turn], writes: Collection[str]
 ) -> Prompt:
     return Prompt(
-        speaker.speak_messages(tools, frame.instructions, turns, writes),
+        speaker.speak_messages(tools, parts.instructions, turns, writes),
         plain=True,
         fixed=(speaker.system_message(tools),),
         stage="speak",

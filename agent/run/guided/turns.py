@@ -48,12 +48,12 @@ class Turn:
         return [action for each in self.rounds for action in each.actions]
 
 
-def turns_of(frame: PromptParts) -> list[Turn]:
+def turns_of(parts: PromptParts) -> list[Turn]:
     """The turns that the model may see. The last one is the current request."""
     turns: list[Turn] = []
     notes: list[str] = []
     edited_at = 0
-    for entry, shown in frame.parts(frame.branch.compaction):
+    for entry, shown in parts.parts(parts.branch.compaction):
         if isinstance(entry, UserTurn):
             message, names = shown.messages[0], tuple(each.name for each in entry.attachments)
             language = language_of(entry.text) or (turns[-1].language if turns else "")

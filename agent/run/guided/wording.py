@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from ... import resources
-from .turns import Action, Round, Turn
+from .turns import Action, Round, Turn, language_of
 
 
 class ExampleCall(Struct, frozen=True):
@@ -32,7 +32,13 @@ class Example(Struct, frozen=True):
             rounds[-1].actions.append(Action(call.name, call.arguments, call.result, call.ok))
         if rounds[-1].actions and not rounds[-1].actions[-1].ok:
             rounds.append(Round(()))
-        return Turn(self.request, attachments=self.attachments, rounds=rounds, answer=self.answer)
+        return Turn(
+            self.request,
+            language_of(self.request),
+            self.attachments,
+            rounds=rounds,
+            answer=self.answer,
+        )
 
 
 class Planner(Struct, frozen=True):
@@ -44,7 +50,7 @@ class Planner(Struct, frozen=True):
     attached: str
     answered: str
     material: str
-    fill: str
+    fill: dict[str, str]  # by language
     result: str
     plan_again: str
     examples: tuple[Example, ...]
@@ -55,6 +61,7 @@ class Speaker(Struct, frozen=True):
 
     results: str
     answer: str
+    advise: str
     answer_failed: str
     no_address: str
     answer_rest: str

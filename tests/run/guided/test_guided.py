@@ -98,6 +98,11 @@ async def test_an_address_that_nobody_gave_is_asked_for_and_not_made_up(engine, 
     assert stages(chat) == ["plan", "speak"] and "Ask me for the email address" in told(endpoint)
 
 
+async def test_a_note_that_nobody_asked_for_is_left_out_of_the_plan(engine, endpoint):
+    endpoint.play(plan("calculate", "save_note"), fill(expression="72/9"), "It is 8.")
+    assert (await asked(engine, "Split 72 nine ways")).history.answer == "It is 8."
+
+
 async def test_the_rest_of_a_two_part_request_is_still_answered(engine, endpoint):
     endpoint.play(plan("send_email"), MAIL, "Lima is the capital. I sent the email.")
     chat = await approved(engine, "Mail bo@example.com that I am late. What is Peru's capital?")
