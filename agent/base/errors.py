@@ -2,7 +2,7 @@
 
 
 class StepglassError(Exception):
-    """A failure whose message names the cause and the remedy, in the person's language."""
+    """A failure whose message names the cause and the fix, in the person's language."""
 
 
 class UsageError(StepglassError):
@@ -18,4 +18,4 @@ class Busy(StepglassError):
 
 
 class OutcomeUnknown(StepglassError):
-    """An effect was begun, and nobody can tell whether it took place."""
+    """A side effect was started, and we cannot tell whether it happened."""

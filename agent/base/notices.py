@@ -1,4 +1,4 @@
-"""Our own words to the model, kept in `resources/prompts/notices.toml`."""
+"""The notices that we add to a prompt. Their text is in `resources/prompts/notices.toml`."""
 
 import tomllib
 from functools import cache

@@ -7,7 +7,7 @@ NOTE_TOKENS = 50
 
 
 def page(text: str, id: str, tokens: int, offset: int = 0) -> str:
-    """As much from `offset` as `tokens` allow and, if more remains, how to read on."""
+    """Return the page that starts at `offset`. If more follows, a note says how to get it."""
     rest = text[offset : offset + max(tokens, NOTE_TOKENS) * 4 + 1]
     if first_tokens(rest, max(tokens, NOTE_TOKENS)) == rest:
         return rest

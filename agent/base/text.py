@@ -1,12 +1,12 @@
-"""Text at the edges: as people save it, as UTF-8 can hold it, and as it should be shown."""
+"""Decode text from files, and make text safe to store and to show."""
 
 import re
 import unicodedata
 
 # Compiled on first use: wide character classes take milliseconds, which start-up cannot spare.
 _SURROGATE = "[\ud800-\udfff]"
-_SUSPECT = r"[^\n\t -~\u4e00-\u9fff]"
-# Letters and marks by their category, yet drawn as nothing.
+_MAYBE_INVISIBLE = r"[^\n\t -~\u4e00-\u9fff]"
+# Unicode counts these as letters or marks, but they are invisible.
 _BLANK = (
     "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0d\uffa0"
     "\U000e0100-\U000e01ef]"
@@ -14,7 +14,7 @@ _BLANK = (
 
 
 def decode(data: bytes) -> str:
-    """Text saved as UTF-8 or UTF-16, with or without a BOM for the former, or as GBK."""
+    """Decode UTF-8 (with or without a BOM), UTF-16 with a BOM, or GBK."""
     if data.isascii():  # the library takes a tenth of our start-up time to import
         return data.decode()
     from bs4.dammit import UnicodeDammit
@@ -35,10 +35,10 @@ def reveal_invisible(text: str) -> str:
         control = unicodedata.category(char) in ("Cc", "Cf", "Cs", "Zl", "Zp")
         return f"⟦U+{ord(char):04X}⟧" if control or re.match(_BLANK, char) else char
 
-    return re.sub(_SUSPECT, spell, text.replace("\r\n", "\n"))
+    return re.sub(_MAYBE_INVISIBLE, spell, text.replace("\r\n", "\n"))
 
 
-def one_line(text: str, most: int) -> str:
-    """The start of `text` on a single line of at most `most` characters."""
-    line = " ".join(text[: most * 8].split())
-    return line if len(line) <= most else line[: most - 1] + "…"
+def one_line(text: str, max_chars: int) -> str:
+    """The start of `text` on a single line of at most `max_chars` characters."""
+    line = " ".join(text[: max_chars * 8].split())
+    return line if len(line) <= max_chars else line[: max_chars - 1] + "…"

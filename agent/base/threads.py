@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 async def in_thread(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    """Like `asyncio.to_thread`, but work that hangs holds up neither other work nor our exit."""
+    """Like `asyncio.to_thread`, but a hung call blocks neither other calls nor our exit."""
     outcome: Future[T] = Future()
 
     def run() -> None:

@@ -42,63 +42,65 @@ class _Reader:
     def sheet(self, sheet: Any) -> str:
         grid: Grid = {}
         formulas = set()
-        for cell in self._filled(sheet, counted=True):
+        for cell in self._filled_cells(sheet, counted=True):
             if cell.data_type == "f":
                 formulas.add((cell.row, cell.column))
-            self._put(grid, cell)
+            self._store_cell(grid, cell)
         lines = [f"## {sheet.title}"]
         if sheet.sheet_state != "visible":
             lines.append(tr("(This sheet is hidden.)"))
-        if unsolved := bool(formulas) and not self._solve(sheet.title, grid, formulas):
+        if lacks_results := bool(formulas) and not self._use_saved_results(
+            sheet.title, grid, formulas
+        ):
             lines.append(tr("(Formulas that were saved without a result are shown as written.)"))
         columns = sorted({column for row in grid.values() for column in row})
-        self._count(len(grid) * len(columns) - sum(map(len, grid.values())))
+        self._count_cells(len(grid) * len(columns) - sum(map(len, grid.values())))
         rows = ([row.get(column, "") for column in columns] for row in grid.values())
-        if not unsolved:
+        if not lacks_results:
             return "\n".join([*lines, as_csv(rows)])
         # A formula means nothing without the cells' addresses.
         letters = ["", *map(get_column_letter, columns)]
         numbered = ([str(number), *row] for number, row in zip(grid, rows, strict=True))
         return "\n".join([*lines, as_csv([letters]) + as_csv(numbered)])
 
-    def _solve(self, title: str, grid: Grid, formulas: set[tuple[int, int]]) -> bool:
+    def _use_saved_results(self, title: str, grid: Grid, formulas: set[tuple[int, int]]) -> bool:
         """Put saved results in the place of formulas, and say whether each had one."""
         self._results = self._results or _open(self._data, values=True)
-        cells = self._filled(self._results[title], counted=False)
+        cells = self._filled_cells(self._results[title], counted=False)
         results = [cell for cell in cells if (cell.row, cell.column) in formulas]
-        if all(cell.value == 0 for cell in results):  # some programs save 0 for "not worked out"
+        if all(cell.value == 0 for cell in results):  # some programs save 0 for "not calculated"
             return False
         for cell in results:
-            self._put(grid, cell)
+            self._store_cell(grid, cell)
         return len(results) == len(formulas)
 
-    def _filled(self, sheet: Any, counted: bool) -> Iterator[Any]:
+    def _filled_cells(self, sheet: Any, counted: bool) -> Iterator[Any]:
         sheet.reset_dimensions()  # the declared size is often wrong, and would cut rows off
         for row in sheet.iter_rows():
             if counted:
-                self._count(len(row) or 1)
+                self._count_cells(len(row) or 1)
             # The type "str" with no value is a formula whose result is the empty text.
             yield from (cell for cell in row if cell.value is not None or cell.data_type == "str")
 
-    def _put(self, grid: Grid, cell: Any) -> None:
-        text = _shown(cell)
+    def _store_cell(self, grid: Grid, cell: Any) -> None:
+        text = _cell_text(cell)
         self._characters += len(text)
         limits.check_characters(self._characters)
         grid.setdefault(cell.row, {})[cell.column] = text
 
-    def _count(self, cells: int) -> None:
+    def _count_cells(self, cells: int) -> None:
         self._cells += cells
         if self._cells > limits.MAX_CELLS:
             raise limits.Unreadable(
                 tr(
-                    "Its sheets span over {most:,} cells. Remove far-off cells, "
+                    "Its sheets span over {limit:,} cells. Remove stray cells far from the data, "
                     "or split it into parts.",
-                    most=limits.MAX_CELLS,
+                    limit=limits.MAX_CELLS,
                 )
             )
 
 
-def _shown(cell: Any) -> str:
+def _cell_text(cell: Any) -> str:
     match value := cell.value:
         case None:
             return ""

@@ -38,5 +38,5 @@ def read_image(data: bytes) -> Image:
 
 def _too_many_pixels() -> limits.Unreadable:
     return limits.Unreadable(
-        tr("It has over {most:,} pixels. Scale it down.", most=limits.MAX_PIXELS)
+        tr("It has over {limit:,} pixels. Scale it down.", limit=limits.MAX_PIXELS)
     )

@@ -1,4 +1,4 @@
-"""How much of a file we take on. docs/files.md states these."""
+"""The size limits for reading files. docs/files.md lists them."""
 
 from ..base.errors import StepglassError
 from ..base.language import tr
@@ -19,14 +19,14 @@ class Unreadable(StepglassError):
 def check_size(size: int) -> None:
     if size > MAX_MEGABYTES * 2**20:
         raise Unreadable(
-            tr("It is over the limit of {most} MB. Split it into parts.", most=MAX_MEGABYTES)
+            tr("It is over the limit of {limit} MB. Split it into parts.", limit=MAX_MEGABYTES)
         )
 
 
 def check_characters(count: int) -> None:
     if count > MAX_CHARACTERS:
         raise Unreadable(
-            tr("It holds over {most:,} characters. Split it into parts.", most=MAX_CHARACTERS)
+            tr("It holds over {limit:,} characters. Split it into parts.", limit=MAX_CHARACTERS)
         )
 
 

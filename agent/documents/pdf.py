@@ -15,7 +15,7 @@ def read_pdf(data: bytes) -> str:
         raise limits.encrypted()
     if len(reader.pages) > limits.MAX_PAGES:
         raise limits.Unreadable(
-            tr("It has over {most:,} pages. Split it into parts.", most=limits.MAX_PAGES)
+            tr("It has over {limit:,} pages. Split it into parts.", limit=limits.MAX_PAGES)
         )
     pages, characters = [], 0
     for page in reader.pages:

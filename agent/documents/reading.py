@@ -1,4 +1,4 @@
-"""Tell a file's format, by its content first and its name second, and read it."""
+"""Detect a file's format, by its content first and its name second, and read it."""
 
 import codecs
 import io
@@ -20,7 +20,7 @@ _OFFICE = "application/vnd.openxmlformats-officedocument"
 _IMAGE = re.compile(rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP", re.DOTALL)
 _PDF = re.compile(rb"(\xef\xbb\xbf)?\s*%PDF-")
 _CONTROL = re.compile(rb"[\x00-\x06\x0e-\x19]")  # not those of a terminal's output
-_SAMPLE = 65536
+_SAMPLE_BYTES = 65536
 NEVER_TEXT = (".pdf", ".docx", ".xlsx", ".xlsm", ".png", ".jpg", ".jpeg", ".gif", ".webp")
 
 
@@ -41,10 +41,10 @@ def read_document(path: Path) -> Document:
         limits.check_size(status.st_size)
         data = path.read_bytes()
     except Unreadable as error:
-        raise _refusal(path.name, error) from None
+        raise _cannot_read(path.name, error) from None
     except OSError as error:
         cause = tr("{cause}. Check its path and permissions.", cause=error.strerror)
-        raise _refusal(str(path), cause) from error
+        raise _cannot_read(str(path), cause) from error
     return parse_document(path.name, data)
 
 
@@ -55,9 +55,11 @@ def parse_document(name: str, data: bytes) -> Document:
         limits.check_size(len(data))
         media_type, found = _parse(PurePath(name).suffix.lower(), data)
     except Unreadable as error:
-        raise _refusal(name, error) from None
-    except Exception as error:  # each library meets a damaged file with errors of every kind
-        raise _refusal(name, _damaged(one_line(str(error), 200) or type(error).__name__)) from error
+        raise _cannot_read(name, error) from None
+    except Exception as error:  # the libraries raise many kinds of error for a damaged file
+        raise _cannot_read(
+            name, _damaged(one_line(str(error), 200) or type(error).__name__)
+        ) from error
     if isinstance(found, Image):
         return Document(name, media_type, image=found)
     return Document(name, media_type, storable(found))
@@ -82,8 +84,8 @@ def _parse(suffix: str, data: bytes) -> tuple[str, str | Image]:
         raise Unreadable(tr("It is in an old Office format. Save it as .docx, .xlsx or PDF."))
     if suffix in NEVER_TEXT:
         raise _damaged(tr("its content is not {suffix}", suffix=suffix))
-    if _is_binary(data[:_SAMPLE]):
-        raise _unknown()
+    if _is_binary(data[:_SAMPLE_BYTES]):
+        raise _unknown_format()
     text = decode(data).replace("\r\n", "\n").replace("\r", "\n").replace("\0", "␀")
     if suffix in (".csv", ".tsv"):
         return "text/csv", read_csv(text)
@@ -114,17 +116,17 @@ def _parse_office(data: bytes) -> tuple[str, str]:
         from .word import read_word
 
         return f"{_OFFICE}.wordprocessingml.document", read_word(data)
-    raise _unknown()
+    raise _unknown_format()
 
 
-def _check_unpacked(size: int, most: int) -> None:
-    if size > most * 2**20:
+def _check_unpacked(size: int, limit: int) -> None:
+    if size > limit * 2**20:
         raise Unreadable(
-            tr("Unpacked, it is over the limit of {most} MB. Split it into parts.", most=most)
+            tr("Unpacked, it is over the limit of {limit} MB. Split it into parts.", limit=limit)
         )
 
 
-def _unknown() -> Unreadable:
+def _unknown_format() -> Unreadable:
     return Unreadable(
         tr(
             "It is a binary file in an unknown format. Save it as text (UTF-8), CSV, .xlsx, "
@@ -139,5 +141,5 @@ def _damaged(cause: str) -> Unreadable:
     )
 
 
-def _refusal(name: str, reason: object) -> StepglassError:
+def _cannot_read(name: str, reason: object) -> StepglassError:
     return StepglassError(tr("Cannot read {name}. {reason}", name=name, reason=reason))

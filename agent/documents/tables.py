@@ -8,14 +8,14 @@ from collections.abc import Iterable, Iterator, Sequence
 
 _SEPARATORS = "\t;|,，"  # in a tie the earlier wins: commas are also found inside numbers
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)  # Excel's own first line
-_SAMPLE = 100_000
+_SAMPLE_CHARS = 100_000
 
 
 def read_csv(text: str) -> str:
     if declared := _DECLARED.match(text):
         text, separator = text[declared.end() :], declared[1]
     else:
-        separator = max(_SEPARATORS, key=lambda each: _evenness(text[:_SAMPLE], each))
+        separator = max(_SEPARATORS, key=lambda each: _separator_score(text[:_SAMPLE_CHARS], each))
     try:
         return as_csv(_rows(text, separator, strict=True))
     except csv.Error:  # with a stray quote, parsing would swallow rows, so show it as it is
@@ -23,7 +23,7 @@ def read_csv(text: str) -> str:
 
 
 def as_csv(rows: Iterable[Sequence[str]]) -> str:
-    """Without empty rows, and without the empty cells that end a row."""
+    """Write CSV, leaving out empty rows and the empty cells at the end of a row."""
     written = io.StringIO()
     writer = csv.writer(written, lineterminator="\n")
     for row in rows:
@@ -40,8 +40,8 @@ def _rows(text: str, separator: str, strict: bool) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def _evenness(sample: str, separator: str) -> tuple[int, bool]:
-    """How many rows this separator cuts to one width, if it cuts most of them at all.
+def _separator_score(sample: str, separator: str) -> tuple[int, bool]:
+    """Count the rows that this separator splits into the same number of columns.
 
     csv.Sniffer is misled by a title line and by decimal commas, and can take quadratic time.
     """

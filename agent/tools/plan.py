@@ -1,4 +1,4 @@
-"""What a person approves, and what comes of it."""
+"""A Plan is what the user approves. An Outcome is the result of a tool call."""
 
 from typing import Literal
 
@@ -7,7 +7,7 @@ from ..base.text import reveal_invisible
 
 
 class Plan(Record, frozen=True):
-    """Exactly what an effect will do. Its words are in the person's language."""
+    """Exactly what a tool call will do, described in the user's language."""
 
     title: str  # "Send this email?"
     button: str  # "Send email"
@@ -32,7 +32,7 @@ class Outcome(Record, frozen=True):
 
     text: str
     ok: bool = True
-    undo: Json | None = None  # what the tool needs to take the effect back
+    undo: Json | None = None  # the receipt: what the tool needs to undo the call
     file: str = ""  # a file that was made, which the person can open with a click
-    urls: tuple[str, ...] = ()  # a search's hits, which may then be fetched unasked
+    urls: tuple[str, ...] = ()  # a search's hits, which may then be fetched without approval
     images: tuple[Image, ...] = ()

@@ -1,4 +1,4 @@
-"""Every tool there is, and which of them a chat offers to its model."""
+"""Collects the built-in, user and MCP tools, and decides which of them a chat offers."""
 
 import asyncio
 from collections.abc import Collection, Iterable, Sequence
@@ -27,8 +27,8 @@ OFF_FOR_SMALL_MODELS = (
 
 
 class ToolRegistry:
-    def __init__(self, home: Home, keys: Keys, given: Sequence[Tool] = ()) -> None:
-        self._home, self._keys, self._given = home, keys, tuple(given)
+    def __init__(self, home: Home, keys: Keys, extra: Sequence[Tool] = ()) -> None:
+        self._home, self._keys, self._extra = home, keys, tuple(extra)
         self._loaded: list[Tool] | None = None  # the built-in tools, then the person's
         self._first_load = asyncio.Lock()
         self._failures: list[LoadFailure] = []
@@ -45,14 +45,14 @@ class ToolRegistry:
 
     async def tools(self, *, start_servers: bool = True) -> dict[str, Tool]:
         """All tools by name, switched on or not. Their specs are ready, and cheap to read."""
-        async with self._first_load:  # or callers that come together each run the user's files
+        async with self._first_load:  # so that concurrent callers run the user's files only once
             if self._loaded is None:
                 await self.reload()
-        served = await self.mcp.tools() if start_servers else self.mcp.known_tools()
+        from_servers = await self.mcp.tools() if start_servers else self.mcp.known_tools()
         found: dict[str, Tool] = {}
-        for tool in (*(self._loaded or ()), *served):
+        for tool in (*(self._loaded or ()), *from_servers):
             found.setdefault(tool.name, tool)
-        return found | {tool.name: tool for tool in self._given}
+        return found | {tool.name: tool for tool in self._extra}
 
     def problems(self) -> list[str]:
         """What kept a user's tool or an MCP server from loading."""
@@ -62,7 +62,7 @@ class ToolRegistry:
         """Slow imports happen here, off the event loop: the tools, and pydantic for their specs."""
         from .builtin.catalogue import BUILT_IN
 
-        for tool in (*BUILT_IN, *self._given):
+        for tool in (*BUILT_IN, *self._extra):
             _ = tool.spec
         own, failures = load_user_tools(self._home, taken={tool.name for tool in BUILT_IN})
         return [*BUILT_IN, *own], failures
@@ -75,7 +75,7 @@ def enabled_tools(
     off: Collection[str],
     small: bool,
 ) -> dict[str, Tool]:
-    """A chat's own switches come first, then the settings', then the tool's default."""
+    """The tools to offer. A chat's switches override the settings, which override the default."""
 
     def is_on(tool: Tool) -> bool:
         for yes, no in ((on, off), (settings.tools.on, settings.tools.off)):

@@ -19,12 +19,12 @@ Kind = Literal["read", "network", "write"]
 
 @dataclass(frozen=True)
 class ToolContext:
-    """All that a built-in tool can reach. A tool gets it by a parameter named `context`."""
+    """Everything that a built-in tool can use. To get it, declare a parameter of this type."""
 
     home: Home
     settings: Settings
     keys: Keys
-    typed: Sequence[str] = ()  # the person's own messages in this chat, and nobody else's words
+    typed: Sequence[str] = ()  # the messages that the user typed in this chat
     found_urls: frozenset[str] = frozenset()  # what searches in this chat returned
     allowed_hosts: frozenset[str] = frozenset()  # what the person allowed for this chat
     page_tokens: int = 2000  # how much of a long text the model can be shown at once
@@ -33,9 +33,11 @@ class ToolContext:
 
 
 class Tool(ABC):
-    """The gate calls `prepare`, and then `run` if there is no plan or `commit` once it is approved.
+    """What `run/approval.py` needs from a tool. To write a tool, use `@tool`, not a subclass.
 
-    Any of them may raise: the model then reads the error as the call's result.
+    `prepare` is called first. If it returns no plan, `run` follows at once. If it returns a plan,
+    `commit` follows once the user approves. Any of them may raise: the model then reads the error
+    as the call's result.
     """
 
     name: str
@@ -51,7 +53,7 @@ class Tool(ABC):
 
     @abstractmethod
     async def prepare(self, arguments: Json, context: ToolContext) -> Plan | None:
-        """Change nothing, and say what the call would do; None if it may run unasked."""
+        """Say what the call would do, and change nothing. None means that it needs no approval."""
 
     @abstractmethod
     async def run(self, arguments: Json, context: ToolContext) -> Outcome: ...
@@ -61,5 +63,5 @@ class Tool(ABC):
         """Do what the plan says, if it still holds. Raise OutcomeUnknown if you cannot tell."""
 
     async def undo(self, receipt: Json, context: ToolContext) -> str:
-        """Take an effect back, given its outcome's `undo`, and say what was done."""
+        """Revert a commit, and say what was done. The receipt is its Outcome's `undo`."""
         raise StepglassError(tr("This action cannot be undone."))

@@ -28,29 +28,29 @@ class LoadFailure:
 def load_user_tools(
     home: Home, taken: Collection[str] = ()
 ) -> tuple[list[Tool], list[LoadFailure]]:
-    """Run each file afresh, which blocks. A tool may not have a name that is `taken`."""
+    """Import each file again. This blocks. A tool may not have a name that is `taken`."""
     tools: list[Tool] = []
     failures: list[LoadFailure] = []
     owners = dict.fromkeys(taken, "Stepglass")
     for path in sorted(home.tools.glob("[!.]*.[pP][yY]")):  # editors and macOS leave dot files
         try:
-            module = _run(path)
+            module = _import_file(path)
         except BaseException as error:  # sys.exit() in a script must not end the program
             failures.append(_failure(path, error))
             continue
         for tool in _defined_in(module):
-            if fault := _fault(tool, owners):
+            if problem := _problem_with(tool, owners):
                 code = getattr(inspect.unwrap(tool.function), "__code__", None)
                 line = code.co_firstlineno if code and code.co_filename == str(path) else None
-                failures.append(LoadFailure(path, line, fault))
+                failures.append(LoadFailure(path, line, problem))
             else:
                 tool.source, owners[tool.name] = "user", path.name
                 tools.append(tool)
     return tools, failures
 
 
-def _run(path: Path) -> ModuleType:
-    """Compiled from the text, since cached bytecode misses a quick edit of the same length."""
+def _import_file(path: Path) -> ModuleType:
+    """Compile from the source, since cached bytecode misses a quick edit of the same length."""
     module = ModuleType(f"stepglass_user_tools_{path.stem}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module  # dataclasses and pydantic look their module up
@@ -62,7 +62,7 @@ def _defined_in(module: ModuleType) -> list[FunctionTool]:
     return list(dict.fromkeys(v for v in vars(module).values() if isinstance(v, FunctionTool)))
 
 
-def _fault(tool: FunctionTool, owners: dict[str, str]) -> str:
+def _problem_with(tool: FunctionTool, owners: dict[str, str]) -> str:
     if tool.name in owners:
         return tr(
             "{owner} already has a tool named {tool}. Rename this one.",

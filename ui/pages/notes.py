@@ -102,6 +102,6 @@ def _notes(home: Home) -> list[Note]:
 def _content(note: Note) -> tuple[Note, str, str]:
     """The note with its text, or with what kept it from being read."""
     try:
-        return note, decode(changes.content(note.path) or b""), ""
+        return note, decode(changes.read_bytes(note.path) or b""), ""
     except StepglassError as error:
         return note, "", str(error)

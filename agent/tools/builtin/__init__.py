@@ -1,1 +1,1 @@
-"""The tools that Stepglass brings. `catalogue.py` lists them."""
+"""The built-in tools. `catalogue.py` lists them."""

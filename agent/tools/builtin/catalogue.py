@@ -1,4 +1,4 @@
-"""The tools that Stepglass brings."""
+"""The list of built-in tools. A new tool is one file in this folder, imported and listed here."""
 
 from ..tool import Tool
 from .calculator.calculate import calculate

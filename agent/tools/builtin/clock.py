@@ -9,7 +9,7 @@ from ...base.language import tr
 from ..functions import tool
 
 _OFFSET = re.compile(r"(?:utc|gmt)?_*([+-])([01]?\d)(?::?([0-5]\d))?")
-# China has one zone, and the database names it after another city than people do.
+# China has one zone, which people name after Beijing and the database after Shanghai.
 _BEIJING = ("beijing", "china", "北京", "北京时间", "中国", "上海")
 
 
@@ -34,9 +34,9 @@ def weekday(day: date) -> str:
     )[day.weekday()]
 
 
-def _zone(asked: str) -> tzinfo | None:
-    """None is the computer's own zone."""
-    name = "_".join(asked.lower().split())
+def _zone(requested: str) -> tzinfo | None:
+    """Parse a time zone's name. None means the computer's own zone."""
+    name = "_".join(requested.lower().split())
     if name in ("", "local"):
         return None
     if name.rpartition("/")[2] in _BEIJING:
@@ -51,6 +51,6 @@ def _zone(asked: str) -> tzinfo | None:
         tr(
             "There is no time zone “{name}”. Write it like Asia/Tokyo or UTC+9, "
             "or leave it out for local time.",
-            name=asked,
+            name=requested,
         )
     )

@@ -9,5 +9,5 @@ from ..functions import tool
 def delegate(task: str) -> str:
     """Hand a self-contained task to a sub-agent with your tools and get its answer. Use for long
     or independent parts of a big job. It sees nothing of this chat, so state the task in full."""
-    # In a chat the loop takes this call over, and drives a branch of the same log.
-    raise StepglassError(tr("delegate needs a chat to work in. Ask the assistant to delegate."))
+    # In a chat this body never runs: `run/tool_calls.py` starts a sub-agent in its place.
+    raise StepglassError(tr("delegate works only inside a chat. Ask the assistant to delegate."))

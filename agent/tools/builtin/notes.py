@@ -35,7 +35,7 @@ def save_note(title: str, content: str, context: ToolContext) -> Plan:
     text = storable(content if has_heading else f"{heading}\n\n{content}")
     text += "" if text.endswith("\n") else "\n"
     stem = _stem(title)
-    path = next(changes.free_paths(context.home.notes, stem, ".md"))
+    path = next(changes.unused_paths(context.home.notes, stem, ".md"))
     if len(text.encode()) > changes.MAX_MEGABYTES * 2**20:
         raise changes.too_large(path)
     return Plan(
@@ -50,12 +50,12 @@ def save_note(title: str, content: str, context: ToolContext) -> Plan:
 
 
 @save_note.on_commit
-def _create(plan: Plan, context: ToolContext) -> Outcome:
+def _save(plan: Plan, context: ToolContext) -> Outcome:
     data = plan.body.encode()
     path = changes.create(context.home.notes, plan.data["stem"], ".md", data)
     return Outcome(
         tr("Saved the note as {path} ({size} bytes).", path=path, size=len(data)),
-        undo=changes.receipt(path, None, data),
+        undo=changes.undo_receipt(path, None, data),
         file=str(path),
     )
 
@@ -65,7 +65,7 @@ def append_note(title: str, content: str, context: ToolContext) -> Plan:
     """Add text to the end of an existing note."""
     path, before = _find(title, context.home)
     text = storable(content)
-    _extended(path, before, text)  # what cannot work is refused before anyone is asked
+    _with_addition(path, before, text)  # fails now, before approval is asked for
     return Plan(
         title=tr("Add this to the note?"),
         button=tr("Add to note"),
@@ -80,7 +80,7 @@ def append_note(title: str, content: str, context: ToolContext) -> Plan:
 @append_note.on_commit
 def _append(plan: Plan, context: ToolContext) -> Outcome:
     path = context.home.notes / plan.data["name"]
-    data = _extended(path, changes.content(path) or b"", plan.body)
+    data = _with_addition(path, changes.read_bytes(path) or b"", plan.body)
     return Outcome(
         tr("Added to the note {path} (now {size} bytes).", path=path, size=len(data)),
         undo=changes.replace(path, plan.data["before"], data),
@@ -91,7 +91,7 @@ def _append(plan: Plan, context: ToolContext) -> Outcome:
 @save_note.on_undo
 @append_note.on_undo
 def _undo(receipt: Json, context: ToolContext) -> str:
-    # By name, so that it works in a home that has been moved, and on nothing but a note.
+    # Only the file's name is used, so undo works in a moved home and can touch only a note.
     return changes.restore(receipt | {"path": str(context.home.notes / Path(receipt["path"]).name)})
 
 
@@ -113,7 +113,7 @@ def read_note(title: str, context: ToolContext) -> str:
 
 
 def _stem(title: str) -> str:
-    return changes.file_stem(title, otherwise="Note")
+    return changes.file_stem(title, default="Note")
 
 
 def _find(title: str, home: Home) -> tuple[Path, bytes]:
@@ -121,9 +121,11 @@ def _find(title: str, home: Home) -> tuple[Path, bytes]:
     notes = note_files(home)
     names = (f"{title}.md", title, f"{_stem(title)}.md", _stem(title))
     exact = (path for name in names for path in notes if path.name == name)
-    alike = (p for name in names for p in notes if changes.folded(p.name) == changes.folded(name))
-    path = next(exact, None) or next(alike, None)
-    if path is None or (data := changes.content(path)) is None:
+    ignoring_case = (
+        p for name in names for p in notes if changes.casefolded(p.name) == changes.casefolded(name)
+    )
+    path = next(exact, None) or next(ignoring_case, None)
+    if path is None or (data := changes.read_bytes(path)) is None:
         raise StepglassError(
             tr(
                 "There is no note “{title}”. The latest notes are: {titles}",
@@ -134,7 +136,7 @@ def _find(title: str, home: Home) -> tuple[Path, bytes]:
     return path, data
 
 
-def _extended(path: Path, before: bytes, addition: str) -> bytes:
+def _with_addition(path: Path, before: bytes, addition: str) -> bytes:
     note = SavedText.of(path, before)
     gap = "\n" if note.text and not note.text.endswith(("\n", "\r")) else ""
     end = "" if addition.endswith("\n") else "\n"

@@ -1,4 +1,4 @@
-"""Read on in a text that was too long to show at once."""
+"""Read the next page of a text that was too long to show at once."""
 
 from ...base.errors import StepglassError
 from ...base.language import tr
@@ -14,7 +14,10 @@ async def read_result(call_id: str, offset: int = 0, *, context: ToolContext) ->
     text = context.stored_text(call_id.strip())
     if text is None:
         raise StepglassError(
-            tr("Nothing in this chat has the id {id}. Use the id from the note.", id=call_id)
+            tr(
+                "Nothing in this chat has the id {id}. Use the id given with the shortened text.",
+                id=call_id,
+            )
         )
     if not 0 <= offset < max(len(text), 1):
         raise StepglassError(

@@ -11,5 +11,5 @@ async def search_memory(query: str, *, context: ToolContext) -> str:
     """Search the user's notes and past chats. Use when they refer to something they told you or
     saved earlier that is not in this chat."""
     if context.recall is None:
-        raise StepglassError(tr("There is no memory to search here."))
+        raise StepglassError(tr("Memory search is not available here."))
     return await context.recall(query)

@@ -17,7 +17,7 @@ from ...config.settings_file import read_text
 MAX_CHARACTERS = 1_000_000
 _STRING = r'("(?:[^"\\\n]|\\.)*"?)'
 _COMMENT = re.compile(_STRING + r"|//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)|```\w*|[^\S\n]|\ufeff")
-_LAST_COMMA = re.compile(_STRING + r"|,(?=\s*(?:[}\]]|\Z))")
+_TRAILING_COMMA = re.compile(_STRING + r"|,(?=\s*(?:[}\]]|\Z))")
 _SYNONYMS = {"serverurl": "url", "httpurl": "url", "baseurl": "url", "transport": "type"}
 
 
@@ -44,8 +44,7 @@ class ConfigFile:
         except ValueError as error:
             raise StepglassError(
                 tr(
-                    "{path} has a mistake: {cause}. "
-                    "Correct it, or remove the file to start afresh.",
+                    "{path} has a mistake: {cause}. Fix it, or delete the file to start again.",
                     path=path,
                     cause=error,
                 )
@@ -73,9 +72,9 @@ def read_pasted(pasted: str) -> dict[str, ServerConfig]:
 
 
 def read_entry(name: str, entry: object) -> ServerConfig:
-    """One server's entry. Keys that only other programs know are passed over."""
+    """One server's entry. Keys that only other programs know are ignored."""
     try:
-        fields = _tidy(msgspec.convert(entry, Json))
+        fields = _normalise(msgspec.convert(entry, Json))
         config = msgspec.convert(fields, ServerConfig, strict=False)
         if bool(config.command) == bool(config.url):
             raise ValueError(tr('give either "command" or "url"'))
@@ -92,15 +91,15 @@ def read_entry(name: str, entry: object) -> ServerConfig:
 
 
 def _parse(text: str) -> Json:
-    """JSON as editors allow it: with comments, last commas, or no outer braces."""
+    """JSON as editors allow it: with comments, trailing commas, or no outer braces."""
     if len(text) > MAX_CHARACTERS:
-        raise ValueError(tr("it is longer than {most} characters", most=MAX_CHARACTERS))
-    for noise in (_COMMENT, _LAST_COMMA):  # blanked in place, so that positions stay true
+        raise ValueError(tr("it is longer than {limit} characters", limit=MAX_CHARACTERS))
+    for noise in (_COMMENT, _TRAILING_COMMA):  # blanked in place, so that line numbers stay right
         text = noise.sub(lambda found: found[1] or re.sub(r"[^\n]", " ", found[0]), text)
     if text.lstrip()[:1] in ('"', ""):
         text = f"{{{text}}}"
     try:
-        return msgspec.convert(json.loads(text, object_pairs_hook=_unique), Json)
+        return msgspec.convert(json.loads(text, object_pairs_hook=_reject_duplicate_keys), Json)
     except json.JSONDecodeError as error:
         cause = error.msg
         if "\\" in error.msg:
@@ -112,7 +111,7 @@ def _parse(text: str) -> Json:
         raise ValueError(tr("it is nested too deeply")) from error
 
 
-def _unique(pairs: list[tuple[str, object]]) -> Json:
+def _reject_duplicate_keys(pairs: list[tuple[str, object]]) -> Json:
     table: Json = {}
     for key, value in pairs:
         if key in table:
@@ -122,7 +121,7 @@ def _unique(pairs: list[tuple[str, object]]) -> Json:
 
 
 def _entries(document: Json) -> Json:
-    """The table of servers inside `document`, which is put in the usual form if it has none."""
+    """Find the table of servers. A `document` without one is rewritten to the usual form."""
     if _is_entry(document):
         entry = dict(document)
         document.clear()
@@ -157,8 +156,8 @@ def _key(written: str) -> str:
     return _SYNONYMS.get(key, key)
 
 
-def _tidy(entry: Json) -> Json:
-    """Forgive the letter case of keys, nulls, stray spaces, and numbers where text is meant."""
+def _normalise(entry: Json) -> Json:
+    """Accept keys in any letter case, nulls, stray spaces, and numbers where text is meant."""
     tidied: Json = {}
     for written, value in entry.items():
         match _key(written), value:

@@ -1,4 +1,4 @@
-"""One conversation with one server. Only this module imports `mcp`, which is slow to load."""
+"""The connection to one MCP server. Only this module imports `mcp`, which is slow to load."""
 
 import asyncio
 import base64
@@ -34,7 +34,7 @@ MAX_TOOLS = 1000
 MAX_RESULT = 10_000_000  # characters
 _IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 # With any other error, a gateway's 502 among them, the call may have been carried out.
-_REFUSALS = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
+_REJECTED_CODES = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
 
 # The package logs what servers send, secrets included. We report its failures ourselves.
 for _logger in map(logging.getLogger, ("mcp", "client")):
@@ -50,10 +50,10 @@ class Connection:
     def __init__(self, config: ServerConfig, identity: str, home: Path, log: ServerLog) -> None:
         self._config, self._identity, self._home, self._log = config, identity, home, log
         self._scope = anyio.CancelScope()  # unlike Task.cancel, it lets the child's shutdown end
-        self._look_again = asyncio.Event()
+        self._refresh_tools = asyncio.Event()
         self._http_status = 0
 
-    async def serve(self, listed: Callable[[list[Definition]], None], seconds: float) -> None:
+    async def serve(self, on_tools: Callable[[list[Definition]], None], seconds: float) -> None:
         """Connect within `seconds`, and pass on each list of tools, until `close` or a failure."""
         self._scope.deadline = anyio.current_time() + seconds
         try:
@@ -61,11 +61,11 @@ class Connection:
                 async with AsyncExitStack() as stack:
                     await self._open(stack)
                     while True:
-                        listed(await self.definitions(seconds))
+                        on_tools(await self.definitions(seconds))
                         self._scope.deadline = math.inf
-                        await self._look_again.wait()
-                        await asyncio.sleep(0.1)  # a server that keeps announcing cannot spin us
-                        self._look_again.clear()
+                        await self._refresh_tools.wait()
+                        await asyncio.sleep(0.1)  # or a flood of notifications would be a busy loop
+                        self._refresh_tools.clear()
         except Exception as error:
             raise StepglassError(self._explain(error)) from error
         if anyio.current_time() >= self._scope.deadline:
@@ -83,7 +83,7 @@ class Connection:
                     page = await self._client.list_tools(cursor=cursor)
                     tools += page.tools
                     if len(tools) > MAX_TOOLS:
-                        raise StepglassError(tr("It offers over {most} tools.", most=MAX_TOOLS))
+                        raise StepglassError(tr("It offers over {limit} tools.", limit=MAX_TOOLS))
                     if not (cursor := page.next_cursor):
                         break
         except Exception as error:
@@ -96,21 +96,21 @@ class Connection:
             with anyio.fail_after(seconds):
                 result = await self._client.call_tool(name, arguments)
         except Exception as error:
-            if isinstance(error, MCPError) and error.code in _REFUSALS:
+            if isinstance(error, MCPError) and error.code in _REJECTED_CODES:
                 return Outcome(storable(error.message), ok=False)
             if isinstance(error, ConnectionClosedError):
-                self._look_again.set()
+                self._refresh_tools.set()
             raise OutcomeUnknown(self._explain(error)) from error
         return _outcome(result)
 
     async def _open(self, stack: AsyncExitStack) -> None:
         if not self._config.url:
-            # The old greeting first: at the new one, older programs crash, stall or fill their log.
+            # We try the old handshake first, since the new one crashes or stalls older servers.
             try:
                 await self._connect(stack, "legacy")
                 return
             except Exception as error:
-                cause = _first(error)
+                cause = _first_error(error)
                 if not isinstance(cause, MCPError) or isinstance(cause, ConnectionClosedError):
                     raise
         await self._connect(stack, "auto")
@@ -120,7 +120,7 @@ class Connection:
         if config.url:
             web = await stack.enter_async_context(await http.client(config.url, math.inf))
             web.headers.update({name: value.strip() for name, value in config.headers.items()})
-            web.event_hooks = {"response": [self._note_status]}
+            web.event_hooks = {"response": [self._record_status]}
             transport = streamable_http_client(
                 config.url, http_client=web, keep_open_on_network_error=True
             )
@@ -134,7 +134,7 @@ class Connection:
         client = Client(
             transport,
             mode=mode,
-            message_handler=self._hear,
+            message_handler=self._on_message,
             cache=None,
             validate_tool_results=False,
         )
@@ -142,27 +142,27 @@ class Connection:
 
     @asynccontextmanager
     async def _spawn(self, child: StdioServerParameters) -> AsyncIterator[Any]:
-        with self._log.pipe(self._waker()) as errors:
+        with self._log.pipe(self._refresh_callback()) as errors:
             async with stdio_client(child, errors) as streams:
-                errors.close()  # now only the child holds the pipe, and its death wakes us
+                errors.close()  # now only the child holds the pipe, and we notice when it exits
                 yield streams
 
-    def _waker(self) -> Callable[[], None]:
+    def _refresh_callback(self) -> Callable[[], None]:
         loop = asyncio.get_running_loop()
 
         def wake() -> None:
             with suppress(RuntimeError):  # the loop has ended
-                loop.call_soon_threadsafe(self._look_again.set)
+                loop.call_soon_threadsafe(self._refresh_tools.set)
 
         return wake
 
-    async def _note_status(self, response: httpx2.Response) -> None:
+    async def _record_status(self, response: httpx2.Response) -> None:
         if response.request.method == "POST":
             self._http_status = response.status_code
 
-    async def _hear(self, message: object) -> None:
+    async def _on_message(self, message: object) -> None:
         if isinstance(message, types.ToolListChangedNotification):
-            self._look_again.set()
+            self._refresh_tools.set()
         elif isinstance(message, ValidationError):  # a line of its output that is not MCP
             self._log.add(f"{message.errors()[0]['input']}\n".encode(errors="replace"))
 
@@ -177,7 +177,7 @@ class Connection:
         )
 
     def _explain(self, error: BaseException) -> str:
-        match error := _first(error):
+        match error := _first_error(error):
             case StepglassError():
                 return str(error)
             case TimeoutError() | RequestTimeoutError():
@@ -195,8 +195,8 @@ class Connection:
         return str(error) or repr(error)
 
 
-def _first(error: BaseException) -> BaseException:
-    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+def _first_error(error: BaseException) -> BaseException:
+    return _first_error(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
 
 
 def _outcome(result: types.CallToolResult) -> Outcome:
@@ -216,9 +216,11 @@ def _outcome(result: types.CallToolResult) -> Outcome:
                 texts.append(tr("[{kind} content that cannot be shown]", kind=part.type))
     if not texts and result.structured_content is not None:
         texts.append(as_text(result.structured_content))
-    text = "\n".join(texts) or (tr("It gave no reason.") if result.is_error else tr("Done."))
+    text = "\n".join(texts) or (
+        tr("The tool failed and gave no reason.") if result.is_error else tr("Done.")
+    )
     if len(text) > MAX_RESULT:
-        text = text[:MAX_RESULT] + "\n" + tr("[cut off at {most} characters]", most=MAX_RESULT)
+        text = text[:MAX_RESULT] + "\n" + tr("[cut off at {limit} characters]", limit=MAX_RESULT)
     return Outcome(storable(text), ok=not result.is_error, images=tuple(images))
 
 

@@ -1,4 +1,4 @@
-"""A tool as its server describes it, and the person's word that such a tool only reads."""
+"""A tool as its server describes it, and the user's marks on the tools that only read."""
 
 import hashlib
 import json
@@ -17,7 +17,7 @@ class Definition:
     description: str
     parameters: Json
     read_hint: bool
-    digest: str  # of all that the server says of the tool, and of which server that is
+    digest: str  # a hash of the whole definition and of the server's identity
 
 
 def digest(*parts: object) -> str:
@@ -25,7 +25,7 @@ def digest(*parts: object) -> str:
 
 
 class ReadMarks:
-    """Each mark holds a definition's digest, so it lapses when the definition changes."""
+    """Each mark holds a definition's digest, so it expires when the definition changes."""
 
     def __init__(self, path: Path) -> None:
         self._path = path

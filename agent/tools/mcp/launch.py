@@ -11,7 +11,7 @@ from ...base.errors import StepglassError
 from ...base.language import tr
 from .config import ServerConfig
 
-# Beyond the mcp package's few: what a server needs to reach the network and the desktop.
+# A server needs these to reach the network and the desktop. The mcp package adds a few more.
 _INHERITED = re.compile(
     r"LANG|LC_\w+|TZ|TMPDIR|XDG_\w+|DISPLAY|WAYLAND_DISPLAY|(HTTPS?|ALL|NO)_PROXY"
     r"|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS",
@@ -22,27 +22,27 @@ _USUAL_FOLDERS = ("~/.local/bin", "/opt/homebrew/bin", "/usr/local/bin")
 
 
 def environment(config: ServerConfig) -> dict[str, str]:
-    """No more than a server needs: our own keys are in the environment too."""
+    """Pass on only what a server needs, since our environment also holds API keys."""
     inherited = {name: value for name, value in os.environ.items() if _INHERITED.fullmatch(name)}
     # A PyInstaller bundle puts its own libraries first, which breaks other programs.
     original = "LD_LIBRARY_PATH_ORIG" if getattr(sys, "frozen", False) else "LD_LIBRARY_PATH"
     if original in os.environ:
         inherited["LD_LIBRARY_PATH"] = os.environ[original]
-    path = os.pathsep.join([*os.get_exec_path(), *map(_at_home, _USUAL_FOLDERS)])
+    path = os.pathsep.join([*os.get_exec_path(), *map(_expand_home, _USUAL_FOLDERS)])
     return {**inherited, "PATH": path, **config.env}
 
 
 def folder(config: ServerConfig, home: Path) -> Path:
-    """Where it runs: the same place, wherever Stepglass was started."""
-    path = home / _at_home(config.cwd)
+    """The server's working directory, which does not depend on where Stepglass was started."""
+    path = home / _expand_home(config.cwd)
     if not path.is_dir():
-        raise StepglassError(tr("The folder {path} does not exist. Correct “cwd”.", path=path))
+        raise StepglassError(tr("The folder {path} does not exist. Fix “cwd”.", path=path))
     return path
 
 
 def command_line(config: ServerConfig, cwd: Path) -> list[str]:
     def find(program: str) -> str | None:
-        program = _at_home(program)
+        program = _expand_home(program)
         where = str(cwd / program) if re.search(r"[/\\]", program) else program
         return shutil.which(where, path=environment(config)["PATH"])
 
@@ -56,8 +56,8 @@ def command_line(config: ServerConfig, cwd: Path) -> list[str]:
                 program=program,
             )
         )
-    return [found, *map(_at_home, args)]
+    return [found, *map(_expand_home, args)]
 
 
-def _at_home(word: str) -> str:
+def _expand_home(word: str) -> str:
     return str(Path.home() / word[2:]) if word == "~" or word.startswith("~/") else word

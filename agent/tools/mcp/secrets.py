@@ -1,4 +1,7 @@
-"""Keep a server's secrets out of mcp.json, its log and its results."""
+"""Keep a server's secrets out of mcp.json, its log and its results.
+
+A slot is the place of one value in a server's entry, such as `url`, `args.2` or `env.TOKEN`.
+"""
 
 import hashlib
 import os
@@ -35,15 +38,17 @@ def hide(name: str, config: ServerConfig) -> tuple[ServerConfig, dict[str, str]]
         hidden[slot] = value
         return mask(value, parts, PLACEHOLDER)
 
-    stored = _changed(config, take)
+    stored = _map_values(config, take)
     # With its slot in front, a value such as "true" is not masked wherever a model says it.
-    return stored, {_name(name, stored, slot): f"{slot}={value}" for slot, value in hidden.items()}
+    return stored, {
+        _keyring_name(name, stored, slot): f"{slot}={value}" for slot, value in hidden.items()
+    }
 
 
 def keyring_names(name: str, stored: ServerConfig) -> dict[str, str]:
     """For each slot that holds a placeholder, the name of its secret."""
     slots = [slot for slot, _, value in _slots(stored) if PLACEHOLDER in value]
-    return {slot: _name(name, stored, slot) for slot in slots}
+    return {slot: _keyring_name(name, stored, slot) for slot in slots}
 
 
 async def fill(name: str, stored: ServerConfig, keys: Keys) -> ServerConfig:
@@ -59,7 +64,7 @@ async def fill(name: str, stored: ServerConfig, keys: Keys) -> ServerConfig:
                     slot=slot,
                 )
             )
-    return _changed(
+    return _map_values(
         stored,
         lambda slot, _, value: _VARIABLE.sub(
             lambda found: os.environ.get(found[1], found[0]), saved.get(slot, value)
@@ -79,9 +84,9 @@ def possible_secrets(config: ServerConfig) -> list[str]:
     return [*likely_secrets(config), *(value for value in values if len(value) >= 6)]
 
 
-def mask(text: str, secrets: Iterable[str], cover: str = "•••") -> str:
+def mask(text: str, secrets: Iterable[str], replacement: str = "•••") -> str:
     for secret in sorted(secrets, key=len, reverse=True):
-        text = text.replace(secret, cover)
+        text = text.replace(secret, replacement)
     return text
 
 
@@ -94,13 +99,13 @@ def _secret_parts(label: str, value: str) -> list[str]:
     return _secret_parts(name, rest[0].strip()) if any(rest) and _SECRET_NAME.search(name) else []
 
 
-def _name(server: str, stored: ServerConfig, slot: str) -> str:
-    """It holds a hash of where the secret goes, so an edited entry cannot send it elsewhere."""
+def _keyring_name(server: str, stored: ServerConfig, slot: str) -> str:
+    """The name includes a hash of the destination, so an edited entry cannot get the secret."""
     target = msgspec.json.encode([stored.command, stored.args, stored.cwd, stored.url])
     return f"mcp:{server}:{hashlib.sha256(target).hexdigest()[:32]}:{slot}"
 
 
-def _changed(config: ServerConfig, change: Callable[[str, str, str], str]) -> ServerConfig:
+def _map_values(config: ServerConfig, change: Callable[[str, str, str], str]) -> ServerConfig:
     """Apply `change(slot, label, value)` to each value. An argument's label is its flag."""
     flags = ["", *(arg if arg.startswith("-") and "=" not in arg else "" for arg in config.args)]
     return msgspec.structs.replace(
@@ -119,5 +124,5 @@ def _slots(config: ServerConfig) -> list[tuple[str, str, str]]:
         slots.append((slot, label, value))
         return value
 
-    _changed(config, note)
+    _map_values(config, note)
     return slots

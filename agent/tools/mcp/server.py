@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 State = Literal["stopped", "starting", "ready", "failed"]
 
 START_SECONDS = 120.0  # npx and uvx download the server first
-WAIT_SECONDS = 20.0  # how much of that a message waits for
+WAIT_SECONDS = 20.0  # how long a message waits for a server to start
 RETRY_SECONDS = 30.0
 
 
@@ -39,32 +39,32 @@ class Server:
         self._secrets: list[str] = []
         self._task: asyncio.Task[None] | None = None
         self._connection: Connection | None = None
-        self._settled = asyncio.Event()
-        self._turn = asyncio.Lock()
+        self._start_finished = asyncio.Event()
+        self._lock = asyncio.Lock()
         self._wait_until = self._retry_at = 0.0
-        self._retired = False
+        self._removed = False
 
-    async def start(self, insist: bool = False) -> None:
-        """Start it if need be. Once a start has failed, the next is waited for only to `insist`."""
-        async with self._turn:
+    async def start(self, force: bool = False) -> None:
+        """Start the server if needed. After a failed start, only `force` waits for the retry."""
+        async with self._lock:
             now = time.monotonic()
-            due = insist or now >= self._retry_at
-            if self.state in ("stopped", "failed") and due and not self._retired:
-                await self._end()
-                self._wait_until = now if self._retry_at and not insist else now + WAIT_SECONDS
-                self.state, self._settled = "starting", asyncio.Event()
+            due = force or now >= self._retry_at
+            if self.state in ("stopped", "failed") and due and not self._removed:
+                await self._disconnect()
+                self._wait_until = now if self._retry_at and not force else now + WAIT_SECONDS
+                self.state, self._start_finished = "starting", asyncio.Event()
                 self._task = asyncio.create_task(self._serve())
         if self.state == "starting":
             try:
-                patience = WAIT_SECONDS if insist else self._wait_until - time.monotonic()
-                await asyncio.wait_for(self._settled.wait(), patience)
+                timeout = WAIT_SECONDS if force else self._wait_until - time.monotonic()
+                await asyncio.wait_for(self._start_finished.wait(), timeout)
             except TimeoutError:
                 self.error = self.error or tr("It is still starting, so its tools are left out.")
 
-    async def stop(self, for_good: bool = False) -> None:
-        self._retired |= for_good
-        async with self._turn:
-            await self._end()
+    async def stop(self, permanently: bool = False) -> None:
+        self._removed |= permanently
+        async with self._lock:
+            await self._disconnect()
             self.state, self.error, self._retry_at = "stopped", "", 0.0
 
     async def definition(self, tool: str) -> Definition:
@@ -76,7 +76,7 @@ class Server:
                 if connection is self._connection:
                     self._fail(error)
         if self.state != "ready":
-            await self.start(insist=True)
+            await self.start(force=True)
         if self.state != "ready":
             raise StepglassError(f"{self.problem()}\n{self.log.tail()}".strip())
         for definition in self.definitions:
@@ -100,7 +100,7 @@ class Server:
         return tr("MCP server “{name}”: {cause}", name=self.name, cause=cause)
 
     async def _serve(self) -> None:
-        settled = self._settled
+        start_finished = self._start_finished
         try:
             config = await fill(self.name, self.config, self._keys)
             self._secrets, self.log = likely_secrets(config), ServerLog(possible_secrets(config))
@@ -110,22 +110,22 @@ class Server:
             stored = self.config
             identity = digest(stored.command, stored.args, stored.cwd, stored.url)
             self._connection = Connection(config, identity, self._home, self.log)
-            await self._connection.serve(self._listed, START_SECONDS)
+            await self._connection.serve(self._on_tools, START_SECONDS)
         except Exception as error:
             if self.state == "starting":
                 self._retry_at = time.monotonic() + RETRY_SECONDS
             self._fail(error)
         finally:
-            settled.set()
+            start_finished.set()
 
-    def _listed(self, definitions: list[Definition]) -> None:
+    def _on_tools(self, definitions: list[Definition]) -> None:
         self.definitions, self.state, self.error, self._retry_at = definitions, "ready", "", 0.0
-        self._settled.set()
+        self._start_finished.set()
 
     def _fail(self, error: Exception) -> None:
         self.state, self.error = "failed", mask(str(error), self.log.secrets)
 
-    async def _end(self) -> None:
+    async def _disconnect(self) -> None:
         if self._task is None:
             return
         if self._connection:
@@ -133,5 +133,5 @@ class Server:
         else:
             self._task.cancel()  # it has no child yet
         await asyncio.wait([self._task])
-        self._settled.set()
+        self._start_finished.set()
         self._task = self._connection = None

@@ -1,4 +1,4 @@
-"""The end of what a server writes to standard error. It may hold secrets, so no file has it."""
+"""The last lines of a server's standard error. They may hold secrets, so they stay in memory."""
 
 import os
 import threading

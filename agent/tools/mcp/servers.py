@@ -33,14 +33,14 @@ class McpServers:
         self._marks = ReadMarks(home.root / "mcp-reads.json")
         self._servers: dict[str, Server] = {}
         self._dropped: list[Server] = []  # no longer in the file, and still to be stopped
-        self._wrong_entries: dict[str, str] = {}
-        self._wrong_file = ""
+        self._entry_errors: dict[str, str] = {}
+        self._file_error = ""
         self._unsaved: set[str] = set()  # servers whose secrets no keyring took
-        self._stamp: object = None
+        self._file_version: object = None
         self._editing = asyncio.Lock()
 
     async def tools(self) -> list[Tool]:
-        """Start what is not running, and give the tools of what is. `problems` tells the rest."""
+        """Start the stopped servers and return all tools. `problems` reports the failures."""
         self._reload()
         await self._stop_dropped()
         idle = [s for s in self._servers.values() if s.state != "ready" and not s.config.disabled]
@@ -59,14 +59,14 @@ class McpServers:
                 ServerStatus(name, each.state, each.error, each.log.tail(), self._tools_of(each))
                 for name, each in self._servers.items()
             ),
-            *(ServerStatus(name, "failed", e, "", ()) for name, e in self._wrong_entries.items()),
+            *(ServerStatus(name, "failed", e, "", ()) for name, e in self._entry_errors.items()),
         ]
 
     def problems(self) -> list[str]:
         self._reload()
         return [
-            *filter(None, [self._wrong_file]),
-            *self._wrong_entries.values(),
+            *filter(None, [self._file_error]),
+            *self._entry_errors.values(),
             *(server.problem() for server in self._servers.values() if server.error),
             *(
                 tr("There is no keyring, so the secrets of “{name}” last until you quit.", name=n)
@@ -98,8 +98,8 @@ class McpServers:
     async def restart(self, name: str) -> None:
         self._reload()
         await self._stop_dropped()
-        if name in self._wrong_entries:
-            raise StepglassError(self._wrong_entries[name])
+        if name in self._entry_errors:
+            raise StepglassError(self._entry_errors[name])
         if (server := self._servers.get(name)) is None:
             raise _no_server(name)
         await server.stop()
@@ -107,7 +107,7 @@ class McpServers:
             await server.start()
 
     def mark_read(self, tool_name: str, read: bool) -> None:
-        """Let a tool run unasked for as long as its definition stays as it is now."""
+        """Let a tool run without approval for as long as its definition stays as it is now."""
         marks = self._marks.load()
         marks.pop(tool_name, None)
         if read:
@@ -119,7 +119,7 @@ class McpServers:
 
     async def close(self) -> None:
         self._dropped += self._servers.values()
-        self._servers, self._stamp = {}, None
+        self._servers, self._file_version = {}, None
         await self._stop_dropped()
 
     def _tools_of(self, server: Server) -> tuple[McpTool, ...]:
@@ -142,7 +142,7 @@ class McpServers:
             kept = keyring_names(server.name, changed[server.name]).values()
             for secret in set(keyring_names(server.name, server.config).values()) - set(kept):
                 await self._keys.save(secret, "")
-        self._stamp = object()
+        self._file_version = object()
         self._reload()
         await self._stop_dropped()
 
@@ -150,23 +150,23 @@ class McpServers:
         """Follow mcp.json, at the cost of one `stat` while it is unchanged."""
         try:
             stat = self._home.mcp.stat()
-            stamp: object = (stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size)
+            version: object = (stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size)
         except OSError:
-            stamp = None
-        if stamp == self._stamp:
+            version = None
+        if version == self._file_version:
             return
-        self._stamp, self._wrong_file, self._wrong_entries = stamp, "", {}
+        self._file_version, self._file_error, self._entry_errors = version, "", {}
         try:
             entries = ConfigFile(self._home.mcp).entries
         except StepglassError as error:
-            self._wrong_file = str(error)
-            return  # a slip in the editor does not stop the servers that are running
+            self._file_error = str(error)
+            return  # a typo in the file does not stop the servers that are running
         before, self._servers = self._servers, {}
         for name, entry in entries.items():
             try:
                 config = read_entry(name, entry)
             except StepglassError as error:
-                self._wrong_entries[name] = str(error)
+                self._entry_errors[name] = str(error)
                 continue
             if name in before and before[name].config == config:
                 self._servers[name] = before.pop(name)
@@ -176,7 +176,7 @@ class McpServers:
 
     async def _stop_dropped(self) -> None:
         stopping = list(self._dropped)
-        await asyncio.gather(*(server.stop(for_good=True) for server in stopping))
+        await asyncio.gather(*(server.stop(permanently=True) for server in stopping))
         self._dropped = [server for server in self._dropped if server not in stopping]
 
 

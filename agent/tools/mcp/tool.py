@@ -1,4 +1,4 @@
-"""A server's tool as one of ours. It asks first, unless the person has marked it as a read."""
+"""Adapts an MCP tool to `Tool`. It needs approval, unless the user has marked it as a read."""
 
 import re
 
@@ -41,11 +41,11 @@ class McpTool(Tool):
         marked = self._marks.load().get(self.name)
         if marked == now.digest:
             return None
-        lapsed = tr("You marked this tool as a read, but its definition has changed since.")
+        expired = tr("You marked this tool as a read, but its definition has changed since.")
         return arguments_plan(
             self.name,
             arguments,
-            warnings=(lapsed,) if marked else (),
+            warnings=(expired,) if marked else (),
             data={"arguments": arguments, "definition": now.digest},
         )
 
@@ -58,9 +58,11 @@ class McpTool(Tool):
     async def commit(self, plan: Plan, context: ToolContext) -> Outcome:
         return await self._call(plan.data["arguments"], plan.data["definition"], context)
 
-    async def _call(self, arguments: Json, allowed: str | None, context: ToolContext) -> Outcome:
+    async def _call(
+        self, arguments: Json, approved_digest: str | None, context: ToolContext
+    ) -> Outcome:
         name = self.definition.name
-        if (await self._server.definition(name)).digest != allowed:
+        if (await self._server.definition(name)).digest != approved_digest:
             raise StepglassError(
                 tr(
                     "The definition of {tool} has changed, so nothing was run. Ask for it again.",

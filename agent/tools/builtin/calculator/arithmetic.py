@@ -10,37 +10,37 @@ from ....base.errors import StepglassError
 from ....base.language import tr
 
 MAX_DIGITS = 1000
-SHOWN_DIGITS = 15  # of a number that never ends
-_GIANT = 10**MAX_DIGITS
+SHOWN_DIGITS = 15  # for a result such as 1/3, whose digits never end
+_MAX_MAGNITUDE = 10**MAX_DIGITS
 _DECIMALS = Context(prec=50)
 
 
 class Arithmetic:
-    """The operations of one calculation, and how many digits their rounding has left sure."""
+    """The operations of one calculation. It tracks how many digits survive their rounding."""
 
     def __init__(self) -> None:
-        self._sure_digits: int | None = None  # None while all is exact
+        self._reliable_digits: int | None = None  # None until something is rounded
 
     def bounded(self, value: Fraction) -> Fraction:
-        if abs(value.numerator) >= _GIANT * value.denominator:
+        if abs(value.numerator) >= _MAX_MAGNITUDE * value.denominator:
             raise OverflowError
-        if value.denominator <= _GIANT:
+        if value.denominator <= _MAX_MAGNITUDE:
             return value
-        if abs(value) * _GIANT < 1:
+        if abs(value) * _MAX_MAGNITUDE < 1:
             raise OverflowError
         return self.rounded(_decimal(value))
 
     def rounded(self, value: Decimal | float) -> Fraction:
-        sure = SHOWN_DIGITS if isinstance(value, float) else _DECIMALS.prec - 5
-        self._sure_digits = min(sure, self._sure_digits or sure)
+        digits = SHOWN_DIGITS if isinstance(value, float) else _DECIMALS.prec - 5
+        self._reliable_digits = min(digits, self._reliable_digits or digits)
         if isinstance(value, Decimal) and abs(value.adjusted()) >= MAX_DIGITS:
             raise OverflowError
         return Fraction(value)
 
     def add(self, one: Fraction, other: Fraction) -> Fraction:
-        """What is left of sqrt(2)^2 - 2 is only rounding, and so is 0."""
+        """Add two numbers. A sum that is only rounding error, as in sqrt(2)^2 - 2, becomes 0."""
         total = one + other
-        if self._sure_digits and abs(total) * 10**self._sure_digits < abs(one):
+        if self._reliable_digits and abs(total) * 10**self._reliable_digits < abs(one):
             return Fraction(0)
         return self.bounded(total)
 
@@ -58,9 +58,9 @@ class Arithmetic:
         return self.rounded(size) * (-1 if base < 0 and exponent.numerator % 2 else 1)
 
     def apply(self, name: str, values: list[Fraction]) -> Fraction:
-        """Call one of `OF_ONE` or `OF_SEVERAL`."""
-        if self._sure_digits and name in ("floor", "ceil", "round", "factorial"):
-            values = [Fraction(self.show(value, self._sure_digits)) for value in values]
+        """Call one of `ONE_ARG_FUNCTIONS` or `MULTI_ARG_FUNCTIONS`."""
+        if self._reliable_digits and name in ("floor", "ceil", "round", "factorial"):
+            values = [Fraction(self.show(value, self._reliable_digits)) for value in values]
         match name, values:
             case "sqrt", [x]:
                 return self.power(x, Fraction(1, 2))
@@ -79,9 +79,9 @@ class Arithmetic:
             case "log", [x, base]:
                 return self._ln(x) / self._ln(base)
             case "sin" | "cos", [x]:
-                return self._wave(getattr(math, name), x)
+                return self._sin_or_cos(getattr(math, name), x)
             case "tan", [x]:
-                return self._wave(math.sin, x) / self._wave(math.cos, x)
+                return self._sin_or_cos(math.sin, x) / self._sin_or_cos(math.cos, x)
             case "asin" | "acos" | "atan" | "radians" | "degrees", [x]:
                 return self.rounded(getattr(math, name)(x))
             case "abs", [x]:
@@ -91,11 +91,11 @@ class Arithmetic:
             case "round", [x]:
                 return _round(x, 0)
             case "round", [x, places]:
-                return _round(x, _whole(places, MAX_DIGITS))
+                return _round(x, _as_integer(places, MAX_DIGITS))
             case "factorial", [x]:
-                return Fraction(math.factorial(_whole(x, MAX_DIGITS)))
+                return Fraction(math.factorial(_as_integer(x, MAX_DIGITS)))
             case "gcd", [_, *_]:
-                return Fraction(math.gcd(*(_whole(x, _GIANT) for x in values)))
+                return Fraction(math.gcd(*(_as_integer(x, _MAX_MAGNITUDE) for x in values)))
             case "min" | "max", [_, *_]:
                 return min(values) if name == "min" else max(values)
             case "sum" | "mean", [_, *_]:
@@ -110,12 +110,12 @@ class Arithmetic:
         )
 
     def show(self, value: Fraction, digits: int = SHOWN_DIGITS) -> str:
-        """Plain digits, with no separator or exponent; all of them, if they come to an end."""
-        if not self._sure_digits and _GIANT % value.denominator == 0:
+        """Format a number with no separator or exponent. A finite decimal is shown in full."""
+        if not self._reliable_digits and _MAX_MAGNITUDE % value.denominator == 0:
             digits = 2 * MAX_DIGITS
-        else:  # a large amount keeps its cents, as far as they are sure
+        else:  # a large amount keeps its cents, if those digits are reliable
             with_cents = len(str(abs(int(value)))) + 2
-            digits = max(digits, min(with_cents, self._sure_digits or with_cents))
+            digits = max(digits, min(with_cents, self._reliable_digits or with_cents))
         context = Context(prec=digits)
         return f"{context.divide(value.numerator, value.denominator).normalize(context):f}"
 
@@ -124,9 +124,9 @@ class Arithmetic:
             raise ValueError
         return self.rounded(_DECIMALS.ln(_decimal(value)))
 
-    def _wave(self, function: Callable[[float], float], angle: Fraction) -> Fraction:
+    def _sin_or_cos(self, function: Callable[[float], float], angle: Fraction) -> Fraction:
         turn = 2 * Fraction(PI)
-        if abs(angle) > 10**30:  # our pi is too short to say where in its turn such an angle is
+        if abs(angle) > 10**30:  # our pi has too few digits to reduce such an angle
             raise ValueError
         result = function(float(angle % turn if abs(angle) > turn else angle))
         # A float's pi is not quite pi, yet sin(pi) is 0.
@@ -135,21 +135,21 @@ class Arithmetic:
 
 PI = Decimal("3.14159265358979323846264338327950288419716939937510")
 CONSTANTS = {"pi": PI, "π": PI, "e": _DECIMALS.exp(1)}
-OF_ONE = (
+ONE_ARG_FUNCTIONS = (
     *("sqrt", "cbrt", "exp", "ln", "lg", "log10", "log2", "abs", "floor", "ceil", "factorial"),
     *("sin", "cos", "tan", "asin", "acos", "atan", "radians", "degrees"),
 )
-OF_SEVERAL = ("round", "log", "pow", "min", "max", "sum", "mean", "gcd")
+MULTI_ARG_FUNCTIONS = ("round", "log", "pow", "min", "max", "sum", "mean", "gcd")
 
 
 def _decimal(value: Fraction) -> Decimal:
     return _DECIMALS.divide(value.numerator, value.denominator)
 
 
-def _whole(value: Fraction, most: int) -> int:
+def _as_integer(value: Fraction, limit: int) -> int:
     if value.denominator != 1:
         raise ValueError
-    if abs(value) > most:
+    if abs(value) > limit:
         raise OverflowError
     return value.numerator
 

@@ -1,4 +1,4 @@
-"""Changes to files that overwrite only what was previewed, and that can be taken back."""
+"""Safe changes to files: each overwrites only what was previewed, and can be undone."""
 
 import base64
 import hashlib
@@ -17,11 +17,13 @@ from ....base.errors import StepglassError
 from ....base.language import tr
 from ....base.records import Json
 
-MAX_MEGABYTES = 10  # of a file that is changed: its earlier bytes go into the log, for undo
+MAX_MEGABYTES = 10  # a changed file's earlier bytes go into the log, for undo
 
-_UNFIT = re.compile(r'[<>:"/\\|?*]')
-_DEVICE = re.compile(r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(\.|$)", re.IGNORECASE)
-_changing = threading.Lock()  # chats run side by side, and a check must hold until its write
+_FORBIDDEN_CHARS = re.compile(r'[<>:"/\\|?*]')
+_WINDOWS_DEVICE = re.compile(
+    r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(\.|$)", re.IGNORECASE
+)
+_write_lock = threading.Lock()  # chats run side by side, and a check must hold until its write
 
 
 def fingerprint(data: bytes | None) -> str:
@@ -29,44 +31,44 @@ def fingerprint(data: bytes | None) -> str:
     return "" if data is None else hashlib.sha256(data).hexdigest()
 
 
-def content(path: Path, most_megabytes: int = MAX_MEGABYTES) -> bytes | None:
+def read_bytes(path: Path, max_megabytes: int = MAX_MEGABYTES) -> bytes | None:
     """The bytes of an ordinary file, or None if there is none."""
-    with explained(path):
+    with explain_os_errors(path):
         try:
             status = path.lstat()
         except FileNotFoundError:
             return None
         if not stat.S_ISREG(status.st_mode):  # reading a pipe or a device might never end
             raise StepglassError(tr("{path} is not an ordinary file. Choose a file.", path=path))
-        if status.st_size > most_megabytes * 2**20:
-            raise too_large(path, most_megabytes)
+        if status.st_size > max_megabytes * 2**20:
+            raise too_large(path, max_megabytes)
         return path.read_bytes()
 
 
-def too_large(path: Path, most_megabytes: int = MAX_MEGABYTES) -> StepglassError:
+def too_large(path: Path, max_megabytes: int = MAX_MEGABYTES) -> StepglassError:
     return StepglassError(
         tr(
-            "{path} is over the limit of {most} MB for this action. Use a smaller file.",
+            "{path} is over the limit of {limit} MB for this action. Use a smaller file.",
             path=path,
-            most=most_megabytes,
+            limit=max_megabytes,
         )
     )
 
 
 def replace(path: Path, previewed: str, data: bytes) -> Json:
     """Write `data` if the file still has the fingerprint `previewed`; return the undo receipt."""
-    with _changing, explained(path):
-        before = content(path)
+    with _write_lock, explain_os_errors(path):
+        before = read_bytes(path)
         if fingerprint(before) != previewed:
             raise changed_since_preview(path)
-        # Replacing a file needs only the folder's permission, but read-only is meant.
+        # Replacing a file needs only the folder's permission, but we respect a read-only file.
         if before is not None and not os.access(path, os.W_OK):
             raise StepglassError(
                 tr("{path} is read-only. Change its permissions or choose another file.", path=path)
             )
         new_folders = list(itertools.takewhile(lambda folder: not folder.exists(), path.parents))
         write_atomically(path, data)
-    return receipt(path, before, data) | {"new_folders": len(new_folders)}
+    return undo_receipt(path, before, data) | {"new_folders": len(new_folders)}
 
 
 def changed_since_preview(path: Path) -> StepglassError:
@@ -75,16 +77,16 @@ def changed_since_preview(path: Path) -> StepglassError:
     )
 
 
-def receipt(path: Path, before: bytes | None, after: bytes) -> Json:
+def undo_receipt(path: Path, before: bytes | None, after: bytes) -> Json:
     earlier = None if before is None else base64.b64encode(before).decode()
     return {"path": str(path), "before": earlier, "after": fingerprint(after)}
 
 
-def restore(receipt: Json, most_megabytes: int = MAX_MEGABYTES) -> str:
+def restore(receipt: Json, max_megabytes: int = MAX_MEGABYTES) -> str:
     """Put the earlier bytes back, unless that would lose a later change."""
     path = Path(receipt["path"])
-    with _changing, explained(path):
-        if fingerprint(content(path, most_megabytes)) != receipt["after"]:
+    with _write_lock, explain_os_errors(path):
+        if fingerprint(read_bytes(path, max_megabytes)) != receipt["after"]:
             raise StepglassError(
                 tr(
                     "{path} has been changed, moved or deleted since, so it was left as it is.",
@@ -101,37 +103,37 @@ def restore(receipt: Json, most_megabytes: int = MAX_MEGABYTES) -> str:
         return tr("Removed {path}.", path=path)
 
 
-def file_stem(title: str, otherwise: str) -> str:
-    """A name that every system takes, for any title."""
+def file_stem(title: str, default: str) -> str:
+    """Turn any title into a file name that is valid on every operating system."""
     title = unicodedata.normalize("NFC", " ".join(title[:1000].split()))
-    name = " ".join(_UNFIT.sub(" ", "".join(filter(str.isprintable, title))).split())
+    name = " ".join(_FORBIDDEN_CHARS.sub(" ", "".join(filter(str.isprintable, title))).split())
     name = name.lstrip(". ").encode()[:120].decode(errors="ignore").rstrip(". ")
-    return f"_{name}" if _DEVICE.match(name) else name or otherwise
+    return f"_{name}" if _WINDOWS_DEVICE.match(name) else name or default
 
 
-def free_paths(folder: Path, stem: str, suffix: str) -> Iterator[Path]:
-    """Names that no file has, even on a disk that ignores letter case."""
-    with explained(folder):
-        taken = {folded(path.name) for path in folder.iterdir()} if folder.exists() else set()
+def unused_paths(folder: Path, stem: str, suffix: str) -> Iterator[Path]:
+    """Yield names that no file has yet, even on a disk that ignores letter case."""
+    with explain_os_errors(folder):
+        taken = {casefolded(path.name) for path in folder.iterdir()} if folder.exists() else set()
     for number in itertools.count(1):
         name = f"{stem}{suffix}" if number == 1 else f"{stem} ({number}){suffix}"
-        if folded(name) not in taken:
+        if casefolded(name) not in taken:
             yield folder / name
 
 
-def folded(name: str) -> str:
+def casefolded(name: str) -> str:
     return unicodedata.normalize("NFC", name.casefold())
 
 
 def create(folder: Path, stem: str, suffix: str, data: bytes) -> Path:
     """Make a new file under the first free name, and never over another."""
-    paths = free_paths(folder, stem, suffix)
-    with explained(folder):
+    paths = unused_paths(folder, stem, suffix)
+    with explain_os_errors(folder):
         folder.mkdir(parents=True, exist_ok=True)
         while True:
             path = next(paths)
             try:
-                path.touch(exist_ok=False)  # of two that race for a name, one gets it
+                path.touch(exist_ok=False)  # if two writers race for a name, only one gets it
             except FileExistsError:
                 continue
             try:
@@ -143,7 +145,7 @@ def create(folder: Path, stem: str, suffix: str, data: bytes) -> Path:
 
 
 @contextmanager
-def explained(path: Path) -> Iterator[None]:
+def explain_os_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

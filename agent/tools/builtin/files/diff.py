@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 _LINE = re.compile(r".*\n|.+")
-_PASSES = 4
+_MAX_PASSES = 4
 
 
 def unified_diff(before: str, after: str, name: str) -> str:
@@ -15,7 +15,7 @@ def unified_diff(before: str, after: str, name: str) -> str:
     # Line ends are spelt out only where they differ, or every line of a Windows file would be.
     mixed = len({line.endswith("\r\n") for line in old + new if line.endswith("\n")}) > 1
 
-    def shown(sign: str, lines: list[str]) -> Iterator[str]:
+    def diff_lines(sign: str, lines: list[str]) -> Iterator[str]:
         for line in lines:
             text = line.removesuffix("\n") if mixed else line.removesuffix("\r\n")
             yield sign + text.removesuffix("\n").replace("\r", "⟦CR⟧")
@@ -24,20 +24,22 @@ def unified_diff(before: str, after: str, name: str) -> str:
 
     lines = [f"--- {name}", f"+++ {name}"]
     for hunk in _Matcher(old, new).get_grouped_opcodes():
-        lines.append(f"@@ -{_span(hunk[0][1], hunk[-1][2])} +{_span(hunk[0][3], hunk[-1][4])} @@")
+        lines.append(
+            f"@@ -{_hunk_range(hunk[0][1], hunk[-1][2])} +{_hunk_range(hunk[0][3], hunk[-1][4])} @@"
+        )
         for change, start, end, new_start, new_end in hunk:
-            lines += shown(" " if change == "equal" else "-", old[start:end])
+            lines += diff_lines(" " if change == "equal" else "-", old[start:end])
             if change != "equal":
-                lines += shown("+", new[new_start:new_end])
+                lines += diff_lines("+", new[new_start:new_end])
     return "\n".join(lines)
 
 
-def _span(start: int, end: int) -> str:
+def _hunk_range(start: int, end: int) -> str:
     return f"{start + (end > start)},{end - start}"
 
 
 class _Matcher(difflib.SequenceMatcher[str]):
-    """difflib's grouping into hunks, over the matches of the patience method."""
+    """Finds matching lines by the patience diff algorithm. difflib groups them into hunks."""
 
     def __init__(self, old: list[str], new: list[str]) -> None:
         super().__init__()
@@ -45,7 +47,7 @@ class _Matcher(difflib.SequenceMatcher[str]):
 
     def get_matching_blocks(self) -> list[difflib.Match]:
         blocks: list[list[int]] = []
-        for i, j in self._matches(0, len(self._old), 0, len(self._new), _PASSES):
+        for i, j in self._matches(0, len(self._old), 0, len(self._new), _MAX_PASSES):
             if blocks and i - blocks[-1][0] == j - blocks[-1][1] == blocks[-1][2]:
                 blocks[-1][2] += 1
             else:
@@ -75,7 +77,10 @@ class _Matcher(difflib.SequenceMatcher[str]):
 
 
 def _anchors(old: list[str], new: list[str]) -> list[tuple[int, int]]:
-    """The longest run, in order on both sides, of lines that each side has once (else, at all)."""
+    """Find the longest sequence of lines that both sides have in the same order.
+
+    Only lines that occur once on each side count, unless there are none.
+    """
     in_old, in_new = Counter(old), Counter(new)
     usable = {line for line in in_old if in_old[line] == in_new[line] == 1} or in_old.keys()
     places: dict[str, list[int]] = {}

@@ -23,7 +23,7 @@ MAX_LISTED = 5000
 
 
 class Change(Record, frozen=True):
-    """The plan's data: in the file of that fingerprint, `text` takes the place of a stretch."""
+    """The plan's data: `text` replaces `start:end` in the file whose fingerprint is `before`."""
 
     path: str
     before: str
@@ -39,9 +39,9 @@ class Change(Record, frozen=True):
 def list_files(context: ToolContext, path: str = ".") -> str:
     """List the files in one of the user's folders. Leave path out for the main folder."""
     folder = folders.locate(path, context)
-    with changes.explained(folder):
+    with changes.explain_os_errors(folder):
         names = sorted((path.name for path in folder.iterdir()), key=lambda n: (n.casefold(), n))
-    entries = filter(None, (_entry(folder / name) for name in names[:MAX_LISTED]))
+    entries = filter(None, (_listing_line(folder / name) for name in names[:MAX_LISTED]))
     lines = [f"{folder}:", *entries] if names else [tr("{path} is empty.", path=folder)]
     if len(names) > MAX_LISTED:
         lines.append(tr("{count} more are not listed.", count=len(names) - MAX_LISTED))
@@ -51,17 +51,17 @@ def list_files(context: ToolContext, path: str = ".") -> str:
     return "\n".join(lines)
 
 
-def _entry(path: Path) -> str:
+def _listing_line(path: Path) -> str:
     name = path.name if path.name.isprintable() else repr(path.name)  # a name may hold a line break
     try:
         status = path.lstat()
     except OSError:
         return name
-    if stat.S_ISLNK(status.st_mode):  # its target may be out of bounds, so nothing is said of it
+    if stat.S_ISLNK(status.st_mode):  # its target may be outside the granted folders
         return tr("{name} (link)", name=name)
     if stat.S_ISDIR(status.st_mode):
         return f"{name}/"
-    changed = datetime.fromtimestamp(max(status.st_mtime, 86400))  # Windows takes none earlier
+    changed = datetime.fromtimestamp(max(status.st_mtime, 86400))  # Windows rejects earlier times
     return f"{name} ({status.st_size} B, {changed:%Y-%m-%d})"
 
 
@@ -85,9 +85,9 @@ def write_file(path: str, content: str, context: ToolContext) -> Plan:
                 suffix=target.suffix,
             )
         )
-    before = changes.content(target)
+    before = changes.read_bytes(target)
     file = SavedText.of(target, before or b"")
-    # A model reads every line end as \n, so only a \r of its own says that it wants a change.
+    # A model reads every line end as \n, so we keep the file's unless it writes a \r itself.
     text = storable(content if "\r" in content else file.with_line_ends(content))
     return _plan(file, Change(str(target), changes.fingerprint(before), 0, len(file.text), text))
 
@@ -96,7 +96,7 @@ def write_file(path: str, content: str, context: ToolContext) -> Plan:
 def edit_file(path: str, old_text: str, new_text: str, context: ToolContext) -> Plan:
     """Change part of a text file. old_text must occur in it exactly once."""
     target = folders.locate(path, context)
-    if (before := changes.content(target)) is None:
+    if (before := changes.read_bytes(target)) is None:
         raise StepglassError(tr("There is no file {path}. Check the path.", path=target))
     file = SavedText.of(target, before)
     start, end = _find(file, LINE_END.sub("\n", old_text))
@@ -109,7 +109,7 @@ def edit_file(path: str, old_text: str, new_text: str, context: ToolContext) -> 
 def _commit(plan: Plan, context: ToolContext) -> Outcome:
     change = msgspec.convert(plan.data, Change)
     path = folders.locate_again(change.path, context)
-    before = changes.content(path)
+    before = changes.read_bytes(path)
     if changes.fingerprint(before) != change.before:
         raise changes.changed_since_preview(path)
     file = SavedText.of(path, before or b"")
@@ -146,23 +146,23 @@ def _find(file: SavedText, wanted: str) -> tuple[int, int]:
     if text.find(wanted, start + 1) >= 0:
         raise StepglassError(
             tr(
-                "old_text fits several places in {path}. Include more of the text around it.",
+                "old_text occurs in several places in {path}. Include more of the text around it.",
                 path=file.path,
             )
         )
 
-    def as_saved(offset: int) -> int:
+    def offset_in_file(offset: int) -> int:
         for pair in re.finditer("\r\n", file.text):
             if pair.start() >= offset:
                 break
             offset += 1
         return offset
 
-    return as_saved(start), as_saved(start + len(wanted))
+    return offset_in_file(start), offset_in_file(start + len(wanted))
 
 
 def _most_similar(text: str, wanted: str) -> str:
-    """A hint, above all for a table, which `read_file` shows with commas whatever it has."""
+    """A hint for the model. It helps most with tables, which `read_file` shows with commas."""
     words = set(re.findall(r"\w+", wanted.strip().partition("\n")[0]))
     line = max(text.split("\n"), key=lambda line: len(words.intersection(re.findall(r"\w+", line))))
     return line[:300]

@@ -11,13 +11,13 @@ from ...tool import ToolContext
 
 
 def granted(context: ToolContext) -> list[Path]:
-    """A relative folder is taken from the user's own, since we may be started from anywhere."""
+    """The granted folders. A relative one starts at the user's home directory."""
     named = filter(None, map(clean_value, context.settings.files.folders))
-    return [_real(Path.home(), folder) for folder in named]
+    return [_resolve(Path.home(), folder) for folder in named]
 
 
 def locate(written: str, context: ToolContext) -> Path:
-    """Where a path really leads, with links and `..` followed, if that is a granted place."""
+    """Resolve a path's links and `..`, and refuse it unless it is in a granted folder."""
     folders = granted(context)
     if not folders:
         raise StepglassError(tr("No folder has been granted. Add one in Settings."))
@@ -26,7 +26,7 @@ def locate(written: str, context: ToolContext) -> Path:
     # Merely looking at \\host\share would make Windows log in to that host.
     drive = Path(written).drive.lower()
     remote = len(drive) > 2 and all(drive != folder.drive.lower() for folder in folders)
-    path = None if remote else _real(folders[0], written)
+    path = None if remote else _resolve(folders[0], written)
     if path is None or not any(path.is_relative_to(folder) for folder in folders):
         raise StepglassError(
             tr(
@@ -35,7 +35,7 @@ def locate(written: str, context: ToolContext) -> Path:
                 folders=", ".join(map(str, folders)),
             )
         )
-    if is_ours(path, context):
+    if is_in_home(path, context):
         raise StepglassError(
             tr("{path} is part of Stepglass's own data, which file tools never touch.", path=path)
         )
@@ -43,7 +43,7 @@ def locate(written: str, context: ToolContext) -> Path:
 
 
 def locate_again(planned: str, context: ToolContext) -> Path:
-    """A plan's path, if it is still granted and no link has since been put in its way."""
+    """Check at commit time that a plan's path is still granted and still leads to the same file."""
     path = locate(planned, context)
     if path != Path(planned):
         raise StepglassError(
@@ -52,21 +52,23 @@ def locate_again(planned: str, context: ToolContext) -> Path:
     return path
 
 
-def is_ours(path: Path, context: ToolContext) -> bool:
-    """By identity too, since a disk that ignores letter case has many names for one folder."""
+def is_in_home(path: Path, context: ToolContext) -> bool:
+    """Whether a path is in Stepglass's home, under any spelling that the disk accepts."""
     home = context.home.root
-    return path.is_relative_to(home) or any(_same(each, home) for each in (path, *path.parents))
+    return path.is_relative_to(home) or any(
+        _same_file(each, home) for each in (path, *path.parents)
+    )
 
 
-def _same(one: Path, other: Path) -> bool:
+def _same_file(one: Path, other: Path) -> bool:
     try:
         return one.samefile(other)
     except OSError:
         return False
 
 
-def _real(base: Path, written: str) -> Path:
-    # Not pathlib's own, which raise on "~$draft.docx" and on a loop of links.
+def _resolve(base: Path, written: str) -> Path:
+    # We use os.path because pathlib raises on "~$draft.docx" and on a loop of links.
     path = os.path.realpath(base / os.path.expanduser(written))  # noqa: PTH111
-    # Past a loop of links the rest is only tidied, so it may still hold a link.
+    # After a loop of links, realpath leaves the rest unresolved, so we resolve it again.
     return Path(os.path.realpath(path))

@@ -10,7 +10,7 @@ from ....base.language import tr
 from ....base.text import decode
 
 LINE_END = re.compile(r"\r\n|\r|\n")
-_FORMS = (
+_ENCODINGS = (
     (b"", "utf-8"),
     (codecs.BOM_UTF8, "utf-8"),
     (codecs.BOM_UTF16_LE, "utf-16-le"),
@@ -29,9 +29,9 @@ class SavedText:
 
     @classmethod
     def of(cls, path: Path, data: bytes) -> "SavedText":
-        """The form is the one that gives back these very bytes, so untouched text stays put."""
+        """Find the encoding that reproduces `data` exactly, so that unedited text is kept."""
         text = decode(data)
-        for bom, encoding in _FORMS:
+        for bom, encoding in _ENCODINGS:
             if "\0" not in text and bom + text.encode(encoding, "replace") == data:
                 return cls(path, text, bom, encoding)
         raise StepglassError(

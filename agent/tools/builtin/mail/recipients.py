@@ -9,7 +9,7 @@ from ....base.errors import StepglassError
 from ....base.language import tr
 from ....base.text import one_line
 
-MAX_LENGTH = 20_000  # of one field
+MAX_FIELD_CHARS = 20_000
 
 _ATOM = r"[A-Za-z0-9!#$%&'*+/=?^_`{|}~-]+"
 _ADDRESS = re.compile(rf"({_ATOM}(?:\.{_ATOM})*)@([\w-]+(?:\.[\w-]+)*)")
@@ -26,23 +26,23 @@ class Mailbox(NamedTuple):
 
 
 def mailboxes(written: str | Sequence[str]) -> list[Mailbox]:
-    """Every address, once. What is not an address is refused, and never dropped."""
+    """Parse a list of addresses, without duplicates. An invalid entry raises an error."""
     text = written if isinstance(written, str) else ",".join(written)
-    if len(text) > MAX_LENGTH:
+    if len(text) > MAX_FIELD_CHARS:
         raise StepglassError(
-            tr("The list of addresses is over {most} characters long.", most=MAX_LENGTH)
+            tr("The list of addresses is over {limit} characters long.", limit=MAX_FIELD_CHARS)
         )
     text = unicodedata.normalize("NFKC", text).strip()
     if text.startswith("[") and text.endswith("]"):  # a list, written out as text
         text = text[1:-1]
     found: dict[str, Mailbox] = {}
     for entry in filter(None, map(str.strip, _ENTRY.findall(text))):
-        for mailbox in _read(entry):
+        for mailbox in _parse_entry(entry):
             found.setdefault(mailbox.address.lower(), mailbox)
     return list(found.values())
 
 
-def _read(entry: str) -> list[Mailbox]:
+def _parse_entry(entry: str) -> list[Mailbox]:
     entry = entry.rstrip(".。")
     if entry[:1] == entry[-1:] and entry[:1] in "'\"":
         entry = entry[1:-1]

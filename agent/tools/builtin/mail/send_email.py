@@ -20,11 +20,11 @@ from . import smtp
 from .recipients import Mailbox, mailboxes
 
 MAX_ATTACHED_MEGABYTES = 25
-MAX_SUBJECT = 2000
+MAX_SUBJECT_CHARS = 2000
 
 
 class _ShownAsString:
-    """A list is taken too, but a schema that says so costs tokens and puzzles small models."""
+    """Shows the model a string. A list is accepted too, but saying so confuses small models."""
 
     def __get_pydantic_json_schema__(self, schema: object, handler: object) -> Json:
         return {"type": "string"}
@@ -58,14 +58,14 @@ def send_email(
     first = mailboxes(to or "")
     if not first:
         raise StepglassError(tr("The email has no recipient. Give an address in “to”."))
-    if len(subject) > MAX_SUBJECT:
+    if len(subject) > MAX_SUBJECT_CHARS:
         raise StepglassError(
-            tr("The subject is over {most} characters long. Shorten it.", most=MAX_SUBJECT)
+            tr("The subject is over {limit} characters long. Shorten it.", limit=MAX_SUBJECT_CHARS)
         )
     addressed = {each.address.lower() for each in first}
-    files = _attached(_paths(attachments, context))
-    letter = MailData(
-        account=_identity(account),
+    files = _read_attachments(_attachment_paths(attachments, context))
+    mail = MailData(
+        account=_account_identity(account),
         sender=smtp.sender(account) if account.host.strip() or account.sender.strip() else None,
         to=tuple(first),
         cc=tuple(each for each in mailboxes(cc or "") if each.address.lower() not in addressed),
@@ -73,40 +73,40 @@ def send_email(
         attachments={str(path): changes.fingerprint(data) for path, data in files.items()},
     )
     fields = [
-        (tr("From"), str(letter.sender or "")),
-        (tr("To"), ", ".join(map(str, letter.to))),
-        (tr("Cc"), ", ".join(map(str, letter.cc))),
-        (tr("Subject"), letter.subject),
+        (tr("From"), str(mail.sender or "")),
+        (tr("To"), ", ".join(map(str, mail.to))),
+        (tr("Cc"), ", ".join(map(str, mail.cc))),
+        (tr("Subject"), mail.subject),
         *(
             (tr("Attachment"), tr("{path} ({size} bytes)", path=path, size=len(data)))
             for path, data in files.items()
         ),
-        (tr("Server"), smtp.server(account) if letter.account else ""),
+        (tr("Server"), smtp.server(account) if mail.account else ""),
     ]
     draft = tr("No mail account is set up, so this is saved as a draft and not sent.")
     return Plan(
-        title=tr("Send this email?") if letter.account else tr("Save this email as a draft?"),
-        button=tr("Send email") if letter.account else tr("Save draft"),
+        title=tr("Send this email?") if mail.account else tr("Save this email as a draft?"),
+        button=tr("Send email") if mail.account else tr("Save draft"),
         view="mail",
         fields=tuple((label, value) for label, value in fields if value),
         body=storable(body),
-        warnings=() if letter.account else (draft,),
-        undoable=not letter.account,
-        recipients=tuple(each.address for each in letter.to + letter.cc),
-        data=msgspec.json.decode(msgspec.json.encode(letter)),
+        warnings=() if mail.account else (draft,),
+        undoable=not mail.account,
+        recipients=tuple(each.address for each in mail.to + mail.cc),
+        data=msgspec.json.decode(msgspec.json.encode(mail)),
     )
 
 
 @send_email.on_commit
 async def _send(plan: Plan, context: ToolContext) -> Outcome:
-    letter, account = msgspec.convert(plan.data, MailData), context.settings.email
-    if letter.account != _identity(account):
+    mail, account = msgspec.convert(plan.data, MailData), context.settings.email
+    if mail.account != _account_identity(account):
         raise StepglassError(
             tr("The mail account changed after the preview, so nothing was sent. Ask again.")
         )
-    message = await in_thread(_message, letter, plan.body, context)
-    if not letter.account:
-        return await in_thread(_save_draft, letter, message, context)
+    message = await in_thread(_build_message, mail, plan.body, context)
+    if not mail.account:
+        return await in_thread(_save_draft, mail, message, context)
     password = await context.keys.get(smtp.password_name(account))
     refused = await smtp.deliver(account, password, plan.recipients, message)
     accepted = [address for address in plan.recipients if address not in refused]
@@ -120,8 +120,8 @@ async def _send(plan: Plan, context: ToolContext) -> Outcome:
     return Outcome("\n".join(lines), ok=bool(accepted))
 
 
-def _save_draft(letter: MailData, message: bytes, context: ToolContext) -> Outcome:
-    stem = changes.file_stem(letter.subject, otherwise="Draft")
+def _save_draft(mail: MailData, message: bytes, context: ToolContext) -> Outcome:
+    stem = changes.file_stem(mail.subject, default="Draft")
     path = changes.create(context.home.outbox, stem, ".eml", message)
     return Outcome(
         tr(
@@ -130,7 +130,7 @@ def _save_draft(letter: MailData, message: bytes, context: ToolContext) -> Outco
             path=path,
             size=len(message),
         ),
-        undo=changes.receipt(path, None, message),
+        undo=changes.undo_receipt(path, None, message),
         file=str(path),
     )
 
@@ -141,70 +141,72 @@ def _discard_draft(receipt: Json, context: ToolContext) -> str:
     return changes.restore(receipt | {"path": str(path)}, 2 * MAX_ATTACHED_MEGABYTES)
 
 
-def _identity(account: Email) -> str:
-    """All that decides where a mail goes, and as whom."""
+def _account_identity(account: Email) -> str:
+    """The settings that decide which server sends a mail, and from which address."""
     if not account.host.strip():
         return ""
     return f"{account.security} {smtp.server(account)} {account.username} {account.sender}"
 
 
-def _paths(written: str | list[str] | None, context: ToolContext) -> list[Path]:
-    if isinstance(written, str):  # a comma parts two files, unless it is in one's name
+def _attachment_paths(written: str | list[str] | None, context: ToolContext) -> list[Path]:
+    if isinstance(written, str):  # a comma separates files, unless it is part of a name
         is_one = "," not in written or folders.locate(written, context).exists()
         written = written.splitlines() if is_one else written.split(",")
     return [folders.locate(each.strip(), context) for each in written or [] if each.strip()]
 
 
-def _attached(paths: list[Path]) -> dict[Path, bytes]:
+def _read_attachments(paths: list[Path]) -> dict[Path, bytes]:
     files = {}
     for path in paths:
-        if (data := changes.content(path, MAX_ATTACHED_MEGABYTES)) is None:
+        if (data := changes.read_bytes(path, MAX_ATTACHED_MEGABYTES)) is None:
             raise StepglassError(tr("There is no file {path}. Check the path.", path=path))
         files[path] = data
         if sum(map(len, files.values())) > MAX_ATTACHED_MEGABYTES * 2**20:
             raise StepglassError(
                 tr(
-                    "The attachments are over {most} MB together. Send fewer.",
-                    most=MAX_ATTACHED_MEGABYTES,
+                    "The attachments are over {limit} MB together. Send fewer.",
+                    limit=MAX_ATTACHED_MEGABYTES,
                 )
             )
     return files
 
 
-def _message(letter: MailData, body: str, context: ToolContext) -> bytes:
+def _build_message(mail: MailData, body: str, context: ToolContext) -> bytes:
     from email import policy, utils
     from email.message import EmailMessage
 
-    def named(people: tuple[Mailbox, ...]) -> str:
+    def address_header(people: tuple[Mailbox, ...]) -> str:
         return ",\r\n ".join(
             utils.formataddr(each)
             if _is_plain(each.name)
-            else f"{_encoded(each.name)} <{each.address}>"
+            else f"{_encode_header(each.name)} <{each.address}>"
             for each in people
         )
 
     message = EmailMessage(policy.SMTP.clone(cte_type="7bit", refold_source="none"))
     headers = {
-        "From": named((letter.sender,) if letter.sender else ()),
-        "To": named(letter.to),
-        "Cc": named(letter.cc),
-        "Subject": letter.subject if _is_plain(letter.subject) else _encoded(letter.subject),
+        "From": address_header((mail.sender,) if mail.sender else ()),
+        "To": address_header(mail.to),
+        "Cc": address_header(mail.cc),
+        "Subject": mail.subject if _is_plain(mail.subject) else _encode_header(mail.subject),
         "Date": utils.formatdate(localtime=True),
     }
-    if letter.account and letter.sender:
-        headers["Message-ID"] = utils.make_msgid(domain=letter.sender.address.partition("@")[2])
+    if mail.account and mail.sender:
+        headers["Message-ID"] = utils.make_msgid(domain=mail.sender.address.partition("@")[2])
     else:
         headers["X-Unsent"] = "1"  # mail programs then open it ready to send
     for name, value in headers.items():
         if value:
             message.set_raw(name, value)
     message.set_content(body)
-    files = _attached([folders.locate_again(path, context) for path in letter.attachments])
+    files = _read_attachments([folders.locate_again(path, context) for path in mail.attachments])
     for path, data in files.items():
-        if changes.fingerprint(data) != letter.attachments[str(path)]:
+        if changes.fingerprint(data) != mail.attachments[str(path)]:
             raise changes.changed_since_preview(path)
-        kind, packed = mimetypes.guess_type(path.name)
-        if not kind or packed or kind.startswith("message/"):  # these would not arrive as they are
+        kind, compression = mimetypes.guess_type(path.name)
+        if (
+            not kind or compression or kind.startswith("message/")
+        ):  # these would not arrive as they are
             kind = "application/octet-stream"
         main, _, sub = kind.partition("/")
         filename = " ".join(path.name.replace("=?", "=_").splitlines())
@@ -216,7 +218,7 @@ def _is_plain(text: str) -> bool:
     return len(text) < 200 and text.isascii() and text.isprintable() and "=?" not in text
 
 
-def _encoded(text: str) -> str:
+def _encode_header(text: str) -> str:
     """Left to itself, the email package would decode any =?...?= here, line breaks included."""
     from email.header import Header
 

@@ -18,8 +18,8 @@ from .recipients import Mailbox, mailboxes
 if TYPE_CHECKING:
     from aiosmtplib import SMTP
 
-_USUAL_PORTS = {"tls": 465, "starttls": 587, "none": 25}
-_SLOWEST_UPLOAD = 20_000  # bytes a second
+_DEFAULT_PORTS = {"tls": 465, "starttls": 587, "none": 25}
+_MIN_BYTES_PER_SECOND = 20_000  # the slowest upload that we wait for
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ async def check_account(account: Email, password: str) -> str:
 async def deliver(
     account: Email, password: str, recipients: Sequence[str], message: bytes
 ) -> dict[str, str]:
-    """Send to those whom the server takes; return the others, each with the server's words."""
+    """Send the message. Return the refused recipients, each with the server's reason."""
     async with _session(account, password) as smtp:
         from aiosmtplib import SMTPDataError, SMTPException, SMTPRecipientRefused
 
@@ -98,11 +98,11 @@ async def deliver(
             return refused
         try:
             await smtp.data(
-                message, timeout=account.timeout_seconds + len(message) / _SLOWEST_UPLOAD
+                message, timeout=account.timeout_seconds + len(message) / _MIN_BYTES_PER_SECOND
             )
         except (SMTPException, OSError) as error:
             if isinstance(error, SMTPDataError) and error.code >= 400:
-                raise  # the server said no, so we do know
+                raise  # the server refused, so we know that nothing was sent
             raise OutcomeUnknown(
                 tr(
                     "{server} did not confirm the email ({cause}), so it may or may not have been "
@@ -119,7 +119,7 @@ async def _session(account: Email, password: str) -> AsyncIterator["SMTP"]:
     if password and account.security == "none":
         raise StepglassError(
             tr(
-                "The password would travel unencrypted, so nothing was sent. In Settings, "
+                "The password would be sent unencrypted, so nothing was sent. In Settings, "
                 "choose TLS or STARTTLS, or remove the password."
             )
         )
@@ -128,8 +128,8 @@ async def _session(account: Email, password: str) -> AsyncIterator["SMTP"]:
 
     smtp = SMTP(
         use_tls=account.security == "tls",
-        start_tls=account.security == "starttls",  # the default would go on in clear without it
-        tls_context=None if account.security == "none" else await in_thread(_trusted),
+        start_tls=account.security == "starttls",  # by default it would fall back to plain text
+        tls_context=None if account.security == "none" else await in_thread(_tls_context),
         local_hostname="[127.0.0.1]",  # the computer's own name may be Chinese, or private
         timeout=account.timeout_seconds,
     )
@@ -138,7 +138,7 @@ async def _session(account: Email, password: str) -> AsyncIterator["SMTP"]:
         if password:
             await smtp.login(account.username.strip() or sender(account).address, password)
         yield smtp
-        with suppress(SMTPException, OSError):  # a lost goodbye changes nothing
+        with suppress(SMTPException, OSError):  # the mail is sent even if QUIT fails
             await smtp.quit(timeout=2)
     except SMTPAuthenticationError as error:
         raise StepglassError(
@@ -162,7 +162,7 @@ async def _session(account: Email, password: str) -> AsyncIterator["SMTP"]:
         smtp.close()
 
 
-def _trusted() -> ssl.SSLContext:
+def _tls_context() -> ssl.SSLContext:
     """The certificates that web requests trust: on macOS, Python's own default has none."""
     import httpx2
 
@@ -170,7 +170,7 @@ def _trusted() -> ssl.SSLContext:
 
 
 def _port(account: Email) -> int:
-    return account.port or _USUAL_PORTS[account.security]
+    return account.port or _DEFAULT_PORTS[account.security]
 
 
 def _cause(error: Exception) -> str:

@@ -1,4 +1,4 @@
-"""One GET, sent only to an address that has been looked at first."""
+"""One HTTP GET, sent only to an IP address that was checked first."""
 
 import socket
 from dataclasses import dataclass, replace
@@ -31,7 +31,7 @@ class Download:
 
 
 async def resolve(url: Url) -> list[str]:
-    """The host's addresses; none if it has none."""
+    """Look up the host's IP addresses. The list is empty if the look-up fails."""
     try:
         found = await in_thread(socket.getaddrinfo, url.host, url.port, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError):
@@ -40,9 +40,9 @@ async def resolve(url: Url) -> list[str]:
     return sorted(dict.fromkeys(str(each[4][0]) for each in found), key=lambda ip: ":" in ip)
 
 
-async def download(url: Url, private_too: bool) -> Download:
+async def download(url: Url, allow_private: bool) -> Download:
     addresses = await resolve(url)
-    if not private_too and any(map(is_private, addresses)):
+    if not allow_private and any(map(is_private, addresses)):
         raise PrivateAddress
     if await in_thread(http.proxy_for, str(url)):
         addresses = [url.host]  # a proxy looks the name up itself, and may know it when we do not
@@ -68,7 +68,7 @@ async def download(url: Url, private_too: bool) -> Download:
 
 
 async def _get(web: "httpx2.AsyncClient", url: Url, address: str) -> Download:
-    """Connect to the very address that was judged: a second look-up could give another."""
+    """Connect to the IP address that was checked, since a second look-up could give another."""
     async with web.stream(
         "GET",
         str(replace(url, host=address)),
@@ -85,12 +85,12 @@ async def _get(web: "httpx2.AsyncClient", url: Url, address: str) -> Download:
 
 
 async def read_limited(response: "httpx2.Response") -> bytes:
-    """The body, counted as it is decompressed."""
+    """Read the body, and refuse it as soon as its decompressed size passes the limit."""
     data = bytearray()
     async for chunk in response.aiter_bytes():
         data += chunk
         if len(data) > MAX_MEGABYTES * 2**20:
             raise StepglassError(
-                tr("The reply is larger than {most} MB, so it was not read.", most=MAX_MEGABYTES)
+                tr("The reply is larger than {limit} MB, so it was not read.", limit=MAX_MEGABYTES)
             )
     return bytes(data)

@@ -1,4 +1,4 @@
-"""fetch_url, and the rule for when it asks: a URL that a model made up can carry data out."""
+"""Fetch a web page. A URL that the model made up needs approval, since it can leak data."""
 
 import asyncio
 from typing import Literal
@@ -18,7 +18,7 @@ SECONDS = 30
 MAX_REDIRECTS = 10
 
 # Which IP addresses a URL may lead to without approval.
-Permission = Literal["none", "public", "private too"]
+Permission = Literal["none", "public", "any"]
 
 # These hosts resolved to a private address, so their next plan must warn of that.
 _known_private_hosts: set[str] = set()
@@ -26,10 +26,10 @@ _known_private_hosts: set[str] = set()
 
 def permission_for(url: Url, context: ToolContext) -> Permission:
     if any(url in typed_urls(message) for message in context.typed):
-        return "private too"
+        return "any"
     if url.site in context.allowed_hosts:
-        # Allowing a public name does not cover its turning to a private address later.
-        return "private too" if looks_private(url.host) else "public"
+        # If an allowed public name later resolves to a private address, that needs approval.
+        return "any" if looks_private(url.host) else "public"
     return "public" if url in parse_urls(context.found_urls) else "none"
 
 
@@ -55,7 +55,7 @@ fetch_url.parameters = {
 async def _plan_if_needed(url: str, context: ToolContext, links: object) -> Plan | None:
     target = parse_url(url)
     permission = await in_thread(permission_for, target, context)
-    if permission == "private too":
+    if permission == "any":
         return None
     # Even a DNS look-up sends the host name out, so an unapproved name is not looked up.
     private = looks_private(target.host) or target.host in _known_private_hosts
@@ -65,7 +65,7 @@ async def _plan_if_needed(url: str, context: ToolContext, links: object) -> Plan
             return None
     warnings = []
     if permission == "none":
-        warnings.append(tr("You did not type this address. All that is in it goes to the site."))
+        warnings.append(tr("You did not type this address. Everything in it is sent to the site."))
     if private:
         warnings.append(tr("This address is on your computer or your private network."))
     return Plan(
@@ -80,15 +80,15 @@ async def _plan_if_needed(url: str, context: ToolContext, links: object) -> Plan
 
 @fetch_url.on_commit
 async def _fetch_approved(plan: Plan, context: ToolContext) -> Outcome:
-    permission: Permission = "private too" if plan.data["private"] else "public"
+    permission: Permission = "any" if plan.data["private"] else "public"
     return await _fetch(parse_url(plan.data["url"]), permission, plan.data["links"], context)
 
 
 async def _fetch(url: Url, permission: Permission, links: bool, context: ToolContext) -> Outcome:
     try:
         async with asyncio.timeout(SECONDS):
-            url, got = await _follow_redirects(url, permission, context)
-            return Outcome(storable(f"{url}\n\n{await in_thread(_readable, url, got, links)}"))
+            url, response = await _follow_redirects(url, permission, context)
+            return Outcome(storable(f"{url}\n\n{await in_thread(_readable, url, response, links)}"))
     except TimeoutError:
         raise StepglassError(
             tr("{url} took longer than {seconds} seconds.", url=url, seconds=SECONDS)
@@ -103,17 +103,17 @@ async def _follow_redirects(
         try:
             if permission == "none":
                 raise _needs_approval(url)
-            got = await download(url, private_too=permission == "private too")
+            response = await download(url, allow_private=permission == "any")
         except PrivateAddress:
             _known_private_hosts.add(url.host)
             raise _needs_approval(url) from None
-        if not got.location:
-            if got.status >= 300:
+        if not response.location:
+            if response.status >= 300:
                 raise StepglassError(
-                    tr("{url} answered HTTP {status}.", url=url, status=got.status)
+                    tr("{url} answered HTTP {status}.", url=url, status=response.status)
                 )
-            return url, got
-        before, url = url, parse_url(urljoin(str(url), got.location))
+            return url, response
+        before, url = url, parse_url(urljoin(str(url), response.location))
         permission = await in_thread(permission_for, url, context)
         if permission == "none" and same_site(before, url):
             permission = "public"
@@ -124,10 +124,10 @@ def _is_true(value: object) -> bool:
     return str(value).lower() == "true"
 
 
-def _readable(url: Url, got: Download, links: bool) -> str:
+def _readable(url: Url, response: Download, links: bool) -> str:
     from .page_text import readable
 
-    return readable(url, got, links)
+    return readable(url, response, links)
 
 
 def _needs_approval(url: Url) -> StepglassError:

@@ -21,7 +21,7 @@ def _client(url: str, timeout: float) -> "httpx2.AsyncClient":
     import httpx2
 
     try:
-        # With a transport of ours, the library does not trip over proxies that `url` never uses.
+        # With our own transport, a broken proxy setting that `url` does not use is harmless.
         transport = httpx2.AsyncHTTPTransport(proxy=proxy_for(url))
     except (ValueError, httpx2.InvalidURL) as error:
         raise StepglassError(

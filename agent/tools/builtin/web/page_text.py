@@ -16,39 +16,43 @@ from .download import Download
 from .urls import Url
 
 _HTML = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype html|html|head|body)", re.IGNORECASE)
-_UNSEEN = re.compile("script|style|template|noscript|svg|iframe|select|dialog")
-_BLOCK = re.compile(
+_INVISIBLE_TAG = re.compile("script|style|template|noscript|svg|iframe|select|dialog")
+_BLOCK_TAG = re.compile(
     "p|div|br|hr|li|[uod]l|d[dt]|tr|table|h[1-6]|pre|blockquote|section|article|main|header"
     "|aside|figure|figcaption|form|details|summary|address|caption"
 )
-_SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "iso-8859-1": "windows-1252"}
+_SUPERSET_ENCODINGS = {"gb2312": "gb18030", "gbk": "gb18030", "iso-8859-1": "windows-1252"}
 
 
-def readable(url: Url, got: Download, links: bool) -> str:
-    is_html = "html" in got.media_type or (
-        got.media_type in ("", "application/octet-stream") and bool(_HTML.match(got.data))
+def readable(url: Url, response: Download, links: bool) -> str:
+    is_html = "html" in response.media_type or (
+        response.media_type in ("", "application/octet-stream") and bool(_HTML.match(response.data))
     )
-    is_text = re.search(r"^text/|[/+](json|xml|javascript|yaml)$", got.media_type)
-    if not (is_html or is_text) or got.data.startswith(b"%PDF-"):
-        document = parse_document(url.target.partition("?")[0].rpartition("/")[2], got.data)
+    is_text = re.search(r"^text/|[/+](json|xml|javascript|yaml)$", response.media_type)
+    if not (is_html or is_text) or response.data.startswith(b"%PDF-"):
+        document = parse_document(url.target.partition("?")[0].rpartition("/")[2], response.data)
         if document.image:
             raise StepglassError(tr("{url} is an image, and has no text to read.", url=url))
         return document.text
-    declared = got.charset or EncodingDetector.find_declared_encoding(got.data, is_html) or "utf-8"
+    declared = (
+        response.charset
+        or EncodingDetector.find_declared_encoding(response.data, is_html)
+        or "utf-8"
+    )
     # UTF-8 first: other text is hardly ever valid as that, and servers often name it wrongly.
-    likely = ["utf-8", _SUPERSETS.get(declared, declared), "gb18030"]
-    text = UnicodeDammit(got.data, user_encodings=likely).unicode_markup or ""
+    likely = ["utf-8", _SUPERSET_ENCODINGS.get(declared, declared), "gb18030"]
+    text = UnicodeDammit(response.data, user_encodings=likely).unicode_markup or ""
     if not is_html:
         return text
-    page = _Page(str(url) if links else "")
+    page = _TextExtractor(str(url) if links else "")
     parser = etree.HTMLParser(target=page, encoding="utf-8", huge_tree=True)  # type: ignore[arg-type]
     parser.feed(text.encode(errors="replace") or b" ")
     parser.close()
     return page.text()
 
 
-class _Page:
-    """Hears the parser's tags in one pass. No tree is built, so nesting costs nothing."""
+class _TextExtractor:
+    """Collects text from the parser's callbacks. It builds no tree, so deep nesting is cheap."""
 
     def __init__(self, base: str) -> None:
         self._base = base  # for links, if they are wanted
@@ -67,13 +71,13 @@ class _Page:
         return f"# {title}\n\n{body}" if title else body
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
-        unseen = _UNSEEN.fullmatch(tag) or (tag in ("nav", "footer") and not self._base)
+        unseen = _INVISIBLE_TAG.fullmatch(tag) or (tag in ("nav", "footer") and not self._base)
         style = attributes.get("style", "").replace(" ", "")
         if self._hidden or unseen or "hidden" in attributes or "display:none" in style:
             self._hidden += 1
             return
         self._depth[tag] += 1
-        if _BLOCK.fullmatch(tag):
+        if _BLOCK_TAG.fullmatch(tag):
             self._write("\n")
         if re.fullmatch("h[1-6]", tag):
             self._write("#" * int(tag[1]) + " ")
@@ -90,7 +94,7 @@ class _Page:
         if tag == "a" and self._link.startswith("http"):
             self._write(f" <{self._link}>")
             self._link = ""
-        elif _BLOCK.fullmatch(tag):
+        elif _BLOCK_TAG.fullmatch(tag):
             self._write("\n")
         self._depth[tag] -= 1
 
@@ -105,7 +109,7 @@ class _Page:
             self._write(re.sub(r"\s+", " ", text))
 
     def close(self) -> None:
-        """The parser insists on this."""
+        """lxml requires this method."""
 
     def _write(self, text: str) -> None:
         self._all.append(text)

@@ -1,4 +1,4 @@
-"""What the network rule needs to know of a URL. Nothing here touches the network."""
+"""Parse and classify URLs for `fetch_url`'s approval rule. Nothing here touches the network."""
 
 import ipaddress
 import re
@@ -15,16 +15,16 @@ MAX_LENGTH = 4096
 _PORTS = {"http": 80, "https": 443}
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
 # A scheme, or a host that does not stand inside a longer word, a mail address or a path.
-_START = re.compile(
+_URL_START = re.compile(
     r"https?://|(?<![\w@./\\-])(?:localhost\b|(?:[a-z0-9-]+\.)+[a-z0-9-]+)(?P<mail>@)?",
     re.IGNORECASE | re.ASCII,
 )
-_REST = re.compile(rf"[^\s<>\"`，。；：！？、（）【】「」『』《》“”‘’…]{{1,{MAX_LENGTH}}}")
+_URL_REST = re.compile(rf"[^\s<>\"`，。；：！？、（）【】「」『』《》“”‘’…]{{1,{MAX_LENGTH}}}")
 _ASCII = re.compile(r"[!-~]+")
 _LOCAL_NAME = re.compile(r"[^.]+|.*\.(localhost|local|internal|lan|home|corp|home\.arpa)")
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 # Clash and Surge answer every look-up from this range, and connect to the real host themselves.
-_STAND_INS = ipaddress.ip_network("198.18.0.0/15")
+_PROXY_FAKE_IPS = ipaddress.ip_network("198.18.0.0/15")
 
 
 @dataclass(frozen=True)
@@ -63,9 +63,9 @@ def parse_url(written: str) -> Url:
         raise StepglassError(
             tr(
                 "“{url}” cannot be fetched. Give an http:// or https:// address "
-                "with no password in it, of at most {most} characters.",
+                "with no password in it, of at most {limit} characters.",
                 url=one_line(written, 200),
-                most=MAX_LENGTH,
+                limit=MAX_LENGTH,
             )
         ) from None
 
@@ -87,24 +87,24 @@ def parse_urls(written: Iterable[str]) -> set[Url]:
 
 
 def typed_urls(text: str) -> set[Url]:
-    """Each way to read the addresses in a person's words. Chinese puts no space after one."""
-    return parse_urls(_readings(text))
+    """Find the URLs in a user's message. Where one's end is unclear, each variant counts."""
+    return parse_urls(_url_candidates(text))
 
 
-def _readings(text: str) -> Iterator[str]:
+def _url_candidates(text: str) -> Iterator[str]:
     position = 0
-    while start := _START.search(text, position):
+    while start := _URL_START.search(text, position):
         if start["mail"]:
             position = start.end()
             continue
-        whole = next(_REST.finditer(text, start.start()))[0]
+        whole = next(_URL_REST.finditer(text, start.start()))[0]
         plain = next(_ASCII.finditer(whole))[0]
         plain = re.split(r"\]\(|[,;](?=https?://)", plain)[0]  # a Markdown link, or a list
         position = start.start() + len(plain)
         schemes = [""] if start[0].endswith("//") else ["https://", "http://"]
-        for reading in {whole, plain}:
-            bare = reading.rstrip(".,;:!?'*")
-            for ending in {reading, bare, bare.removesuffix(")"), bare.rstrip(".,;:!?'*)]}")}:
+        for candidate in {whole, plain}:
+            bare = candidate.rstrip(".,;:!?'*")
+            for ending in {candidate, bare, bare.removesuffix(")"), bare.rstrip(".,;:!?'*)]}")}:
                 yield from (scheme + ending for scheme in schemes)
 
 
@@ -124,10 +124,10 @@ def is_private(address: str) -> bool:
             return is_private(str(ipaddress.IPv4Address(ip.packed[-4:])))
         if ip.sixtofour or ip.is_site_local or ip.is_reserved:
             return True
-    return ip.is_multicast or not (ip.is_global or ip in _STAND_INS)
+    return ip.is_multicast or not (ip.is_global or ip in _PROXY_FAKE_IPS)
 
 
 def same_site(before: Url, after: Url) -> bool:
-    """Whether a redirect stays with its owner: only `www.` may change, and http to https."""
+    """Whether a redirect stays on its site: only `www.` may change, and http to https."""
     sites = {url.site.removeprefix("www.") for url in (before, after)}
     return len(sites) == 1 and after.scheme in (before.scheme, "https")

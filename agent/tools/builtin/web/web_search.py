@@ -21,7 +21,7 @@ SEARCH_PRESETS = {
     "Tavily": "https://api.tavily.com/search",
     "Bocha 博查": "https://api.bochaai.com/v1/web-search",
 }
-HITS = 5
+MAX_HITS = 5
 SECONDS = 30
 
 
@@ -44,13 +44,13 @@ async def web_search(query: str, context: ToolContext) -> Outcome:
     if (bocha and not key) or not (key.isascii() and key.isprintable()):
         raise StepglassError(tr("The search service needs a valid key. Enter it in Settings."))
     headers = {"Authorization": f"Bearer {key}"} if key else {"X-Tavily-Access-Mode": "keyless"}
-    size = {"count": HITS, "summary": True} if bocha else {"max_results": HITS}
+    size = {"count": MAX_HITS, "summary": True} if bocha else {"max_results": MAX_HITS}
     status, body = await _post(url, {"query": storable(query), **size}, headers)
     try:
-        hits = (_bocha_hits if bocha else _tavily_hits)(json.loads(body))[:HITS]
+        hits = (_bocha_hits if bocha else _tavily_hits)(json.loads(body))[:MAX_HITS]
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        words = body.decode(errors="replace")
-        raise _refusal(status, words.replace(key, "•••") if key else words) from None
+        reply = body.decode(errors="replace")
+        raise _search_error(status, reply.replace(key, "•••") if key else reply) from None
     text = "\n\n".join(f"{i}. {hit.title}\n{hit.url}\n{hit.text}" for i, hit in enumerate(hits, 1))
     return Outcome(text or tr("The search found nothing."), urls=tuple(hit.url for hit in hits))
 
@@ -93,18 +93,18 @@ def _hit(title: str | None, url: str, text: str | None) -> Hit:
     return Hit(*map(storable, (one_line(title or "", 200), url, one_line(text or "", 800))))
 
 
-def _refusal(status: int, words: str) -> StepglassError:
+def _search_error(status: int, reply: str) -> StepglassError:
     if status in (401, 403):
         remedy = tr("Check its key in Settings.")
     elif status in (402, 429, 432, 433):
-        remedy = tr("Its allowance is used up: wait, or enter a key with credit in Settings.")
+        remedy = tr("Its quota is used up: wait, or enter a key with credit in Settings.")
     else:
         remedy = tr("Check its address in Settings, or try again later.")
     return StepglassError(
         tr(
             "The search service gave no results (HTTP {status}: {words}). {remedy}",
             status=status,
-            words=one_line(words, 300),
+            words=one_line(reply, 300),
             remedy=remedy,
         )
     )
