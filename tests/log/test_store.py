@@ -27,6 +27,34 @@ def test_an_effect_can_be_claimed_only_once_even_without_the_lock(home):
     assert len(second.events("chat")) == 1
 
 
+async def test_the_claim_is_synced_to_disk_before_the_effect_runs(engine_with, endpoint, home):
+    """In WAL mode, a commit survives a power cut only if `synchronous` is FULL or higher."""
+    full, claims_seen_by_the_tool = 2, []
+
+    @tool
+    def ring() -> str:
+        """Ring the bell."""
+        with closing(sqlite3.connect(home.database)) as other:
+            claims_seen_by_the_tool.extend(other.execute("SELECT call FROM claims"))
+        return "Rung."
+
+    engine = engine_with(ring)
+    database = engine.store.database
+    # SQLite cannot change the level inside a transaction, so this is the level of the commit.
+    database.run("CREATE TEMP TABLE levels (level)")
+    database.run(
+        """CREATE TEMP TRIGGER note_level AFTER INSERT ON claims
+           BEGIN INSERT INTO levels SELECT synchronous FROM pragma_synchronous; END"""
+    )
+    endpoint.play(calls("ring"), "Done.")
+    chat = await asked(engine)
+    (call,) = chat.history.waiting
+    await chat.approve(call.id)
+    assert claims_seen_by_the_tool == [(call.id,)]
+    [(level,)] = database.run("SELECT level FROM levels")
+    assert level >= full
+
+
 def test_a_migration_runs_after_a_backup_and_a_failed_one_changes_nothing(home):
     Database(home.database, MIGRATIONS).close()
     with pytest.raises(StorageError):
