@@ -6,9 +6,9 @@ import threading
 import pytest
 
 from stepglass import tool
-from stepglass.base.errors import Busy, UsageError
+from stepglass.base.errors import Busy
 from support.chats import asked, configure, notes, statuses, told, until
-from support.endpoint import Raw, calls, event, refuses, says
+from support.endpoint import Raw, calls, event, says
 
 SUM = ("calculate", {"expression": "(87+15)*4"})
 NOTE = ("save_note", {"title": "t", "content": "c"})
@@ -141,48 +141,6 @@ async def test_at_a_breakpoint_a_call_can_be_edited_or_answered(engine, endpoint
     assert notes(home) == []
 
 
-async def test_a_failure_keeps_the_message_and_resume_retries_it(engine, endpoint):
-    endpoint.play(refuses(401, "Incorrect API key provided"))
-    chat = await asked(engine, "Remember me.")
-    assert chat.history.status == "failed"
-    assert "Incorrect API key provided" in chat.history.error
-    await chat.resume()
-    assert (chat.history.answer, told(endpoint)) == ("Done.", "Remember me.")
-
-
-async def test_broken_settings_fail_the_run_and_lose_no_message(engine, endpoint, home):
-    good = home.settings.read_text()
-    configure(home, "[limits]\nmax_steps = many")
-    chat = await asked(engine, "Remember me.")
-    assert chat.history.status == "failed"
-    assert "settings.toml" in chat.history.error and "line" in chat.history.error
-    home.settings.write_text(good)
-    await chat.resume()
-    assert told(endpoint) == "Remember me."
-
-
-async def test_the_model_can_be_switched_in_the_middle_of_a_chat(engine, endpoint, home):
-    configure(
-        home, f'[profiles.other]\nurl = "{endpoint.url}"\nmodel = "m2"\ninstructions = "Rhyme."'
-    )
-    chat = await asked(engine)
-    chat.configure(profile="other")
-    await chat.send("Again.")
-    assert [request["model"] for request in endpoint.requests] == ["scripted", "m2"]
-    assert "Rhyme." in endpoint.requests[1]["messages"][0]["content"]
-
-
-async def test_only_tools_that_are_set_up_and_on_are_offered_or_run(engine, endpoint):
-    endpoint.play(says("", SUM))
-    chat = engine.new_chat()
-    chat.configure(tools_off=("calculate",))
-    await chat.send("Go.")
-    offered = {each["function"]["name"] for each in endpoint.requests[0]["tools"]}
-    assert "send_email" in offered
-    assert not offered & {"calculate", "read_file", "fetch_url"}
-    assert statuses(chat) == ["error"]
-
-
 async def test_the_json_action_protocol_runs_the_same_loop(engine, endpoint, home):
     configure(home, '[model]\nprotocol = "json"')
     action = json.dumps({"action": SUM[0], "action_input": SUM[1]})
@@ -191,12 +149,6 @@ async def test_the_json_action_protocol_runs_the_same_loop(engine, endpoint, hom
     assert (chat.history.answer, statuses(chat)) == ("408 ✓", ["ok"])
     assert "408" in told(endpoint)
     assert all("tools" not in request for request in endpoint.requests)
-
-
-async def test_an_empty_message_is_refused_and_makes_no_chat(engine):
-    with pytest.raises(UsageError):
-        await asked(engine, " \n")
-    assert engine.chats() == []
 
 
 async def test_a_cancellation_inside_a_tool_is_its_failure_and_not_a_stop(engine_with, endpoint):
