@@ -1,4 +1,4 @@
-"""The public Python API: a small, fixed door to the engine. The HTTP service is built on it."""
+"""The public Python API: a small, stable interface to the engine. The HTTP service uses it."""
 
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
@@ -80,7 +80,7 @@ class Assistant:
 
 
 class Chat:
-    """Get one from an Assistant. What runs it returns once it has answered, waits or has failed.
+    """Get a chat from an Assistant. A method that runs it returns when it answers, waits or fails.
 
     A model's or a tool's failure is in the Report. StepglassError means that nothing was started.
     """
@@ -134,9 +134,9 @@ class Chat:
         return self.report()
 
     async def fork(self, step: int, *, results: Mapping[str, str] | None = None) -> "Chat":
-        """A paused copy of all before `step`, with other `results` for the calls named."""
+        """Make a paused copy of the chat before `step`. `results` replaces results, by call id."""
         return Chat(self._live.fork(step, results=results))
 
     def events(self, *, after: int | None = None) -> AsyncIterator[Event]:
-        """What happens from now on or, given a `seq`, since then. It goes on until you leave it."""
+        """Yield new events, or all events after the `seq` given. The stream has no end."""
         return follow(self._live, after)

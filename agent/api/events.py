@@ -9,8 +9,8 @@ from ..chats.chat import LiveChat
 from ..log import events as e
 from ..log.journal import Delta, Update
 
-BACKLOG = 10_000  # a reader this far behind misses pieces of text, and still gets the reply
-POLL_SECONDS = 1  # for what other processes do
+MAX_QUEUED_EVENTS = 10_000  # a reader this far behind misses streamed text, but not the reply
+POLL_SECONDS = 1  # how often to look for other processes' events
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,24 +24,24 @@ class Event:
 
 
 def follow(chat: LiveChat, after: int | None) -> AsyncIterator[Event]:
-    """Listens from this call on, not from the first `anext`, so that nothing falls between."""
+    """Start listening now, not at the first `anext`, so that no event is missed."""
     chat.refresh()
     queue: asyncio.Queue[Event] = asyncio.Queue()
     seq = chat.history.length if after is None else min(max(after, 0), chat.history.length)
 
-    def heard(update: Update) -> None:
+    def on_update(update: Update) -> None:
         nonlocal seq
         if isinstance(update, e.Event):
             seq += 1
-            if event := _public(update, seq):
+            if event := _public_event(update, seq):
                 queue.put_nowait(event)
-        elif isinstance(update, Delta) and queue.qsize() < BACKLOG:
+        elif isinstance(update, Delta) and queue.qsize() < MAX_QUEUED_EVENTS:
             queue.put_nowait(Event(type=update.channel, step=update.step, text=update.text))
 
     for stored in chat.events(seq)[: chat.history.length - seq]:
-        heard(stored)
+        on_update(stored)
     stream = _drain(queue, chat.refresh)
-    weakref.finalize(stream, chat.listen(heard))
+    weakref.finalize(stream, chat.listen(on_update))
     return stream
 
 
@@ -56,7 +56,7 @@ async def _drain(queue: asyncio.Queue[Event], refresh: Callable[[], None]) -> As
             yield event
 
 
-def _public(event: e.Event, seq: int) -> Event | None:
+def _public_event(event: e.Event, seq: int) -> Event | None:
     match event:
         case e.UserMessage():
             return Event(type="message", seq=seq, text=event.text)

@@ -21,7 +21,7 @@ from .assistant import Assistant, Chat
 from .events import Event
 from .report import Report, as_json
 
-MAX_BODY = 1024 * 1024  # bytes
+MAX_BODY_BYTES = 1024 * 1024
 MAX_RUNS = 256  # running, or queued for their endpoint
 MAX_STREAMS = 256
 
@@ -30,16 +30,16 @@ _STATUSES = ((UsageError, 400), (NotFound, 404), (Busy, 409))
 T = TypeVar("T")
 
 
-class Running(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
+class RunBody(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     step: bool = False
     wait: bool = True  # if not, the answer is 202 as soon as the run has begun
 
 
-class Sending(Running):
+class SendBody(RunBody):
     text: str
 
 
-class Resuming(Running):
+class ResumeBody(RunBody):
     approve: str | None = None
     arguments: dict[str, Any] | None = None
     reject: str | None = None
@@ -60,8 +60,8 @@ class Service:
                 Route("/chats/{chat}/stop", self._stop, methods=["POST"]),
                 Route("/chats/{chat}/events", self._events, methods=["GET"]),
             ],
-            middleware=[Middleware(_requiring, token)],
-            exception_handlers={StepglassError: _refusal, HTTPException: _refusal},
+            middleware=[Middleware(_require_token, token)],
+            exception_handlers={StepglassError: _error_response, HTTPException: _error_response},
         )
 
     def _chat(self, request: Request) -> Chat:
@@ -75,11 +75,11 @@ class Service:
         return JSONResponse(as_json(await self._chat(request).stop()))
 
     async def _send(self, request: Request) -> Response:
-        chat, body = self._chat(request), await _body(request, Sending)
+        chat, body = self._chat(request), await _parse_body(request, SendBody)
         return await self._run(chat, body, lambda: chat.send(body.text, step=body.step))
 
     async def _resume(self, request: Request) -> Response:
-        chat, body = self._chat(request), await _body(request, Resuming)
+        chat, body = self._chat(request), await _parse_body(request, ResumeBody)
         calls = [call for call in (body.approve, body.reject) if call is not None]
         if len(calls) > 1 or (not calls and (body.arguments is not None or body.reason)):
             raise UsageError(tr("Name one call, either to approve or to reject."))
@@ -98,7 +98,7 @@ class Service:
         return await self._run(chat, body, work)
 
     async def _run(
-        self, chat: Chat, body: Running, work: Callable[[], Awaitable[Report]]
+        self, chat: Chat, body: RunBody, work: Callable[[], Awaitable[Report]]
     ) -> Response:
         if len(self._runs) >= MAX_RUNS:
             message = tr("{most} chats are running already. Try again shortly.", most=MAX_RUNS)
@@ -134,7 +134,7 @@ class Service:
             self._streams -= 1
 
 
-def _requiring(app: ASGIApp, token: str) -> ASGIApp:
+def _require_token(app: ASGIApp, token: str) -> ASGIApp:
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
         scheme, _, given = dict(scope["headers"]).get(b"authorization", b"").partition(b" ")
         if scheme.lower() == b"bearer" and secrets.compare_digest(given.strip(), token.encode()):
@@ -146,14 +146,16 @@ def _requiring(app: ASGIApp, token: str) -> ASGIApp:
     return guarded
 
 
-async def _body(request: Request, kind: type[T]) -> T:
-    too_large = HTTPException(413, tr("A request's body can hold {most:,} bytes.", most=MAX_BODY))
-    if int(request.headers.get("Content-Length", 0)) > MAX_BODY:
+async def _parse_body(request: Request, kind: type[T]) -> T:
+    too_large = HTTPException(
+        413, tr("A request's body can hold {most:,} bytes.", most=MAX_BODY_BYTES)
+    )
+    if int(request.headers.get("Content-Length", 0)) > MAX_BODY_BYTES:
         raise too_large
     data = bytearray()
     async for chunk in request.stream():
         data += chunk
-        if len(data) > MAX_BODY:
+        if len(data) > MAX_BODY_BYTES:
             raise too_large
     try:
         return msgspec.json.decode(data.removeprefix(b"\xef\xbb\xbf") or b"{}", type=kind)
@@ -163,7 +165,7 @@ async def _body(request: Request, kind: type[T]) -> T:
         ) from error
 
 
-async def _refusal(_: Request, error: Exception) -> Response:
+async def _error_response(_: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return JSONResponse({"error": error.detail}, error.status_code, error.headers)
     status = next((code for kind, code in _STATUSES if isinstance(error, kind)), 500)

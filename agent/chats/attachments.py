@@ -1,4 +1,4 @@
-"""Files that a person adds to a message. They are read once, and then live in the log."""
+"""Files that the user attaches to a message. Each is read once and stored in the log."""
 
 from pathlib import Path
 
@@ -17,7 +17,7 @@ async def attach_file(path: Path) -> Attachment:
 
 
 async def attach_data(name: str, data: bytes) -> Attachment:
-    """For what has no file, such as a pasted picture."""
+    """Attach data that has no file, such as a pasted picture."""
     from ..documents.reading import parse_document
 
     document = await in_thread(parse_document, name, data)

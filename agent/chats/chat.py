@@ -1,4 +1,4 @@
-"""An open chat, and all that a person can do with it."""
+"""An open chat, and everything that the user can do with it."""
 
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
@@ -33,10 +33,10 @@ from .model_provider import ModelProvider
 from .runner import Runner, Work
 from .tool_provider import ToolProvider
 
-MAX_MESSAGE_CHARS = 10_000_000  # characters
+MAX_MESSAGE_CHARS = 10_000_000
 
 
-async def _drive(run: Run) -> stops.RunResult:
+async def _run_main_agent(run: Run) -> stops.RunResult:
     return await run_agent(run, run.history.main)
 
 
@@ -64,15 +64,15 @@ class LiveChat:
         self.history = self._journal.history
         self._context = ContextBuilder(self.history)
         self._runner = Runner(self._journal, self._lock, keys)
-        self._holding = self._runner.holding
+        self._exclusive = self._runner.exclusive
         self.waiting_for = Waiting("")
         self.so_far = self._journal.so_far
 
-    # Looking
+    # Reading the chat
 
     @property
     def running(self) -> bool:
-        """Whether this process is working on it. The status may also tell of another's run."""
+        """Whether this process is running the chat. `history.status` covers other processes too."""
         return self._runner.busy
 
     @property
@@ -80,12 +80,12 @@ class LiveChat:
         return self._models.profile(self.history.options.profile)
 
     def listen(self, listener: Callable[[Update], object]) -> Callable[[], None]:
-        """Hear of each update, after `history` has taken it in. Returns the way to stop."""
+        """Call `listener` after each update to `history`. Returns a function that unsubscribes."""
         self._journal.listeners.append(listener)
         return lambda: self._journal.listeners.remove(listener)
 
     def body(self, id: str) -> bytes:
-        """A request or reply as it crossed the wire, by the id in its event."""
+        """The exact bytes of a request or reply. `id` comes from its event."""
         return self._store.bodies.get(self.id, id)
 
     def events(self, after: int = 0) -> list[e.Event]:
@@ -97,33 +97,33 @@ class LiveChat:
         return self.history.calls[id]
 
     async def tools(self, *, start_servers: bool = True) -> dict[str, Tool]:
-        """The tools that its model is offered."""
+        """The tools that this chat offers to its model."""
         options = self.history.options
         return await self._tools.enabled(options, self.profile, start_servers=start_servers)
 
     def refresh(self) -> None:
-        """Take in what other processes did, and recover if one of them died running this chat."""
+        """Load other processes' events, and recover the chat if one died while running it."""
         self._runner.refresh()
 
-    # Running
+    # Running the chat
 
     async def send(
         self, text: str, attachments: Sequence[e.Attachment] = (), *, step: bool = False
     ) -> None:
-        """Add a message and run. Calls that were still waiting are skipped for good."""
-        files = [replace(each, text=self._safe(each.text)) for each in attachments]
-        message = _message(self._safe(text), files)
-        async with self._holding():
+        """Add a message and run. Calls that were still waiting are skipped and never run."""
+        files = [replace(each, text=self._sanitise(each.text)) for each in attachments]
+        message = _user_message(self._sanitise(text), files)
+        async with self._exclusive():
             skipped = map(close_call, self.history.open_calls.values())
-            await self._go([*skipped, message], fresh=True, step=step)
+            await self._start_run([*skipped, message], fresh=True, step=step)
 
     async def resume(self, *, step: bool = False) -> None:
-        async with self._holding():
+        async with self._exclusive():
             status = self.history.status
             if self.history.open_calls:
                 self._settings.require()  # a run that cannot begin would skip them
             if status != "answered":
-                await self._go([], fresh=status not in ("approval", "paused"), step=step)
+                await self._start_run([], fresh=status not in ("approval", "paused"), step=step)
 
     async def approve(
         self,
@@ -134,51 +134,51 @@ class LiveChat:
         allow_host: bool = False,
         step: bool = False,
     ) -> None:
-        """Run a waiting call at once. If `shown` is given, only that very plan is approved."""
-        async with self._holding():
-            waiting = self._waiting(call)
+        """Run a waiting call at once. If `shown` is given, only that exact plan is approved."""
+        async with self._exclusive():
+            waiting = self._waiting_call(call)
             if shown is not None and shown != waiting.plan:
                 raise UsageError(tr("The plan changed after it was shown. Review it again."))
             if arguments is not None:
                 await self._edit(waiting, arguments)
             host = waiting.plan.host if allow_host and waiting.plan else ""
             decision = e.ApprovalDecided(call, True, allow_host=host)
-            await self._go([decision] if waiting.plan else [], step=step)
+            await self._start_run([decision] if waiting.plan else [], step=step)
 
     async def reject(self, call: str, reason: str = "", *, step: bool = False) -> None:
-        async with self._holding():
-            asked = self.history.step_of(self._waiting(call))
-            reason = self._safe(reason.strip())
-            said = " ".join(filter(None, [tr("Rejected. Nothing was done."), reason]))
-            finished = e.ToolFinished(call, "rejected", Outcome(said, ok=False))
+        async with self._exclusive():
+            calling_step = self.history.step_of(self._waiting_call(call))
+            reason = self._sanitise(reason.strip())
+            result = " ".join(filter(None, [tr("Rejected. Nothing was done."), reason]))
+            finished = e.ToolFinished(call, "rejected", Outcome(result, ok=False))
             events: list[e.Event] = [e.ApprovalDecided(call, False, reason), finished]
-            if step and asked.purpose == "reply" and len(asked.open_calls) == 1:
+            if step and calling_step.purpose == "reply" and len(calling_step.open_calls) == 1:
                 self._journal.record(*events)
-                self._rest()  # a request would come next, and step mode pauses before it
+                self._end_after_edit()  # a request would come next, and step mode pauses before it
             else:
-                await self._go(events, step=step)
+                await self._start_run(events, step=step)
 
     async def call_by_hand(self, tool: str, arguments: Json) -> None:
-        """Run a tool with no model. It passes the same gate, so a write ends in "approval"."""
-        async with self._holding():
+        """Run a tool with no model. A write still waits for approval."""
+        async with self._exclusive():
             self.configure(tools_on=(*self.history.options.tools_on, tool))
-            message = _message(tr("Run {tool} by hand", tool=tool), ())
+            message = _user_message(tr("Run {tool} by hand", tool=tool), ())
             call = e.CalledByHand(len(self.history.steps) + 1, e.new_id(), tool, arguments)
             skipped = map(close_call, self.history.open_calls.values())
-            await self._go([*skipped, message, call], fresh=True)
+            await self._start_run([*skipped, message, call], fresh=True)
 
     async def summarise(self) -> None:
-        """Have the model summarise the chat so far, and show it only that from now on."""
-        async with self._holding():
+        """Have the model summarise the chat so far, and send only the summary from now on."""
+        async with self._exclusive():
             if self.history.open_calls:
-                raise UsageError(tr("Let the open calls finish first, or stop the chat."))
+                raise UsageError(tr("Let the tool calls finish first, or stop the chat."))
             status, error = self.history.status, self.history.error
 
             async def work(run: Run) -> stops.RunResult:
                 await summarise_now(run)
                 return stops.RunResult(status, error)
 
-            await self._go([], work=work)
+            await self._start_run([], work=work)
 
     def pause(self) -> None:
         """End the run at the next boundary: after the reply, or after its calls."""
@@ -190,19 +190,19 @@ class LiveChat:
 
     async def warm(self) -> None:
         """Start a built-in model and have it read the start of the prompt. Nothing is stored."""
-        with suppress(StepglassError):  # the first real request will tell the person
+        with suppress(StepglassError):  # the first real request will report the error
             await self.prepare_model()
 
     async def prepare_model(self) -> None:
         """Like `warm`, but a failure is raised."""
         if self.profile and self.profile.builtin and not self.running:
-            doing = tr("The model is reading…")
+            label = tr("The model is reading…")
             try:
-                await warm_up(await self._new_run(), lambda done: self._wait_for(doing, done))
+                await warm_up(await self._new_run(), lambda done: self._report_wait(label, done))
             finally:
-                self._wait_for("", None)
+                self._report_wait("", None)
 
-    # Changing
+    # Changing the chat
 
     def configure(self, **changes: Any) -> None:
         """Change its `Options`: title, profile, instructions, tools, breakpoints or memory."""
@@ -212,30 +212,30 @@ class LiveChat:
 
     async def edit_call(self, call: str, arguments: Json) -> None:
         """Give an open call other arguments. If it was waiting, it now waits with a new plan."""
-        async with self._holding():
-            await self._edit(self._not_begun(call), arguments)
-            self._rest()
+        async with self._exclusive():
+            await self._edit(self._unstarted_call(call), arguments)
+            self._end_after_edit()
 
     async def supply_result(self, call: str, text: str) -> None:
         """Answer an open call in the tool's place. The tool does not run."""
-        async with self._holding():
-            self._not_begun(call)
+        async with self._exclusive():
+            self._unstarted_call(call)
             self._journal.record(
-                e.ToolFinished(call, "ok", Outcome(self._safe(text)), supplied=True)
+                e.ToolFinished(call, "ok", Outcome(self._sanitise(text)), supplied=True)
             )
-            self._rest()
+            self._end_after_edit()
 
     async def correct_summary(self, text: str) -> None:
-        async with self._holding():
+        async with self._exclusive():
             now = self.history.main.compaction
             if not now.start:
                 raise UsageError(tr("This chat has no summary yet."))
-            fields = now.parent, now.shortened, now.start, self._safe(text), now.dropped
+            fields = now.parent, now.shortened, now.start, self._sanitise(text), now.dropped
             self._journal.record(e.Compacted(*fields, edited=True))
 
     async def undo(self, call: str) -> str:
-        """Take an effect back, and say what was done."""
-        async with self._holding():
+        """Undo a call's side effect, and return a description of what was done."""
+        async with self._exclusive():
             done = self.call(call)
             tool = (await self._tools.registry.tools(start_servers=False)).get(done.name)
             if done.undone:
@@ -245,14 +245,14 @@ class LiveChat:
             if tool is None or done.outcome is None or done.outcome.undo is None:
                 raise StepglassError(tr("This action cannot be undone."))
             try:
-                said = await tool.undo(done.outcome.undo, self._tools.context(self.id))
+                result = await tool.undo(done.outcome.undo, self._tools.context(self.id))
             except Exception as error:
                 raise StepglassError(approval.describe_error(error)) from error
-            self._journal.record(e.Undone(call, self._safe(said)))
-            return said
+            self._journal.record(e.Undone(call, self._sanitise(result)))
+            return result
 
     def settle(self, call: str, happened: bool) -> None:
-        """Record what the person found out about an unknown outcome."""
+        """Record whether a call with an unknown outcome took effect, as the user found out."""
         self._journal.catch_up()
         if self.call(call).status != "unknown":
             raise UsageError(tr("The outcome of this call is known already."))
@@ -266,53 +266,57 @@ class LiveChat:
         message: str | None = None,
         **options: Any,
     ) -> "LiveChat":
-        """A paused copy of all before `step`. `message` replaces the request current there."""
+        """Make a paused copy of the chat before `step`. `message` replaces its last message."""
         self.refresh()
         chosen = replace(self.history.options, **{"listed": True, **options})
-        edits = {call: self._safe(text) for call, text in (results or {}).items()}
-        id = forks.fork(self._store, self.id, step, chosen, edits, message and self._safe(message))
+        edits = {call: self._sanitise(text) for call, text in (results or {}).items()}
+        id = forks.fork(
+            self._store, self.id, step, chosen, edits, message and self._sanitise(message)
+        )
         return self._open_chat(id)
 
     @asynccontextmanager
     async def locked(self) -> AsyncIterator[None]:
-        """Keep every process from running it, as while it is deleted."""
+        """Keep every process from running the chat, for example while it is being deleted."""
         async with self._lock.hold():
             yield
         self._lock.remove()
 
-    async def _go(
+    async def _start_run(
         self,
-        opening: list[e.Event],
+        first_events: list[e.Event],
         *,
         fresh: bool = False,
         step: bool = False,
-        work: Work = _drive,
+        work: Work = _run_main_agent,
     ) -> None:
         if self.history.messages and not self.history.options.listed:
-            self.configure(listed=True)  # a check's run that the person carries on is theirs now
-        self._journal.record(*opening, e.RunStarted(fresh))
-        await self._runner.go(self._new_run, work, self._settings.current.limits, step)
+            self.configure(listed=True)  # a check's run joins the list once it is continued
+        self._journal.record(*first_events, e.RunStarted(fresh))
+        await self._runner.execute(self._new_run, work, self._settings.current.limits, step)
 
     async def _new_run(self) -> Run:
         self._settings.require()
         await self._models.load_key(self.history.options.profile)
         tool_context = self._tools.context(self.id)
         tools = await self.tools()
-        return Run(self._journal, self._context, tool_context, tools, self._model, self._wait_for)
+        return Run(
+            self._journal, self._context, tool_context, tools, self._model, self._report_wait
+        )
 
     async def _model(self) -> Model:
-        return await self._models.model(self.history.options.profile, self._wait_for)
+        return await self._models.model(self.history.options.profile, self._report_wait)
 
-    def _safe(self, text: str) -> str:
-        """Text from the person, fit to store: a key pasted by mistake is hidden."""
+    def _sanitise(self, text: str) -> str:
+        """Make the user's text safe to store. An API key that was pasted by mistake is masked."""
         return self._keys.mask(storable(text))
 
-    def _wait_for(self, text: str, done: float | None) -> None:
+    def _report_wait(self, text: str, done: float | None) -> None:
         if (waiting := Waiting(text, done if text else None)) != self.waiting_for:
             self.waiting_for = waiting
-            self._journal.tell(waiting)
+            self._journal.notify(waiting)
 
-    def _rest(self) -> None:
+    def _end_after_edit(self) -> None:
         """After an edit: the chat waits for approval if a call still does, else it is paused."""
         self._runner.end(stops.APPROVAL if self.history.waiting else stops.PAUSED)
 
@@ -320,13 +324,13 @@ class LiveChat:
         events: list[e.Event] = [e.CallEdited(call.id, arguments)]
         if call.status == "waiting":
             try:  # before anything is stored, so that a bad edit leaves the old plan waiting
-                asking = await approval.prepare(await self._new_run(), call, arguments)
+                approval_request = await approval.prepare(await self._new_run(), call, arguments)
             except Exception as error:
                 raise UsageError(approval.describe_error(error)) from error
-            events += [asking] if asking else []
+            events += [approval_request] if approval_request else []
         self._journal.record(*events)
 
-    def _waiting(self, id: str) -> Call:
+    def _waiting_call(self, id: str) -> Call:
         self._settings.require()  # a run that cannot begin would skip the call
         call = self.call(id)
         if call.status != "waiting":
@@ -339,14 +343,14 @@ class LiveChat:
             )
         return call
 
-    def _not_begun(self, id: str) -> Call:
+    def _unstarted_call(self, id: str) -> Call:
         call = self.call(id)
         if call.status not in ("queued", "waiting"):
-            raise UsageError(tr("That call has begun already. Fork the chat to change it."))
+            raise UsageError(tr("That tool call has already started. Fork the chat to change it."))
         return call
 
 
-def _message(text: str, attachments: Sequence[e.Attachment]) -> e.UserMessage:
+def _user_message(text: str, attachments: Sequence[e.Attachment]) -> e.UserMessage:
     if not text.strip() and not attachments:
         raise UsageError(tr("The message is empty. Type something first."))
     if len(text) > MAX_MESSAGE_CHARS:

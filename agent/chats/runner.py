@@ -1,4 +1,4 @@
-"""Start and end a chat's runs: under its lock, within its time, and leaving it in order."""
+"""Start and end a chat's runs: hold its lock, apply the time limit, and record how each ended."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -35,8 +35,8 @@ class Runner:
         return not self._idle.is_set()
 
     @asynccontextmanager
-    async def holding(self) -> AsyncIterator[None]:
-        """Have the chat to ourselves, up to date and recovered. Raises Busy if we cannot."""
+    async def exclusive(self) -> AsyncIterator[None]:
+        """Lock the chat, load new events and recover from a crash. Raises Busy if it is locked."""
         async with self._lock.hold():
             self._idle.clear()
             self._pausing = self._stopping = False
@@ -49,14 +49,14 @@ class Runner:
     def refresh(self) -> None:
         self._journal.catch_up()
         if self._history.status == "running" and not self._lock.held:
-            with suppress(StorageError), self._lock.if_free() as free:  # reading needs no space
+            with suppress(StorageError), self._lock.if_free() as free:  # a full disk can be read
                 if free:
                     self._recover()
 
-    async def go(
+    async def execute(
         self, new_run: Callable[[], Awaitable[Run]], work: Work, limits: Limits, step: bool
     ) -> None:
-        """Do the work of a run whose start is recorded, and record its end, whatever that is."""
+        """Run `work` and record how it ended. The caller has already recorded `RunStarted`."""
 
         async def begin() -> RunResult:
             self._run = await new_run()
@@ -64,18 +64,20 @@ class Runner:
             return await work(self._run)
 
         task = self._task = asyncio.ensure_future(begin())
-        left = limits.max_seconds and max(limits.max_seconds - self._history.spent.seconds, 0)
-        cut_short = stops.STOPPED
+        seconds_left = limits.max_seconds and max(
+            limits.max_seconds - self._history.spent.seconds, 0
+        )
+        if_cancelled = stops.STOPPED
         try:
-            if not self._stopping and not await self._ends_within(task, left):
-                cut_short = stops.out_of_time(limits)
+            if not self._stopping and not await self._ends_within(task, seconds_left):
+                if_cancelled = stops.out_of_time(limits)
         finally:
             task.cancel()
             try:
                 await uncancellable(task)
             finally:
                 self._task = self._run = None
-                self._conclude(task, cut_short)
+                self._record_result(task, if_cancelled)
 
     def pause(self) -> None:
         self._pausing = True
@@ -89,34 +91,34 @@ class Runner:
                 self._task.cancel()
             await self._idle.wait()
         elif self._history.status in ("approval", "paused", "running"):
-            async with self.holding():
+            async with self.exclusive():
                 if self._history.status in ("approval", "paused"):
-                    self._abandon(stops.STOPPED)
+                    self._close_calls_and_end(stops.STOPPED)
 
     def end(self, result: RunResult) -> None:
         self._journal.record(e.RunEnded(result.status, result.error, len(self._history.waiting)))
 
     async def _ends_within(self, task: asyncio.Task[RunResult], seconds: float | None) -> bool:
-        """However little time is left, what the person has just approved gets to begin."""
+        """Wait for the task. A call that was just approved may start even if time has run out."""
         await asyncio.wait([task], timeout=seconds)
         calls = self._history.open_calls.values()
         while not task.done() and any(call.approved and not call.effect for call in calls):
             await asyncio.wait([task], timeout=0.02)
         return task.done()
 
-    def _conclude(self, task: asyncio.Task[RunResult], cut_short: RunResult) -> None:
+    def _record_result(self, task: asyncio.Task[RunResult], if_cancelled: RunResult) -> None:
         if task.cancelled():
-            self._abandon(cut_short)
+            self._close_calls_and_end(if_cancelled)
         elif (error := task.exception()) is None:
             self.end(task.result())
         else:
-            self._abandon(
+            self._close_calls_and_end(
                 RunResult("failed", self._keys.mask(storable(approval.describe_error(error))))
             )
             if not isinstance(error, StepglassError):
-                raise error  # a fault of ours: the chat is in order, and now it should be heard of
+                raise error  # This is a bug. The chat is consistent again, so report it.
 
-    def _abandon(self, result: RunResult) -> None:
+    def _close_calls_and_end(self, result: RunResult) -> None:
         closed = map(close_call, self._history.open_calls.values())
         self._journal.record(*closed, e.RunEnded(result.status, result.error))
 

@@ -1,4 +1,4 @@
-"""A checks file: read its cases, and change it without disturbing what the person wrote."""
+"""A checks file: read its cases, and change it without losing the user's comments or layout."""
 
 import re
 import tomllib
@@ -43,7 +43,7 @@ def own_file(home: Home) -> Path:
 
 
 def load_cases(path: Path) -> list[Case]:
-    """The cases of a file that must have some."""
+    """Read a file's cases. A missing or empty file is an error."""
     if not path.is_file():
         raise UsageError(tr("There is no file {path}. Check the path.", path=path))
     if cases := read_cases(path):
@@ -55,7 +55,7 @@ def load_cases(path: Path) -> list[Case]:
 
 def read_cases(path: Path) -> list[Case]:
     if path.is_file() and path.stat().st_size > MAX_MEGABYTES * 2**20:
-        raise _too_much(path)
+        raise _too_large(path)
     return _parse(read_text(path), path)
 
 
@@ -64,7 +64,7 @@ def change_case(path: Path, old: Case | None, new: Case | None) -> None:
     import tomlkit
 
     cases, text = read_cases(path), read_text(path).removesuffix("\n") + "\n"
-    if len(cases) == 1:  # a lone [case] is forgiven, but cannot be added to
+    if len(cases) == 1:  # a single [case] is accepted, but only [[case]] can be added to
         text = re.sub(r"(?im)^(\s*)(\[\s*case\s*\])", r"\1[\2]", text, count=1)
     if old and old not in cases:
         raise UsageError(tr("That case has been changed in {path}. Open it again.", path=path))
@@ -98,23 +98,23 @@ def case_from(history: History) -> Case:
 
 def _parse(text: str, path: Path) -> list[Case]:
     try:
-        document = _lowered(tomllib.loads(text))
+        document = _lowercase_keys(tomllib.loads(text))
     except (ValueError, RecursionError) as error:
-        raise _mistake(path, str(error)) from error
+        raise _invalid_file(path, str(error)) from error
     tables = document.pop("case", [])
     tables = [tables] if isinstance(tables, dict) else tables
     if document or not isinstance(tables, list):
         stray = next(iter(document), "case")
-        raise _mistake(path, tr("“{key}” stands outside any [[case]]", key=stray))
+        raise _invalid_file(path, tr("“{key}” stands outside any [[case]]", key=stray))
     if len(tables) > MAX_CASES or len(text) > MAX_MEGABYTES * 2**20:
-        raise _too_much(path)
+        raise _too_large(path)
     return [_case(table, number, path) for number, table in enumerate(tables, 1)]
 
 
 def _case(table: Any, number: int, path: Path) -> Case:
     try:
-        fields = _lowered(msgspec.convert(table, dict[str, Any]))
-        case = msgspec.convert({key: _tidy(key, value) for key, value in fields.items()}, Case)
+        fields = _lowercase_keys(msgspec.convert(table, dict[str, Any]))
+        case = msgspec.convert({key: _normalise(key, value) for key, value in fields.items()}, Case)
         texts = (case.ask, *(case.calls or ()), *case.answer_contains, *case.answer_contains_any)
         if not all(text.strip() for text in texts):
             raise ValueError(tr("it holds an empty text"))
@@ -131,28 +131,28 @@ def _case(table: Any, number: int, path: Path) -> Case:
     return case
 
 
-def _lowered(table: dict[str, Any]) -> dict[str, Any]:
+def _lowercase_keys(table: dict[str, Any]) -> dict[str, Any]:
     lowered = {key.lower(): value for key, value in table.items()}
     if len(lowered) < len(table):
         raise ValueError(tr("a key is written twice, in different letter case"))
     return lowered
 
 
-def _tidy(key: str, value: Any) -> Any:
-    """Forgive a lone item for a list, a whole number for its digits, and a padded tool name."""
+def _normalise(key: str, value: Any) -> Any:
+    """Accept a single item as a list, a whole number as text, and spaces around a tool name."""
     if key not in _LISTS:
         return value
     items = [str(x) if type(x) is int else x for x in (value if type(value) is list else [value])]
     return [x.strip() if key == "calls" and isinstance(x, str) else x for x in items]
 
 
-def _mistake(path: Path, cause: str) -> UsageError:
+def _invalid_file(path: Path, cause: str) -> UsageError:
     return UsageError(
         tr("{path} has a mistake: {cause}. Correct it and try again.", path=path, cause=cause)
     )
 
 
-def _too_much(path: Path) -> UsageError:
+def _too_large(path: Path) -> UsageError:
     return UsageError(
         tr(
             "A checks file can hold {cases:,} cases and {size} MB. Split {path} into several.",

@@ -1,4 +1,4 @@
-"""Whether a run met its case, as a pure function of its log."""
+"""Decide whether a run passed its case, as a pure function of its log."""
 
 import unicodedata
 from collections.abc import Collection
@@ -21,10 +21,10 @@ def judge(case: Case, history: History, offered: Collection[str]) -> Failure | N
     last = len(history.steps)
     if history.status not in ("answered", "approval"):
         return Failure(history.error or tr("The run was stopped before it answered."), last)
-    return _calls(case, history, offered) or _words(case, history)
+    return _check_calls(case, history, offered) or _check_texts(case, history)
 
 
-def _calls(case: Case, history: History, offered: Collection[str]) -> Failure | None:
+def _check_calls(case: Case, history: History, offered: Collection[str]) -> Failure | None:
     calls = list(history.calls.values())
     if case.calls == () and calls:
         reason = tr("It asked for {tool}, and should have used no tool.", tool=calls[0].name)
@@ -43,22 +43,22 @@ def _calls(case: Case, history: History, offered: Collection[str]) -> Failure | 
     return Failure(reason, len(history.steps))
 
 
-def _words(case: Case, history: History) -> Failure | None:
+def _check_texts(case: Case, history: History) -> Failure | None:
     waiting = history.waiting
     plans = "\n".join(call.plan.text() for call in waiting if call.plan)
-    said = _plain(plans if waiting else history.answer or "")
-    lacking = [f"“{text}”" for text in case.answer_contains if _plain(text) not in said]
+    actual = _normalise(plans if waiting else history.answer or "")
+    missing = [f"“{text}”" for text in case.answer_contains if _normalise(text) not in actual]
     choices = case.answer_contains_any
-    if choices and not any(_plain(text) in said for text in choices):
-        lacking.append(" / ".join(f"“{text}”" for text in choices))
-    if not lacking:
+    if choices and not any(_normalise(text) in actual for text in choices):
+        missing.append(" / ".join(f"“{text}”" for text in choices))
+    if not missing:
         return None
     if waiting:
-        reason = tr("The plan lacks {texts}.", texts=", ".join(lacking))
+        reason = tr("The plan lacks {texts}.", texts=", ".join(missing))
         return Failure(reason, waiting[0].step, waiting[0].id)
-    return Failure(tr("The answer lacks {texts}.", texts=", ".join(lacking)), len(history.steps))
+    return Failure(tr("The answer lacks {texts}.", texts=", ".join(missing)), len(history.steps))
 
 
-def _plain(text: str) -> str:
-    """Letter case, full-width forms, curly apostrophes and line breaks decide no check."""
+def _normalise(text: str) -> str:
+    """Ignore letter case, full-width forms, curly apostrophes and line breaks."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("’", "'").split())

@@ -12,7 +12,7 @@ from ..inspection.formatting import duration, mark
 from .cases import Case
 from .judge import Failure, judge
 
-KEPT_RUNS = 200  # of earlier trials
+MAX_STORED_RUNS = 200  # of earlier trials
 
 
 @dataclass(frozen=True)
@@ -67,28 +67,27 @@ class Trial:
         return passes(self.results()) == self.total
 
     async def run(self, progress: Callable[[], object] = lambda: None) -> None:
-        """One run at a time, so that times compare. Cancelling keeps the results so far."""
+        """One run at a time, so that timings are fair. Cancelling keeps the results so far."""
         if self._engine.profile(self.profiles[0]) is None:
-            await self._engine.models.model(
-                "", lambda *_: None
-            )  # raises, and says how to set one up
-        await clear_runs(self._engine, keep=KEPT_RUNS)
+            # This raises the error that says how to set up a model.
+            await self._engine.models.model("", lambda *_: None)
+        await clear_runs(self._engine, keep=MAX_STORED_RUNS)
         try:
             for column in zip(*self.rows, strict=True):
                 for cell in column * self.repeat:
                     self.current = cell
                     progress()
-                    cell.results.append(await self._once(cell, warm=not column[0].results))
+                    cell.results.append(await self._run_case(cell, warm=not column[0].results))
                     self.done += 1
         finally:
             self.current = None
             progress()
 
-    async def _once(self, cell: Cell, *, warm: bool) -> Result:
+    async def _run_case(self, cell: Cell, *, warm: bool) -> Result:
         chat = self._engine.new_chat()
         chat.configure(listed=False, remembered=False, profile=cell.profile, title=cell.case.title)
         if warm:
-            await chat.warm()  # starting a built-in model is not the first case's doing
+            await chat.warm()  # so that the model's start-up is not timed with the first case
         offered = await chat.tools()
         try:
             await chat.send(cell.case.ask)
@@ -100,12 +99,12 @@ class Trial:
 
 
 def stored_runs(engine: Engine) -> list[str]:
-    """The oldest first."""
+    """The chat ids of the stored runs, the oldest first."""
     return [row.id for row in engine.store.chats() if not row.listed]
 
 
 async def clear_runs(engine: Engine, keep: int = 0) -> None:
-    """Delete all but the latest `keep` runs, and any that are going on."""
+    """Delete all but the latest `keep` runs, and keep any that are still running."""
     running = {chat.id for chat in engine.running_chats()}
     for id in stored_runs(engine)[: -keep or None]:
         if id not in running:
@@ -118,7 +117,7 @@ def passes(results: Sequence[Result]) -> int:
 
 
 def rate(results: Sequence[Result]) -> str:
-    """As in `✕ 2/3`."""
+    """The pass rate as text, such as `✕ 2/3`."""
     sign = mark("ok" if passes(results) == len(results) else "failed").sign
     return f"{sign} {passes(results)}/{len(results)}"
 

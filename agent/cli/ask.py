@@ -17,7 +17,7 @@ from ..chats.engine import Engine
 from ..inspection.formatting import duration, mark
 from ..log import events as e
 from ..log.journal import Delta, Update, Waiting
-from .terminal import call_line, only_json, print_json, say, show_progress, warn
+from .terminal import call_line, keep_stdout_for_json, print_json, say, show_progress, warn
 
 EXIT_CODES = {"answered": 0, "approval": 3, "paused": 3, "limit": 4}
 
@@ -45,24 +45,24 @@ async def resume(engine: Engine, arguments: Namespace) -> int:
 
 async def _run(engine: Engine, chat: LiveChat, work: Awaitable[None], arguments: Namespace) -> int:
     if not arguments.json:
-        chat.listen(partial(_tell, chat, set()))
-    with suppress(asyncio.CancelledError):  # Ctrl+C stops the run, and we still say where it stands
-        with only_json(arguments.json):
+        chat.listen(partial(_print_update, chat, set()))
+    with suppress(asyncio.CancelledError):  # After Ctrl+C we still print the chat's status.
+        with keep_stdout_for_json(arguments.json):
             await work
         while not arguments.json and sys.stdin.isatty() and chat.history.waiting:
-            if not await _prompt(chat, arguments.step):
+            if not await _ask_for_approval(chat, arguments.step):
                 break
     for problem in engine.toolbox.problems():
         warn(problem)
     if arguments.json:
         print_json(as_json(report_of(chat.id, chat.history)))
     else:
-        tell_ending(chat)
+        print_status(chat)
     return EXIT_CODES.get(chat.history.status, 1)
 
 
-async def _prompt(chat: LiveChat, step: bool) -> bool:
-    """Ask about the first waiting call. False if the person leaves it for later."""
+async def _ask_for_approval(chat: LiveChat, step: bool) -> bool:
+    """Ask about the first waiting call. False if the user leaves it for later."""
     call = chat.history.waiting[0]
     assert call.plan
     warn(f"\n{call.plan.text()}\n")
@@ -78,16 +78,16 @@ async def _prompt(chat: LiveChat, step: bool) -> bool:
     return True
 
 
-def _tell(chat: LiveChat, streamed: set[int], update: Update) -> None:
-    def is_for_the_person(number: int) -> bool:
+def _print_update(chat: LiveChat, streamed: set[int], update: Update) -> None:
+    def is_main_reply(number: int) -> bool:
         step = chat.history.steps[number - 1]
         return step.purpose == "reply" and not step.parent
 
     match update:
-        case Delta(step, "text", text) if is_for_the_person(step):
+        case Delta(step, "text", text) if is_main_reply(step):
             streamed.add(step)
             say(text, end="")
-        case e.ModelReplied(step=step, reply=reply) if is_for_the_person(step):
+        case e.ModelReplied(step=step, reply=reply) if is_main_reply(step):
             if step in streamed or reply.text:
                 say("" if step in streamed else reply.text)
             if reply.cut_off and reply.text:
@@ -107,7 +107,7 @@ def _tell(chat: LiveChat, streamed: set[int], update: Update) -> None:
             show_progress(update.line)
 
 
-def tell_ending(chat: LiveChat) -> None:
+def print_status(chat: LiveChat) -> None:
     history = chat.history
     if history.error:
         warn(history.error)

@@ -11,8 +11,8 @@ from ..chats.engine import Engine
 from ..inspection.formatting import mark
 from ..log.entries import Step, UserTurn
 from ..log.forks import no_such_step
-from .ask import tell_ending
-from .terminal import call_line, only_json, print_json, say
+from .ask import print_status
+from .terminal import call_line, keep_stdout_for_json, print_json, say
 
 
 async def show(engine: Engine, arguments: Namespace) -> int:
@@ -21,7 +21,7 @@ async def show(engine: Engine, arguments: Namespace) -> int:
     chat = engine.chat(arguments.chat)
     history = chat.history
     if arguments.json:
-        return _name(chat, arguments)
+        return _print_chat(chat, arguments)
     entries: list[UserTurn | Step] = [*history.messages.values(), *history.steps]
     for entry in sorted(entries, key=lambda each: each.seq):
         if isinstance(entry, UserTurn):
@@ -33,7 +33,7 @@ async def show(engine: Engine, arguments: Namespace) -> int:
             say(f"{indent}    {call_line(call)}")
         for found in diagnose(history, entry):
             say(f"{indent}    ! {found.title} {found.cause} {found.remedy}")
-    tell_ending(chat)
+    print_status(chat)
     return 0
 
 
@@ -59,23 +59,25 @@ async def body(engine: Engine, arguments: Namespace) -> int:
         response = last.ended.response if last.ended else ""
         id = last.requested.request if arguments.command == "request" else response
     if not id:
-        raise NotFound(tr("No such bytes crossed the wire at step {step}.", step=arguments.step))
+        raise NotFound(
+            tr("Step {step} has no stored request or reply to print.", step=arguments.step)
+        )
     sys.stdout.buffer.write(chat.body(id))
     return 0
 
 
 async def fork(engine: Engine, arguments: Namespace) -> int:
     chat = engine.chat(arguments.chat)
-    return _name(chat.fork(arguments.step, results=dict(arguments.result)), arguments)
+    return _print_chat(chat.fork(arguments.step, results=dict(arguments.result)), arguments)
 
 
 async def undo(engine: Engine, arguments: Namespace) -> int:
-    with only_json(arguments.json):
-        said = await engine.chat(arguments.chat).undo(arguments.call)
+    with keep_stdout_for_json(arguments.json):
+        result = await engine.chat(arguments.chat).undo(arguments.call)
     if arguments.json:
-        print_json({"result": said})
+        print_json({"result": result})
     else:
-        say(said)
+        say(result)
     return 0
 
 
@@ -91,7 +93,7 @@ async def export(engine: Engine, arguments: Namespace) -> int:
 
 
 async def import_chat(engine: Engine, arguments: Namespace) -> int:
-    return _name(await engine.import_chat(arguments.file), arguments)
+    return _print_chat(await engine.import_chat(arguments.file), arguments)
 
 
 async def delete(engine: Engine, arguments: Namespace) -> int:
@@ -103,7 +105,7 @@ async def delete(engine: Engine, arguments: Namespace) -> int:
     return 0
 
 
-def _name(chat: LiveChat, arguments: Namespace) -> int:
+def _print_chat(chat: LiveChat, arguments: Namespace) -> int:
     if arguments.json:
         print_json(as_json(report_of(chat.id, chat.history)))
     else:

@@ -1,4 +1,4 @@
-"""`stepglass check`: run a file of cases, and print a table of what came of them."""
+"""`stepglass check`: run a file of cases, and print a table of the results."""
 
 import sys
 import unicodedata
@@ -9,7 +9,7 @@ from ..base.language import tr
 from ..chats.engine import Engine
 from ..checks.cases import load_cases
 from ..checks.trial import Cell, Result, Trial, means, passes, rate
-from .terminal import escape_controls, only_json, print_json, say, warn
+from .terminal import escape_controls, keep_stdout_for_json, print_json, say, warn
 
 
 async def check(engine: Engine, arguments: Namespace) -> int:
@@ -21,7 +21,7 @@ async def check(engine: Engine, arguments: Namespace) -> int:
             warn(f"[{trial.done + 1}/{trial.total}] {cell.profile}: {cell.case.title}")
 
     try:
-        with only_json(arguments.json):
+        with keep_stdout_for_json(arguments.json):
             await trial.run(progress)
     finally:  # after Ctrl+C too: the runs so far have been paid for
         if trial.done and arguments.json:

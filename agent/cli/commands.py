@@ -1,4 +1,4 @@
-"""Run one command, and turn what came of it into an exit code."""
+"""Run one command, and turn its result into an exit code."""
 
 import asyncio
 import io
@@ -58,12 +58,12 @@ def run_command(words: list[str]) -> int:
                 "answer": None,
                 "steps": [],
             }
-            would_make_one = arguments.command in ("ask", "import")
-            print_json({**(no_chat if would_make_one else {}), "error": str(error)})
+            creates_chat = arguments.command in ("ask", "import")
+            print_json({**(no_chat if creates_chat else {}), "error": str(error)})
         return 2 if isinstance(error, UsageError) else 1
     except KeyboardInterrupt:
         return 1
-    except BrokenPipeError:  # as into `head`; Python would complain again when it flushes
+    except BrokenPipeError:  # as with `| head`; without this, Python fails again as it exits
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
 

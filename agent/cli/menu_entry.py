@@ -1,4 +1,4 @@
-"""Put this very installation in the applications menu."""
+"""Put this installation in the applications menu."""
 
 import os
 import plistlib

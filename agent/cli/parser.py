@@ -28,24 +28,26 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action=_Version, nargs=0, help=tr("print the version"))
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    kinds: dict[str, Callable[[str], Any]] = {"step": _whole(1), "file": Path}
+    kinds: dict[str, Callable[[str], Any]] = {"step": _int_between(1), "file": Path}
 
-    def command(name: str, about: str, *places: str) -> argparse.ArgumentParser:
-        made = commands.add_parser(
+    def command(name: str, about: str, *positionals: str) -> argparse.ArgumentParser:
+        subparser = commands.add_parser(
             name, help=about, description=about, parents=[common], allow_abbrev=False
         )
-        for place in places:
-            kind = kinds.get(place, storable)
-            made.add_argument(place, metavar=place.upper(), type=kind)
-        return made
+        for positional in positionals:
+            kind = kinds.get(positional, storable)
+            subparser.add_argument(positional, metavar=positional.upper(), type=kind)
+        return subparser
 
     stepwise = tr("pause after each reply and after its calls")
     ask = command("ask", tr("send a message"), "text")
-    ask.add_argument("--chat", type=storable, help=tr("go on in this chat"))
+    ask.add_argument("--chat", type=storable, help=tr("send the message in this chat"))
     ask.add_argument("--attach", metavar="FILE", type=Path, action="append", default=[])
     ask.add_argument("--step", action="store_true", help=stepwise)
 
-    resume = command("resume", tr("go on with a chat, or decide its waiting call"), "chat")
+    resume = command(
+        "resume", tr("continue a chat, or approve or reject its waiting tool call"), "chat"
+    )
     decision = resume.add_mutually_exclusive_group()
     decision.add_argument("--approve", metavar="CALL")
     decision.add_argument("--reject", metavar="CALL")
@@ -57,13 +59,13 @@ def build_parser() -> argparse.ArgumentParser:
     command("list", tr("list the chats")).add_argument("--search", metavar="TEXT", type=storable)
     command("request", tr("print a step's request, byte for byte"), "chat", "step")
     command("response", tr("print a step's reply, byte for byte"), "chat", "step")
-    fork = command("fork", tr("make a paused copy of all before a step"), "chat", "step")
+    fork = command("fork", tr("make a paused copy of a chat, up to a step"), "chat", "step")
     fork.add_argument("--result", metavar="CALL=TEXT", type=_result, action="append", default=[])
-    command("undo", tr("take an action back"), "chat", "call")
+    command("undo", tr("undo an action"), "chat", "call")
     export = command("export", tr("write a chat to standard output"), "chat")
     export.add_argument("--format", choices=("jsonl", "markdown", "html"), default="jsonl")
     command("import", tr("read a chat from a JSONL export"), "file")
-    command("delete", tr("delete a chat for good"), "chat")
+    command("delete", tr("delete a chat permanently"), "chat")
     tool = command("tool", tr("run a read tool, or print a write tool's plan"), "name")
     tool.add_argument("arguments", metavar="JSON", type=_json_object, nargs="?", default={})
 
@@ -73,10 +75,10 @@ def build_parser() -> argparse.ArgumentParser:
         "name", metavar="NAME", nargs="?", help=tr("by default, the best one for this computer")
     )
     check = command("check", tr("run a file of checks"), "file")
-    check.add_argument("--repeat", metavar="N", type=_whole(1, 1000), default=1)
+    check.add_argument("--repeat", metavar="N", type=_int_between(1, 1000), default=1)
     check.add_argument("--profile", metavar="NAME", action="append")
     serve = command("serve", tr("serve chats over HTTP, on this computer only"))
-    serve.add_argument("--port", metavar="N", type=_whole(0, 65535), default=8765)
+    serve.add_argument("--port", metavar="N", type=_int_between(0, 65535), default=8765)
     command("add-to-menu", tr("add Stepglass to the applications menu"))
     return parser
 
@@ -89,7 +91,7 @@ class _Version(argparse.Action):
         parser.exit()
 
 
-def _whole(least: int, most: int = 10**9) -> Callable[[str], int]:
+def _int_between(least: int, most: int = 10**9) -> Callable[[str], int]:
     def number(text: str) -> int:
         if not (text.isdecimal() and least <= int(text) <= most):
             raise argparse.ArgumentTypeError(

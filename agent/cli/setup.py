@@ -7,11 +7,11 @@ from ..base.language import tr
 from ..chats.engine import Engine
 from ..models.local.catalogue import catalogue, size_text
 from ..tools.plan import Plan
-from .terminal import only_json, print_json, say, warn
+from .terminal import keep_stdout_for_json, print_json, say, warn
 
 
 async def tool(engine: Engine, arguments: Namespace) -> int:
-    with only_json(arguments.json):
+    with keep_stdout_for_json(arguments.json):
         done = await engine.try_tool(arguments.name, arguments.arguments)
     if isinstance(done, Plan):
         status, result, preview = "waiting", None, done.text()
@@ -28,7 +28,7 @@ async def tool(engine: Engine, arguments: Namespace) -> int:
 
 async def models(engine: Engine, arguments: Namespace) -> int:
     if arguments.verb:
-        await _get(engine, arguments.name)
+        await _download(engine, arguments.name)
     selected = (profile := engine.profile()) and profile.builtin
     rows = [
         {"name": each.name, "downloaded": each.downloaded, "selected": each.name == selected}
@@ -42,7 +42,7 @@ async def models(engine: Engine, arguments: Namespace) -> int:
     return 0
 
 
-async def _get(engine: Engine, name: str | None) -> None:
+async def _download(engine: Engine, name: str | None) -> None:
     from ..models.local.download import Progress, download, prepare
 
     engine.require_settings()

@@ -1,4 +1,4 @@
-"""Printing. Text from models and tools must not steer the terminal."""
+"""Print to the terminal. Control characters from models and tools are escaped."""
 
 import json
 import os
@@ -25,7 +25,7 @@ def say(text: str = "", end: str = "\n") -> None:
 
 
 def warn(text: str, end: str = "\n") -> None:
-    """For all that is not the answer, so that the answer alone can be piped on."""
+    """Print to standard error, so that a pipe gets only the answer."""
     print(escape_controls(text), end=end, file=sys.stderr, flush=True)
 
 
@@ -40,8 +40,8 @@ def print_json(value: object) -> None:
 
 
 @contextmanager
-def only_json(wanted: bool) -> Iterator[None]:
-    """Send what the person's own tools print, and programs that they start, to standard error."""
+def keep_stdout_for_json(wanted: bool) -> Iterator[None]:
+    """Send what the user's own tools print, and programs that they start, to standard error."""
     if not wanted:
         yield
         return

@@ -1,4 +1,4 @@
-"""What the model is shown of a branch, and how much room that takes."""
+"""Build the messages that the model is sent, and count their tokens."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -37,8 +37,8 @@ def system_message(instructions: str = "") -> Message:
     )
 
 
-def _instructions(own: str, sub_agent: bool) -> str:
-    parts = [notice("instructions", text=own.strip())] if own.strip() else []
+def _instructions(custom: str, sub_agent: bool) -> str:
+    parts = [notice("instructions", text=custom.strip())] if custom.strip() else []
     return "\n\n".join([*parts, notice("sub_agent")] if sub_agent else parts)
 
 
@@ -48,7 +48,7 @@ class ContextBuilder:
     def __init__(self, history: History) -> None:
         self.history = history
         self.page_tokens = 1000
-        self.kept: dict[str, tuple[object, dict[tuple[int, bool], Rendered]]] = {}
+        self.cache: dict[str, tuple[object, dict[tuple[int, bool], Rendered]]] = {}
 
     def prompt_parts(
         self,
@@ -66,7 +66,7 @@ class ContextBuilder:
 
 
 class PromptParts:
-    """One branch, measured for one model."""
+    """The system prompt, tools and messages of one branch, with their sizes for one model."""
 
     def __init__(
         self,
@@ -79,35 +79,35 @@ class PromptParts:
     ) -> None:
         self.branch, self.budget, self._history = branch, budget, context.history
         self.tools = tools
-        own = self._history.options.instructions
-        own = model.profile.instructions if own is None else own
-        self.instructions = _instructions(own, bool(branch.parent))
+        custom = self._history.options.instructions
+        custom = model.profile.instructions if custom is None else custom
+        self.instructions = _instructions(custom, bool(branch.parent))
         self.system = system_message(self.instructions)
-        self.fixed = estimate_once(self.system.text) + MESSAGE_TOKENS + overhead
-        self.room = budget.room(self.fixed)
+        self.fixed = estimate_once(self.system.text) + MESSAGE_TOKENS + overhead  # in every request
+        self.room = budget.room(self.fixed)  # the tokens left for the chat
         if self.room < MIN_CHAT_TOKENS:
             raise self.too_small()
-        longest = self.room * 4 // 5
-        self.goal = self._render(branch.goal, TokenLimits(0, longest, MAX_PAGE_TOKENS * 2))
-        self.spare = self.room - self.goal.tokens  # what the current request leaves
-        result = min(MAX_PAGE_TOKENS, self.room // 4, self.spare // 2)
-        self.sizes = TokenLimits(result, longest, MAX_PAGE_TOKENS * 2)
-        self.summary_tokens = min(1000, self.spare // 5)
+        max_message = self.room * 4 // 5
+        self.goal = self._render(branch.goal, TokenLimits(0, max_message, MAX_PAGE_TOKENS * 2))
+        self.spare_tokens = self.room - self.goal.tokens  # left after the current message
+        result = min(MAX_PAGE_TOKENS, self.room // 4, self.spare_tokens // 2)
+        self.sizes = TokenLimits(result, max_message, MAX_PAGE_TOKENS * 2)
+        self.summary_tokens = min(1000, self.spare_tokens // 5)
         self.quote_tokens = self.summary_tokens // 2
         latest = self._history.steps[-1].request if self._history.steps else None
-        by_action = model.profile.protocol in ("json", "guided") or (
+        uses_json_actions = model.profile.protocol in ("json", "guided") or (
             latest and latest.protocol == "json"
         )
-        self._per_call = ACTION_TOKENS if by_action else 0
-        stamp = (self.sizes, self._history.revisions, branch.compaction, self._per_call)
-        if context.kept.get(branch.parent, (None,))[0] != stamp:
-            context.kept[branch.parent] = (stamp, {})
-        self._kept = context.kept[branch.parent][1]
+        self._per_call = ACTION_TOKENS if uses_json_actions else 0
+        cache_key = (self.sizes, self._history.revisions, branch.compaction, self._per_call)
+        if context.cache.get(branch.parent, (None,))[0] != cache_key:
+            context.cache[branch.parent] = (cache_key, {})
+        self._cache = context.cache[branch.parent][1]
 
     def too_small(self) -> StepglassError:
         return StepglassError(
             tr(
-                "The instructions and tools alone take about {fixed} of the model's {window} "
+                "The system prompt and tools alone take about {fixed} of the model's {window} "
                 "tokens, which leaves no room for this message. "
                 "Switch off some tools, or raise the context size in Settings.",
                 fixed=int(self.fixed * self.budget.scale),
@@ -125,20 +125,20 @@ class PromptParts:
     def entry(self, position: int, compaction: Compacted) -> Rendered:
         entry = self.branch.entries[position]
         if entry is self.branch.goal:
-            return self._kept.setdefault((position, False), self.goal)
+            return self._cache.setdefault((position, False), self.goal)
         key = (position, position < compaction.shortened)
-        if key not in self._kept:
+        if key not in self._cache:
             short = TokenLimits(
                 OLD_RESULT_TOKENS, self.sizes.message, OLD_RESULT_TOKENS + NOTE_TOKENS
             )
             rendered = self._render(entry, short if key[1] else self.sizes, self._per_call)
             if isinstance(entry, Step) and (entry.status == "running" or entry.open_calls):
                 return rendered
-            self._kept[key] = rendered
-        return self._kept[key]
+            self._cache[key] = rendered
+        return self._cache[key]
 
     def parts(self, compaction: Compacted) -> list[tuple[Entry | None, Rendered]]:
-        """The summary, the current request however old, and all since the summary."""
+        """The summary, the user's current message, and every entry since the summary."""
         entries, goal = self.branch.entries, self.branch.goal
         parts: list[tuple[Entry | None, Rendered]] = [
             (entries[at], self.entry(at, compaction))
@@ -156,15 +156,15 @@ class PromptParts:
         return Rendered(messages, sum(part.tokens for _, part in parts))
 
     def _summary(self, compaction: Compacted) -> Rendered:
-        # The person's own correction is trusted with more room than the model's summary.
+        # A summary that the user corrected may take more tokens than one that the model wrote.
         summary = first_tokens(
-            compaction.summary, self.spare // 2 if compaction.edited else self.summary_tokens
+            compaction.summary, self.spare_tokens // 2 if compaction.edited else self.summary_tokens
         )
         parts = [notice("summary", summary=summary)] if summary else []
         if compaction.dropped or not parts:
             parts.append(notice("forgotten"))
-        said = (self._history.messages[id] for id in compaction.quoted)
-        if quotes := "\n".join(f"- {each.text}" for each in said if each is not self.branch.goal):
+        turns = (self._history.messages[id] for id in compaction.quoted)
+        if quotes := "\n".join(f"- {each.text}" for each in turns if each is not self.branch.goal):
             parts.append(first_tokens(notice("quoted", messages=quotes), self.quote_tokens))
         message = Message("user", "\n".join(parts), correction=True)
         return Rendered((message,), tokens_of(message))

@@ -18,7 +18,7 @@ MESSAGE_TOKENS = 8  # the role and the markers around each message and call
 
 @dataclass(frozen=True)
 class TokenLimits:
-    """The most tokens that a part of the chat may take."""
+    """The maximum number of tokens for each kind of text in a chat."""
 
     result: int
     message: int
@@ -28,15 +28,15 @@ class TokenLimits:
 def render(entry: Entry, sizes: TokenLimits, history: History) -> tuple[Message, ...]:
     match entry:
         case UserTurn():
-            return (_said(entry, sizes),)
+            return (_user_message(entry, sizes),)
         case SystemNote():
             return (
                 Message(
-                    "user", first_tokens(_remark(entry, history), sizes.message), correction=True
+                    "user", first_tokens(_note_text(entry, history), sizes.message), correction=True
                 ),
             )
         case Step():
-            return _step(entry, sizes)
+            return _step_messages(entry, sizes)
 
 
 def tokens_of(message: Message) -> int:
@@ -55,13 +55,13 @@ def transcript(messages: tuple[Message, ...]) -> str:
     return "\n".join(lines)
 
 
-def _said(said: UserTurn, sizes: TokenLimits) -> Message:
-    whole = len(said.text) <= sizes.message * 4 and estimate_tokens(said.text) <= sizes.message
-    parts = [said.text if whole else page(said.text, said.id, sizes.message // 2)]
+def _user_message(turn: UserTurn, sizes: TokenLimits) -> Message:
+    fits = len(turn.text) <= sizes.message * 4 and estimate_tokens(turn.text) <= sizes.message
+    parts = [turn.text if fits else page(turn.text, turn.id, sizes.message // 2)]
     images: list[Image] = []
     left = sizes.message - estimate_tokens(parts[0])
-    for index, attachment in enumerate(said.attachments):
-        share = min(sizes.attachment, left // (len(said.attachments) - index)) - NOTE_TOKENS
+    for index, attachment in enumerate(turn.attachments):
+        share = min(sizes.attachment, left // (len(turn.attachments) - index)) - NOTE_TOKENS
         if attachment.image is None:
             text = page(attachment.text, attachment.id, share)
             parts.append(notice("attachment", name=attachment.name, text=text))
@@ -75,40 +75,40 @@ def _said(said: UserTurn, sizes: TokenLimits) -> Message:
     return Message("user", "\n\n".join(filter(None, parts)), tuple(images))
 
 
-def _step(step: Step, sizes: TokenLimits) -> tuple[Message, ...]:
+def _step_messages(step: Step, sizes: TokenLimits) -> tuple[Message, ...]:
     reply = step.reply
-    past = [
+    sent = [
         ToolCall(
             call.id,
             call.name,
-            _within(call.arguments or {}, sizes.message // (len(step.calls) + 1)),
+            _truncate_arguments(call.arguments or {}, sizes.message // (len(step.calls) + 1)),
             call.asked.opaque if call.asked else None,
         )
         for call in step.calls
     ]
     messages = []
-    if reply.text.strip() or past:
-        messages.append(Message("assistant", reply.text, calls=tuple(past), opaque=reply.opaque))
-    share = sizes.result * 2 // max(len(past), 2)  # however many calls, two pages in all
-    messages += [_result(*pair, share) for pair in zip(step.calls, past, strict=True)]
+    if reply.text.strip() or sent:
+        messages.append(Message("assistant", reply.text, calls=tuple(sent), opaque=reply.opaque))
+    share = sizes.result * 2 // max(len(sent), 2)  # all results share two pages
+    messages += [_tool_message(*pair, share) for pair in zip(step.calls, sent, strict=True)]
     if reply.problem:
         messages.append(Message("user", notice(reply.problem), correction=True))
     return tuple(messages)
 
 
-def _within(arguments: Json, tokens: int) -> Json:
+def _truncate_arguments(arguments: Json, tokens: int) -> Json:
     """Cut long texts, or one big write would push out the whole step, its result included."""
-    most = max(tokens, NOTE_TOKENS * 4)
+    max_tokens = max(tokens, NOTE_TOKENS * 4)
 
     def cut(value: object) -> object:
-        if isinstance(value, str) and (start := first_tokens(value, most)) != value:
+        if isinstance(value, str) and (start := first_tokens(value, max_tokens)) != value:
             return f"{start}\n{notice('argument_cut', size=len(value))}"
         return value
 
     return {name: cut(value) for name, value in arguments.items()}
 
 
-def _result(call: Call, past: ToolCall, tokens: int) -> Message:
+def _tool_message(call: Call, sent: ToolCall, tokens: int) -> Message:
     text = page(call.result, call.id, tokens)
     parts = [(text or notice("no_output")) if call.status == "ok" else ""]
     if call.status in ("error", "rejected", "skipped", "cancelled", "unknown"):
@@ -130,11 +130,11 @@ def _result(call: Call, past: ToolCall, tokens: int) -> Message:
         images = ()
         parts.append(notice("image_left_out"))
     text = "\n".join(filter(None, parts))
-    return Message("tool", text, images, call=past, ok=call.status == "ok")
+    return Message("tool", text, images, call=sent, ok=call.status == "ok")
 
 
-def _remark(remark: SystemNote, history: History) -> str:
-    match remark.event:
+def _note_text(note: SystemNote, history: History) -> str:
+    match note.event:
         case e.Undone(call=call, text=text):
             return notice("undone", tool=history.calls[call].name, text=text)
         case e.Settled(call=call, happened=happened):

@@ -1,4 +1,4 @@
-"""A chat as JSON Lines: a header, the wire bodies, every event as stored, and an end mark."""
+"""A chat as JSON Lines: a header, the requests and replies, every event, and an end mark."""
 
 import base64
 from collections.abc import Iterable, Iterator
@@ -35,11 +35,11 @@ def export_lines(store: Store, chat: str) -> Iterator[bytes]:
 
 def import_lines(store: Store, lines: Iterable[str]) -> str:
     """Check the whole export, and only then store it as a new chat, whose id is returned."""
-    reader, number = _Reader(), 0
+    reader, number = _ExportReader(), 0
     try:
         for number, line in enumerate(lines, 1):  # noqa: B007 - the error names the line
             if line.strip():
-                reader.take(msgspec.json.decode(line, type=dict[str, Any]))
+                reader.read_line(msgspec.json.decode(line, type=dict[str, Any]))
         if not reader.ended:
             raise ValueError(tr("the file ends too early"))
     except (ValueError, LookupError, TypeError, RecursionError, msgspec.MsgspecError) as error:
@@ -66,7 +66,7 @@ def import_lines(store: Store, lines: Iterable[str]) -> str:
     return chat
 
 
-class _Reader:
+class _ExportReader:
     def __init__(self) -> None:
         self.history = History()
         self.rows: list[Row] = []
@@ -77,7 +77,7 @@ class _Reader:
     def used_slices(self) -> Iterator[bytes]:
         return (self.slices[id] for id in {link.slice.hex() for link in self.links.values()})
 
-    def take(self, line: dict[str, Any]) -> None:
+    def read_line(self, line: dict[str, Any]) -> None:
         match line:
             case {"format": name, "version": int(version)} if name == FORMAT and not self.begun:
                 if version > VERSION:

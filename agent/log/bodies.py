@@ -1,4 +1,4 @@
-"""Requests and replies, byte for byte, in space that grows with what is new in each."""
+"""Store requests and replies byte for byte. A start that several share is stored only once."""
 
 import hashlib
 import zlib

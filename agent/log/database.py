@@ -13,7 +13,7 @@ BUSY_SECONDS = 20
 
 
 class StorageError(StepglassError):
-    """The database could not be read or written. What it held before is whole."""
+    """The database could not be read or written. Its earlier contents are intact."""
 
 
 class Database:
@@ -55,7 +55,7 @@ class Database:
 
     @contextmanager
     def transaction(self, *, synced: bool = False) -> Iterator[None]:
-        """All or nothing. It survives a kill; if `synced`, a power cut too."""
+        """A committed transaction survives a crash. If `synced`, it survives a power cut too."""
         if synced:
             self.run("PRAGMA synchronous = FULL")
         try:

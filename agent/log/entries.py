@@ -1,4 +1,4 @@
-"""What a chat is made of, once its events are folded. Only `history.py` changes these."""
+"""The messages, steps and tool calls that `history.py` builds from a chat's events."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -16,7 +16,7 @@ _NO_REPLY = Reply()
 
 @dataclass(slots=True)
 class UserTurn:
-    """A message from the person, or the task given to a sub-agent."""
+    """A message from the user, or the task given to a sub-agent."""
 
     seq: int  # the position of its event in the log, from 1
     at: float
@@ -32,7 +32,7 @@ class UserTurn:
 
 @dataclass(slots=True)
 class SystemNote:
-    """Something that the person and the model should both know, such as an undo."""
+    """Something that the user and the model should both know, such as an undo."""
 
     seq: int
     event: e.Undone | e.Settled | e.Inherited
@@ -46,20 +46,20 @@ class Call:
     step: int = 0
     asked: RawCall | None = None  # as the model wrote it
     reading: e.ParsedCall | None = None  # what repair did to it
-    edited: Json | None = None  # the person's arguments, if they changed them
+    edited: Json | None = None  # the user's arguments, if they changed them
     status: CallStatus = "queued"
     plan: Plan | None = None
     planned_at: float | None = None
     decision: e.ApprovalDecided | None = None
-    effect: bool = False  # its commit was begun
+    effect: bool = False  # its side effect was started
     started_at: float | None = None
     finished_at: float | None = None
     outcome: Outcome | None = None
-    supplied: bool = False  # the person wrote or edited the result
+    supplied: bool = False  # the user wrote or edited the result
     undone: e.Undone | None = None
     settled: e.Settled | None = None
     inherited: bool = False  # from the chat that this one was forked or imported from
-    imported: bool = False  # from a file, which may say anything
+    imported: bool = False  # from an export file, so it is not trusted
 
     @property
     def open(self) -> bool:
@@ -79,7 +79,7 @@ class Call:
 
     @property
     def file(self) -> str:
-        """What it wrote on this computer, if the person may be offered to open that."""
+        """The file that the call wrote on this computer, if the window may offer to open it."""
         return self.outcome.file if self.outcome and not self.undone and not self.imported else ""
 
     @property
@@ -89,7 +89,7 @@ class Call:
 
     @property
     def took_effect(self) -> bool:
-        """Whether the world was, or may have been, changed by it and still is."""
+        """Whether its side effect happened, or may have happened, and has not been undone."""
         if self.settled:
             return self.settled.happened
         return self.effect and self.status in ("ok", "unknown", "running") and not self.undone
@@ -176,11 +176,11 @@ Entry = UserTurn | Step | SystemNote
 
 @dataclass(slots=True)
 class Branch:
-    """One agent's line of work: the chat's own, or a sub-agent's."""
+    """One agent's messages and steps: the main agent's, or a sub-agent's."""
 
     parent: str = ""
     entries: list[Entry] = field(default_factory=list)  # summary steps are not among them
-    goal: UserTurn | None = None  # the current request
+    goal: UserTurn | None = None  # the message that the agent is working on
     last: UserTurn | Step | None = None
     compaction: e.Compacted = field(default_factory=lambda: e.Compacted(at=0))
     counted: list[Step] = field(default_factory=list)  # replies since the limits were reset

@@ -19,7 +19,7 @@ ChatStatus = Literal[
     "answered", "approval", "paused", "stopped", "limit", "failed", "interrupted", "running"
 ]
 CallOutcomeStatus = Literal["ok", "error", "rejected", "skipped", "cancelled", "unknown"]
-Purpose = Literal["reply", "summary", "manual"]  # manual: the person ran a tool by hand
+Purpose = Literal["reply", "summary", "manual"]  # manual: the user ran a tool by hand
 
 
 def new_id() -> str:
@@ -35,7 +35,7 @@ class Attachment(Record, frozen=True):
 
 
 class Options(Record, frozen=True):
-    """What the person has chosen for one chat."""
+    """What the user has chosen for one chat."""
 
     title: str = ""  # by default, the start of the first message
     profile: str = ""  # by default, the selected one
@@ -48,11 +48,11 @@ class Options(Record, frozen=True):
 
 
 class Sizing(Record, frozen=True):
-    """How a request stood against the model's context."""
+    """A request's size, compared with the model's context window."""
 
     estimate: int  # our count of its tokens, before correction
-    scale: float  # the provider's count over ours, as far as we knew
-    window: int  # the context size that we believed
+    scale: float  # the provider's count divided by ours, as known at the time
+    window: int  # the context size that we assumed
     budget: int  # the part of the window that a request may fill
     configured: int  # the context size that the profile gave
 
@@ -67,7 +67,7 @@ class Prices(Record, frozen=True):
 
 
 class ParsedCall(Record, frozen=True):
-    """Our reading of one call in a reply."""
+    """One tool call in a reply, after its arguments were parsed and repaired."""
 
     id: str
     arguments: Json | None
@@ -159,7 +159,7 @@ class ApprovalRequested(CallEvent, frozen=True):
 
 
 class ApprovalDecided(CallEvent, frozen=True):
-    """About the plan in the call's latest ApprovalRequested."""
+    """The user's decision on the plan in the call's latest ApprovalRequested."""
 
     approved: bool
     reason: str = ""
@@ -177,7 +177,7 @@ class Delegated(CallEvent, frozen=True):
 class ToolFinished(CallEvent, frozen=True):
     status: CallOutcomeStatus
     outcome: Outcome
-    supplied: bool = False  # the person wrote this result
+    supplied: bool = False  # the user wrote this result
 
 
 class Undone(CallEvent, frozen=True):
@@ -185,7 +185,7 @@ class Undone(CallEvent, frozen=True):
 
 
 class Settled(CallEvent, frozen=True):
-    """The person found out what came of an effect whose outcome was unknown."""
+    """The user found out whether a side effect with an unknown outcome happened."""
 
     happened: bool
 
@@ -198,12 +198,12 @@ class Compacted(Event, frozen=True):
     start: int = 0  # entries before this one are left out
     summary: str = ""  # what stands in for them
     dropped: int = 0  # how many of them the summary does not cover
-    edited: bool = False  # the person corrected the summary
+    edited: bool = False  # the user corrected the summary
     quoted: tuple[str, ...] = ()  # the ids of short messages that stay beside it, word for word
 
 
 class Inherited(Event, frozen=True):
-    """All before this came from another chat or home. Open calls start afresh, under new ids."""
+    """The events before this one came from a fork or an import. Open calls get new ids."""
 
     origin: str = ""  # the chat that was forked; "" for an import
     step: int = 0

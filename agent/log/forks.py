@@ -1,4 +1,4 @@
-"""Copy a chat up to a step. The copy inherits what was said, and no approval."""
+"""Copy a chat up to a step. The copy inherits the messages, but no approvals."""
 
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -24,11 +24,11 @@ def fork(
     results: Mapping[str, str],
     message: str | None,
 ) -> str:
-    """Store a paused copy of all before `step`, with the person's edits, and return its id."""
+    """Store a paused copy of the chat before `step`, with the user's edits. Return its id."""
     rows = store.rows(origin)
     events = [decode(*row) for row in rows]
     whole = History.of(events)
-    cut = _cut(whole, step)
+    cut = _events_before(whole, step)
     copy = History.of(events[:cut])
     of_import = any(isinstance(each, e.Inherited) and each.imported for each in events[cut:])
     added = inherit(copy, origin, step, _later_effects(whole, copy, events[cut:]), of_import)
@@ -42,7 +42,7 @@ def fork(
             )
         outcome = Outcome(text)
         added.append(e.ToolFinished(new_ids.get(id, id), "ok", outcome, supplied=True))
-    added += _summary_without(copy, events[:cut], results)
+    added += _restore_earlier_summary(copy, events[:cut], results)
     if message is not None and (goal := copy.main.goal):
         if not message.strip() and not goal.attachments:
             raise UsageError(tr("The message is empty. Type something first."))
@@ -63,7 +63,7 @@ def inherit(
     later_effects: tuple[str, ...] = (),
     of_import: bool = False,
 ) -> list[e.Event]:
-    """The events that cut a copy loose: what was begun is given up, and the rest starts afresh."""
+    """The events that make a copy independent: started calls are closed, the rest get new ids."""
     calls = copy.open_calls.values()
     begun = [call for call in calls if call.status == "running" or copy.step_of(call).parent]
     new_ids = {call.id: e.new_id() for call in calls if call not in begun}
@@ -79,7 +79,7 @@ def body_ids(events: Iterable[e.Event]) -> Iterator[str]:
                 yield event.response
 
 
-def _cut(history: History, step: int) -> int:
+def _events_before(history: History, step: int) -> int:
     if step == len(history.steps) + 1:
         return history.length
     if not 1 <= step <= len(history.steps):
@@ -91,7 +91,9 @@ def _cut(history: History, step: int) -> int:
     return history.steps[step - 1].seq - 1
 
 
-def _summary_without(copy: History, events: list[e.Event], edited: Iterable[str]) -> list[e.Event]:
+def _restore_earlier_summary(
+    copy: History, events: list[e.Event], edited: Iterable[str]
+) -> list[e.Event]:
     """Go back to before an edited result was summarised, or the model would never read the edit."""
     steps = {copy.step_of(copy.calls[id]).seq for id in edited}
     first = next((at for at, entry in enumerate(copy.main.entries) if entry.seq in steps), None)
@@ -111,8 +113,10 @@ def no_such_step(history: History, step: int) -> NotFound:
 def _later_effects(whole: History, copy: History, after: list[e.Event]) -> tuple[str, ...]:
     effects = [x for each in after if isinstance(each, e.Inherited) for x in each.later_effects]
     later = (call for id, call in whole.calls.items() if id not in copy.calls)
-    return tuple(dict.fromkeys([*effects, *(_told(call) for call in later if call.took_effect)]))
+    return tuple(
+        dict.fromkeys([*effects, *(_describe_effect(call) for call in later if call.took_effect)])
+    )
 
 
-def _told(call: Call) -> str:
+def _describe_effect(call: Call) -> str:
     return f"{call.name}: {one_line(call.result, 300)}"

@@ -1,4 +1,4 @@
-"""Fold a chat's events into its present state. No input or output happens here."""
+"""Work out a chat's current state from its events. No input or output happens here."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -7,7 +7,7 @@ from ..base.text import one_line
 from . import events as e
 from .entries import Attempt, Branch, Call, Step, SystemNote, UserTurn
 
-TITLE_LENGTH = 48
+MAX_TITLE_CHARS = 48
 
 
 @dataclass(slots=True)
@@ -33,13 +33,13 @@ class History:
     spent: RunUsage = field(default_factory=RunUsage)
     inherited: e.Inherited | None = None
     revisions: int = 0  # goes up when something already finished is changed
-    # What lets a URL be fetched unasked. An import brings none of it along.
+    # These decide which URLs may be fetched without approval. An import clears them.
     typed: list[str] = field(default_factory=list)
     found_urls: frozenset[str] = frozenset()
     allowed_hosts: frozenset[str] = frozenset()
-    _run_began: float = 0
-    _last_event: float = 0
-    _asking: dict[int, Step] = field(default_factory=dict)
+    _run_started_at: float = 0
+    _last_event_at: float = 0
+    _running_steps: dict[int, Step] = field(default_factory=dict)
 
     @classmethod
     def of(cls, events: Iterable[e.Event]) -> "History":
@@ -77,7 +77,7 @@ class History:
             return self.calls[id].result
         if id in self.messages:
             return self.messages[id].text
-        attached = (each for said in self.messages.values() for each in said.attachments)
+        attached = (each for turn in self.messages.values() for each in turn.attachments)
         return next((each.text for each in attached if each.id == id), None)
 
     def apply(self, event: e.Event) -> None:
@@ -88,24 +88,24 @@ class History:
             case e.ModelRequested():
                 self._requested(event)
             case e.ModelReplied():
-                self._replied(self._asking.pop(event.step), event)
+                self._replied(self._running_steps.pop(event.step), event)
             case e.UserMessage():
-                said = UserTurn(self.length, event.at, event.id, event.text, event.attachments)
-                self.messages[event.id] = said
+                turn = UserTurn(self.length, event.at, event.id, event.text, event.attachments)
+                self.messages[event.id] = turn
                 self.typed.append(event.text)
-                self._give_goal(self.main, said)
+                self._set_goal(self.main, turn)
             case e.RunStarted():
-                self.status, self.error, self._run_began = "running", "", event.at
+                self.status, self.error, self._run_started_at = "running", "", event.at
                 if event.fresh:
                     self._reset_limits()
             case e.RunEnded():
                 self._ended(event)
             case e.ModelFailed():
-                step = self._asking[event.step]
+                step = self._running_steps[event.step]
                 step.attempts[-1].ended = event
                 if event.retry_in is None:
                     step.status, step.ended_at = "failed", event.at
-                    del self._asking[event.step]
+                    del self._running_steps[event.step]
             case e.CalledByHand():
                 step = self._open_step(event.step, event.at, "manual", "")
                 step.status, step.ended_at = "ok", event.at
@@ -121,15 +121,15 @@ class History:
             case e.Inherited():
                 self._inherit(event)
             case e.MessageEdited():
-                said = self.messages[event.id]
-                said.text, said.edited_at = event.text, self.length
+                turn = self.messages[event.id]
+                turn.text, turn.edited_at = event.text, self.length
                 self.typed.append(event.text)
                 self.revisions += 1
-        self._last_event = event.at
+        self._last_event_at = event.at
 
-    def _give_goal(self, branch: Branch, said: UserTurn) -> None:
-        branch.entries.append(said)
-        branch.goal = branch.last = said
+    def _set_goal(self, branch: Branch, turn: UserTurn) -> None:
+        branch.entries.append(turn)
+        branch.goal = branch.last = turn
 
     def _reset_limits(self) -> None:
         self.spent = RunUsage()
@@ -150,11 +150,11 @@ class History:
         return step
 
     def _requested(self, event: e.ModelRequested) -> None:
-        if event.step not in self._asking:
+        if event.step not in self._running_steps:
             step = self._open_step(event.step, event.at, event.purpose, event.parent)
-            self._asking[event.step] = step
+            self._running_steps[event.step] = step
             self.spent.steps += event.purpose == "reply"
-        self._asking[event.step].attempts.append(Attempt(event))
+        self._running_steps[event.step].attempts.append(Attempt(event))
 
     def _replied(self, step: Step, event: e.ModelReplied) -> None:
         attempt, reply = step.attempts[-1], event.reply
@@ -187,18 +187,18 @@ class History:
                 self.allowed_hosts |= {event.allow_host}
             case e.Delegated():
                 branch = self.branches[call.id] = Branch(call.id)
-                self._give_goal(branch, UserTurn(self.length, event.at, call.id, event.task))
+                self._set_goal(branch, UserTurn(self.length, event.at, call.id, event.task))
             case e.Undone() | e.Settled():
                 self.main.entries.append(SystemNote(self.length, event))
 
     def _ended(self, event: e.RunEnded) -> None:
         if self.status == "running":
-            end = self._last_event if event.status == "interrupted" else event.at
-            self.spent.seconds += max(end - self._run_began, 0)
+            end = self._last_event_at if event.status == "interrupted" else event.at
+            self.spent.seconds += max(end - self._run_started_at, 0)
         self.status, self.error = event.status, event.error
-        for step in self._asking.values():
-            step.status, step.ended_at = "interrupted", self._last_event
-        self._asking.clear()
+        for step in self._running_steps.values():
+            step.status, step.ended_at = "interrupted", self._last_event_at
+        self._running_steps.clear()
 
     def _inherit(self, event: e.Inherited) -> None:
         for call in self.calls.values():
@@ -220,4 +220,4 @@ class History:
 
 
 def title_of(text: str, attachments: tuple[e.Attachment, ...]) -> str:
-    return one_line(text.strip() or " ".join(each.name for each in attachments), TITLE_LENGTH)
+    return one_line(text.strip() or " ".join(each.name for each in attachments), MAX_TITLE_CHARS)

@@ -1,4 +1,4 @@
-"""One chat's log while it is open: write events, keep their fold current, and tell listeners."""
+"""One chat's log while it is open: write events, update the history, notify listeners."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -13,7 +13,7 @@ from .store import Store
 
 @dataclass(frozen=True)
 class Delta:
-    """A piece of a reply on its way. It is not stored: the finished reply is."""
+    """A streamed piece of a reply. Only the finished reply is stored."""
 
     step: int
     channel: Channel
@@ -22,7 +22,7 @@ class Delta:
 
 @dataclass(frozen=True)
 class Waiting:
-    """What a run waits for, such as a model starting or reading; "" once it goes on."""
+    """What a run waits for, such as a model starting. `text` is "" when the wait is over."""
 
     text: str
     done: float | None = None  # from 0 to 1, where that is known
@@ -44,9 +44,9 @@ class Journal:
         self._last_request = Chain()
 
     def record(self, *events: Event, body: Chain | None = None) -> None:
-        """Disk first, so that memory never holds what a crash would lose."""
+        """Write to disk first, so that memory never holds what a crash would lose."""
         missed = self.store.append(self.chat, self.history.length, events, body)
-        self._take([*missed, *events])
+        self._apply([*missed, *events])
 
     def record_request(self, slices: Sequence[bytes], event: Callable[[str], Event]) -> None:
         chain = self._last_request.followed_by(slices)
@@ -54,8 +54,8 @@ class Journal:
         self._last_request = chain
 
     def catch_up(self) -> None:
-        """Take in what other processes have recorded."""
-        self._take(self.store.events(self.chat, self.history.length))
+        """Load the events that other processes have recorded."""
+        self._apply(self.store.events(self.chat, self.history.length))
 
     def so_far(self, step: int) -> Reply:
         """What has streamed in for a step that is still being answered."""
@@ -63,7 +63,7 @@ class Journal:
         text = "".join(each.text for each in deltas if each.channel == "text")
         return Reply(text, "".join(each.text for each in deltas if each.channel == "reasoning"))
 
-    def tell(self, update: Update) -> None:
+    def notify(self, update: Update) -> None:
         for listener in list(self.listeners):
             try:
                 listener(update)
@@ -71,8 +71,8 @@ class Journal:
                 context = {"message": "a chat's listener failed", "exception": error}
                 asyncio.get_running_loop().call_exception_handler(context)
 
-    def _take(self, events: Sequence[Event]) -> None:
+    def _apply(self, events: Sequence[Event]) -> None:
         for event in events:
             self.history.apply(event)
         for event in events:
-            self.tell(event)
+            self.notify(event)

@@ -1,4 +1,4 @@
-"""Chats and effects as lists show them, without opening any chat."""
+"""The rows of the chat list and the Actions page, which are read without opening any chat."""
 
 from dataclasses import dataclass
 
@@ -53,16 +53,16 @@ class Action:
 
 
 def versions(rows: list[ChatRow], chat: str, step: int) -> tuple[list[str], int]:
-    """The chats that share all before `step` and differ from there on, and this one's place."""
+    """The chats that are the same before `step` and differ after it, and this chat's index."""
     by_id = {row.id: row for row in rows}
-    line = [chat]
-    while (row := by_id.get(line[-1])) and row.origin in by_id and row.fork_step >= step:
-        line.append(row.origin)
-    family, found = [line[-1]], [line[-1]]
+    ancestors = [chat]
+    while (row := by_id.get(ancestors[-1])) and row.origin in by_id and row.fork_step >= step:
+        ancestors.append(row.origin)
+    family, found = [ancestors[-1]], [ancestors[-1]]
     for member in family:
         forks = [row for row in rows if row.origin == member and row.fork_step >= step]
         family += [row.id for row in forks]
         found += [row.id for row in forks if row.fork_step == step]
     age = {row.id: index for index, row in enumerate(rows)}
     found.sort(key=lambda id: age.get(id, 0))
-    return found, found.index(next(id for id in line if id in found))
+    return found, found.index(next(id for id in ancestors if id in found))

@@ -1,4 +1,4 @@
-"""A running chat holds a lock of the operating system's, which a crash lets go."""
+"""A running chat holds a file lock, which the operating system releases after a crash."""
 
 import asyncio
 import time
@@ -11,7 +11,7 @@ from ..base.errors import Busy
 from ..base.language import tr
 from .database import StorageError
 
-WAIT_SECONDS = 0.5  # seconds; another process may hold the lock for a moment, just to look
+WAIT_SECONDS = 0.5  # another process may hold the lock briefly, to check for a crash
 
 
 class ChatLock:
@@ -21,7 +21,7 @@ class ChatLock:
 
     @contextmanager
     def if_free(self) -> Iterator[bool]:
-        """Hold the lock if nobody else does, and say whether that is so."""
+        """Hold the lock if nobody else does, and yield whether it was taken."""
         from filelock import FileLock, Timeout
 
         lock = FileLock(self._path, blocking=False)

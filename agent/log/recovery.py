@@ -21,9 +21,9 @@ def close_call(call: Call) -> e.ToolFinished:
 
 
 def after_crash(history: History) -> list[e.Event]:
-    """For a chat that says it is running while nobody holds its lock.
+    """The events that recover a chat whose status is "running" while nobody holds its lock.
 
-    What had begun is never begun again. What was queued or waiting stays so, as do sub-agents.
+    A call that had started never runs again. Queued calls, waiting calls and sub-agents stay open.
     """
     begun = (call for call in history.open_calls.values() if call.status == "running")
     closed = [close_call(call) for call in begun if call.id not in history.branches]

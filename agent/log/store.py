@@ -66,7 +66,8 @@ class Store:
     ) -> list[e.Event]:
         """Add events, all or none. Returns any that another process added after the first `known`.
 
-        An effect's start is stored with its claim, which fails if it was ever started before.
+        The start of a side effect is stored with a claim: a row with a unique key, synced to disk.
+        Writing the claim fails if the call was ever started before.
         """
         claims = [(chat, x.call) for x in events if isinstance(x, e.ToolStarted) and x.effect]
         with self._db.transaction(synced=bool(claims)):

@@ -1,7 +1,8 @@
-"""The one gate between a model and the world.
+"""The approval gate, which every tool call passes through.
 
-A call either has no plan and runs unasked, or has one, which a person must approve. `commit` is
-the only code that carries a plan out, and it first claims the call on disk, so never twice.
+A call with no plan runs without approval. A call with a plan runs only after the user approves
+that plan. `commit` is the only code that carries a plan out. It first writes a claim to disk, so
+no call can run twice.
 """
 
 import asyncio
@@ -25,20 +26,20 @@ T = TypeVar("T")
 
 
 async def prepare_calls(run: Run, calls: list[Call]) -> list[Call]:
-    """The leading calls that may run unasked. If the very first needs approval, ask for it."""
+    """Return the leading calls that need no approval. If the first call needs it, request it."""
     reads: list[Call] = []
     for call in calls:
         tool = run.tools.get(call.name)
         if reads and (call.plan or (tool and tool.kind == "write")):
             break  # prepared only when its turn comes, so that its preview is fresh
         try:
-            asking = await prepare(run, call, _arguments(call))
+            request = await prepare(run, call, _arguments(call))
         except (Exception, SystemExit) as error:
             fail(run, call, error)
             continue
-        if asking:
+        if request:
             if not reads:
-                run.journal.record(asking)
+                run.journal.record(request)
             break
         reads.append(call)
     return reads
@@ -67,7 +68,7 @@ async def run_read(run: Run, call: Call) -> None:
 
 
 async def commit(run: Run, call: Call) -> None:
-    """Carry out an approved plan. Stop waits for it: a thread would do its work regardless."""
+    """Carry out an approved plan. Stop waits for it, since a thread cannot be cancelled."""
     assert call.approved and call.plan
     try:
         tool = _tool(run, call)
@@ -135,7 +136,7 @@ async def _with_timeout(run: Run, work: Awaitable[T]) -> T:
     except asyncio.CancelledError:
         if (task := asyncio.current_task()) and task.cancelling():
             raise
-        raise RuntimeError("CancelledError") from None  # the tool's own, and not a Stop
+        raise RuntimeError("CancelledError") from None  # raised by the tool, not by Stop
     except TimeoutError:
         if not limit.expired():
             raise
@@ -149,7 +150,7 @@ async def _with_timeout(run: Run, work: Awaitable[T]) -> T:
 
 
 async def _warnings(run: Run, tool: str, arguments: Json, plan: Plan) -> list[str]:
-    """What only the log can tell about a plan: that it is new, or that it is not."""
+    """Warn if the plan repeats an earlier action, or sends mail to a new address."""
     earlier = await run.journal.store.actions(tool)
     inherited = (c for c in run.history.calls.values() if c.inherited and c.name == tool)
     done = [call for call in (*(each.call for each in earlier), *inherited) if call.took_effect]

@@ -37,7 +37,7 @@ class StepRecorder:
         self._step = 0  # numbered when its first request leaves
         self._received: list[bytes] = []
         self._first_token: float | None = None
-        self._first_bytes: float | None = None  # stands in where a reply holds only calls
+        self._first_bytes: float | None = None  # used if a reply holds only tool calls
 
     def __enter__(self) -> Self:
         return self
@@ -84,17 +84,17 @@ class StepRecorder:
         self._received.append(chunk)
 
     def reading(self, done: float) -> None:
-        self._first_bytes = None  # those were no part of the reply
+        self._first_bytes = None  # progress reports are not part of the reply
         self._run.report_wait(tr("The model is reading…") if done < 1 else "", done)
 
     def streamed(self, channel: Channel, text: str) -> None:
         self._first_token = self._first_token or time.time()
         delta = Delta(self._step, channel, self._keys.mask(text))
         self._journal.partial[self._step].append(delta)
-        self._journal.tell(delta)
+        self._journal.notify(delta)
 
     def failed(self, fault: Fault, retry_in: float | None, change: str) -> None:
-        if not self._step:  # nothing was sent, so there is no step: the run's end tells the cause
+        if not self._step:  # nothing was sent, so there is no step: RunEnded gives the cause
             return
         body, fault = (
             self._take_response_body(),

@@ -9,14 +9,14 @@ from ..log.entries import Branch, Step
 from ..log.events import ChatStatus
 from ..log.history import RunUsage
 
-MAX_REPEATS = 3  # how many times running a model may repeat itself or fail
+MAX_REPEATS = 3  # how many times in a row a model may repeat itself or fail
 
 
 @dataclass(frozen=True)
 class RunResult:
     status: ChatStatus
     error: str = ""
-    stuck: bool = False  # only this branch cannot go on; a sub-agent's parent still can
+    stuck: bool = False  # only this branch must stop; a sub-agent's parent can continue
 
 
 ANSWERED, APPROVAL = RunResult("answered"), RunResult("approval")
@@ -24,7 +24,7 @@ PAUSED, STOPPED = RunResult("paused"), RunResult("stopped")
 
 
 def limit_reached(limits: Limits, spent: RunUsage, branch: Branch) -> RunResult | None:
-    """The rule, if any, that forbids another request."""
+    """Return why no further request may be sent, or None if one may."""
     if result := _stuck(branch.counted[-MAX_REPEATS:]):
         return result
     if spent.steps >= limits.max_steps:
@@ -55,7 +55,7 @@ def out_of_time(limits: Limits) -> RunResult:
 
 
 def should_pause(branch: Branch, pausing: bool, breakpoints: Collection[str]) -> bool:
-    """After a reply or its calls: does the person want a look before what comes next?"""
+    """Whether step mode, Pause or a breakpoint holds the run after a reply or its tool calls."""
     step = branch.last
     if not isinstance(step, Step) or step.is_answer or step.purpose == "manual":
         return False
@@ -63,7 +63,7 @@ def should_pause(branch: Branch, pausing: bool, breakpoints: Collection[str]) ->
 
 
 def most_urgent(results: Iterable[RunResult | None]) -> RunResult | None:
-    """How a run ends when several of its branches have."""
+    """Choose the run's result when several sub-agents have stopped for different reasons."""
     order = ("approval", "limit", "paused")
     return min(filter(None, results), key=lambda each: order.index(each.status), default=None)
 
@@ -84,7 +84,7 @@ def _stuck(steps: list[Step]) -> RunResult | None:
     if problems[-1:] == ["empty"] and steps[-1].reply.cut_off:
         reason = tr(
             "The model used up its tokens before it wrote anything. "
-            "Raise the most tokens in a reply, or lower the reasoning effort, in Settings."
+            "Raise the reply token limit, or lower the reasoning effort, in Settings."
         )
         return RunResult("failed", reason, stuck=True)
     if problems[-2:] == ["markup", "markup"]:
@@ -96,20 +96,20 @@ def _stuck(steps: list[Step]) -> RunResult | None:
     if len(steps) < MAX_REPEATS:
         return None
     if set(problems) == {"empty"}:
-        reason = tr("The model sent three empty replies running. Try again, or try another model.")
+        reason = tr("The model sent three empty replies in a row. Try again, or try another model.")
         return RunResult("failed", reason, stuck=True)
     if all(problems):
-        reason = tr("Stopped after three unreadable replies running. Continue, or switch models.")
+        reason = tr("Stopped after three unreadable replies in a row. Continue, or switch models.")
     elif failing := sorted(set.intersection(*map(_failed_tools, steps))):
         reason = tr(
-            "Stopped because {tool} failed three times running. "
+            "Stopped because {tool} failed three times in a row. "
             "Look at its error on the timeline, then continue.",
             tool=failing[0],
         )
     elif tool := repeated_call(steps, MAX_REPEATS):
         reason = tr(
-            "Stopped because the model repeated the same call to {tool} three times running. "
-            "Continue, or put the request another way.",
+            "Stopped because the model repeated the same call to {tool} three times in a row. "
+            "Continue, or rephrase your request.",
             tool=tool,
         )
     else:

@@ -1,4 +1,4 @@
-"""The search index: a database of its own, made from the log and the notes and nothing else."""
+"""The search index: a database of its own, which can be rebuilt from the log and notes."""
 
 import hashlib
 import json
@@ -22,10 +22,10 @@ from ..tools.builtin.notes import note_files
 from .passages import Text, cut, texts_of
 from .tokenizer import indexed
 
-SHIFT = 24  # a passage's id is its source's, shifted: a match names its chat without a join
-MAX_EMBEDDED = 200  # passages of one text; the rest of a huge file is found by keywords
-SLICE_SECONDS = 0.25  # of catching up, before others get a turn
-WAIT_SECONDS = 300  # for another process's turn
+SOURCE_ID_SHIFT = 24  # a passage's id holds its source's id, which saves a join
+MAX_EMBEDDED_PASSAGES = 200  # per text; the rest of a huge file is found by keywords
+MAX_PASS_SECONDS = 0.25  # how long one indexing pass may hold the lock
+LOCK_TIMEOUT_SECONDS = 300  # for another process to release the lock
 
 MIGRATIONS = (
     """
@@ -71,13 +71,13 @@ MIGRATIONS = (
 
 
 @contextmanager
-def turn(home: Home) -> Iterator[None]:
-    """Processes take turns, and keep the index open only for a turn. So any of them can empty
-    its write-ahead log or replace its file."""
+def index_lock(home: Home) -> Iterator[None]:
+    """A process keeps the index open only while it holds this lock. The holder can therefore
+    empty the write-ahead log or replace the file."""
     from filelock import FileLock
 
     try:
-        with FileLock(f"{home.index}.turn", timeout=WAIT_SECONDS):
+        with FileLock(f"{home.index}.turn", timeout=LOCK_TIMEOUT_SECONDS):
             yield
     except OSError as error:
         raise StorageError(
@@ -95,21 +95,21 @@ def discard(home: Home) -> None:
         Path(f"{home.index}{suffix}").unlink(missing_ok=True)
 
 
-def is_damage(error: StorageError) -> bool:
-    """Whether a new file would help, as it would not on a full or read-only disk."""
+def is_damaged(error: StorageError) -> bool:
+    """Whether the file is damaged. Rebuilding would not help on a full or read-only disk."""
     name = getattr(error.__cause__, "sqlite_errorname", "SQLITE_ERROR")
     known = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR", "SQLITE_CONSTRAINT")
     return name.startswith(known) and not isinstance(error.__cause__, OSError)
 
 
-def span(source: int) -> tuple[int, int]:
+def passage_id_range(source: int) -> tuple[int, int]:
     """The first and last id that a source's passages can have."""
-    return source << SHIFT, ((source + 1) << SHIFT) - 1
+    return source << SOURCE_ID_SHIFT, ((source + 1) << SOURCE_ID_SHIFT) - 1
 
 
 class Index:
-    """Open it during a `turn`. The log is read during that turn too, which is why no pass can
-    bring back a chat that has been forgotten."""
+    """Open it only under `index_lock`. The log is read under the same lock, so an indexing
+    pass cannot bring back a chat that has been deleted."""
 
     def __init__(self, home: Home) -> None:
         self._home = home
@@ -119,24 +119,24 @@ class Index:
         self.db.close()
 
     def catch_up(self) -> bool:
-        """Index for a short while. True if that took in all that was stored when it began."""
+        """Index for a short while. Return True if nothing is left to index."""
         with closing(Store(self._home.database)) as store:
             jobs = deque([*self._chat_jobs(store), *self._note_jobs()])
-            deadline = time.monotonic() + SLICE_SECONDS
+            deadline = time.monotonic() + MAX_PASS_SECONDS
             if jobs:
                 with self.db.transaction():
                     jobs.popleft()()
                     while jobs and time.monotonic() < deadline:
                         jobs.popleft()()
         if not jobs:
-            self._clear_traces()
+            self._purge_deleted()
         return not jobs
 
     def forget(self, chat: str) -> None:
         for (source,) in self.db.run("SELECT id FROM sources WHERE chat = ?", chat):
             with self.db.transaction():
                 self._drop_chat(source)
-        self._clear_traces()
+        self._purge_deleted()
 
     def _chat_jobs(self, store: Store) -> Iterator[Callable[[], None]]:
         rows = self.db.run("SELECT chat, id, length FROM sources WHERE chat != ''")
@@ -167,13 +167,15 @@ class Index:
             self._drop_chat(source)
             source = length = 0
         source = source or self._new_source(row.id, "", row.title)
-        aside = set(json.loads(self.db.run("SELECT aside FROM sources WHERE id = ?", source)[0][0]))
+        skipped_steps = set(
+            json.loads(self.db.run("SELECT aside FROM sources WHERE id = ?", source)[0][0])
+        )
         events = store.events(row.id, length)[: row.length - length]
-        for text in texts_of(events, length, aside):
+        for text in texts_of(events, length, skipped_steps):
             self._add(source, text)
         self.db.run(
             "UPDATE sources SET (title, remembered, length, aside) = (?, ?, ?, ?) WHERE id = ?",
-            *(row.title, row.remembered, row.length, json.dumps(sorted(aside)), source),
+            *(row.title, row.remembered, row.length, json.dumps(sorted(skipped_steps)), source),
         )
 
     def _read_note(self, path: Path, source: int, stamp: str, at: float) -> None:
@@ -183,7 +185,7 @@ class Index:
         except (OSError, StepglassError):  # unreadable or too large: found by its title
             text = ""
         source = source or self._new_source("", storable(path.name), title)
-        old = self._remove("id BETWEEN ? AND ?", *span(source))
+        old = self._remove("id BETWEEN ? AND ?", *passage_id_range(source))
         self._add(source, Text("note", text if title in text else f"{title}\n{text}", at=at))
         self._drop_vectors(old)  # only now, so that unchanged passages keep theirs
         self.db.run("UPDATE sources SET stamp = ? WHERE id = ?", stamp, source)
@@ -193,7 +195,7 @@ class Index:
         return int(self.db.run("SELECT last_insert_rowid()")[0][0])
 
     def _add(self, source: int, text: Text) -> None:
-        first, last = span(source)
+        first, last = passage_id_range(source)
         latest = "SELECT id FROM passages WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT 1"
         id = next((id for (id,) in self.db.run(latest, first, last)), first)
         named = "name != '' AND name = ? AND id BETWEEN ? AND ?"
@@ -230,16 +232,16 @@ class Index:
         )
 
     def _drop(self, source: int) -> None:
-        self._drop_vectors(self._remove("id BETWEEN ? AND ?", *span(source)))
+        self._drop_vectors(self._remove("id BETWEEN ? AND ?", *passage_id_range(source)))
         self.db.run("DELETE FROM sources WHERE id = ?", source)
 
     def _drop_chat(self, source: int) -> None:
         self._drop(source)
         self.db.run("UPDATE state SET traces = 1")
 
-    def _clear_traces(self) -> None:
-        """FTS5 deletes a word by writing it once more, until its segments are merged. And a page
-        keeps copies of rows that moved to another, until the file is written afresh."""
+    def _purge_deleted(self) -> None:
+        """Remove the last copies of deleted text. FTS5 keeps deleted words until its segments
+        are merged, and SQLite keeps copies of moved rows until the file is rewritten."""
         if self.db.run("SELECT traces FROM state")[0][0]:
             for table in ("exact", "ranking"):
                 self.db.run(f"INSERT INTO {table} ({table}) VALUES ('optimize')")

@@ -1,4 +1,4 @@
-"""What is searched of a chat, and how long text is cut into passages."""
+"""Choose the texts of a chat that are indexed, and split long texts into passages."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -7,8 +7,8 @@ from typing import Literal
 
 from ..log import events as e
 
-LONGEST = 400  # characters: even in Chinese this fits a small embedding model
-OVERLAP = 40  # where there is no place to cut, so that a phrase is whole on one side
+MAX_PASSAGE_CHARS = 400  # even in Chinese this fits a small embedding model
+OVERLAP_CHARS = 40  # where there is no place to cut, so that a phrase is whole on one side
 
 Kind = Literal["person", "assistant", "attachment", "title", "note"]
 
@@ -28,21 +28,21 @@ def cut(text: str) -> Iterator[str]:
     """Passages that end with a sentence where they can, and else with a word."""
     start = 0
     while start < len(text):
-        end = following = start + LONGEST
+        end = following = start + MAX_PASSAGE_CHARS
         if end < len(text):
-            places = (each.match(text, start + LONGEST // 2, end) for each in _CUTS)
+            places = (each.match(text, start + MAX_PASSAGE_CHARS // 2, end) for each in _CUTS)
             place = next(filter(None, places), None)
-            end, following = (place.end(), place.end()) if place else (end, end - OVERLAP)
+            end, following = (place.end(), place.end()) if place else (end, end - OVERLAP_CHARS)
         if passage := text[start:end].strip():
             yield passage
         start = following
 
 
-def texts_of(events: Iterable[e.Event], after: int, aside: set[int]) -> Iterator[Text]:
-    """What the person and the assistant said. Tool results are left out, so that a search never
+def texts_of(events: Iterable[e.Event], after: int, skipped_steps: set[int]) -> Iterator[Text]:
+    """What the user and the assistant said. Tool results are left out, so that a search never
     finds an earlier search.
 
-    `aside` is kept up to date with the unanswered steps of summaries and sub-agents.
+    `skipped_steps` tracks the summary and sub-agent steps whose replies are still to come.
     """
     for seq, event in enumerate(events, after + 1):
         match event:
@@ -53,9 +53,9 @@ def texts_of(events: Iterable[e.Event], after: int, aside: set[int]) -> Iterator
             case e.MessageEdited():
                 yield Text("person", event.text, seq, event.at, event.id)
             case e.ModelRequested() if event.parent or event.purpose != "reply":
-                aside.add(event.step)
-            case e.ModelReplied() if event.step in aside:
-                aside.remove(event.step)
+                skipped_steps.add(event.step)
+            case e.ModelReplied() if event.step in skipped_steps:
+                skipped_steps.remove(event.step)
             case e.ModelReplied():
                 yield Text("assistant", event.reply.text, seq, event.at)
             case e.Configured() if event.options.title:  # any other title repeats a message

@@ -21,8 +21,8 @@ from ..config.settings import Profile, Settings
 from ..log.database import Database, StorageError
 from ..models.local.catalogue import find_model
 from . import ranking, vectors
-from .index import Index, discard, is_damage, turn
-from .passages import LONGEST
+from .index import Index, discard, index_lock, is_damaged
+from .passages import MAX_PASSAGE_CHARS
 from .ranking import Hit
 
 __all__ = ["Hit", "Searcher"]
@@ -30,13 +30,13 @@ __all__ = ["Hit", "Searcher"]
 T = TypeVar("T")
 Embed = Callable[[Profile, list[str]], Awaitable[list[list[float]]]]
 
-BUILTIN = "minilm"
+BUILTIN_EMBEDDING = "minilm"
 MAX_PASSAGES = 5  # for the model
-BATCH = 30
-MODEST_BACKLOG = 500  # passages
-PATIENCE_SECONDS = 15  # for the query's vector, and again for a modest backlog
-GLANCE_SECONDS = 1  # for a big backlog, which short-lived processes thus work off too
-REST_SECONDS = 60  # for a model that failed
+EMBED_BATCH_SIZE = 30
+MAX_SMALL_BACKLOG = 500  # passages
+EMBED_TIMEOUT_SECONDS = 15  # for the query's vector, and again for a small backlog
+BIG_BACKLOG_WAIT_SECONDS = 1  # so that short-lived processes also reduce it
+RETRY_AFTER_SECONDS = 60  # before a model that failed is tried again
 
 
 class Searcher:
@@ -44,9 +44,9 @@ class Searcher:
 
     def __init__(self, home: Home, settings: Callable[[], Settings], embed: Embed) -> None:
         self._home, self._settings, self._embed = home, settings, embed
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self._background: asyncio.Task[None] | None = None
-        self._wanted = self._closed = False
+        self._index_requested = self._closed = False
         self._failed: tuple[Profile, float, str] | None = None  # which model, when and why
 
     async def search_chats(self, query: str) -> list[Hit]:
@@ -54,20 +54,20 @@ class Searcher:
 
         If no chat holds the words, a few that are close in meaning are given instead.
         """
-        found = await self._current(lambda db: ranking.chats_with_words(db, query))
+        found = await self._with_index(lambda db: ranking.chats_with_words(db, query))
         if not found:
             with suppress(StepglassError):
-                if vector := await self._meaning(query):
-                    return await self._current(lambda db: ranking.chats_alike(db, vector))
+                if vector := await self._query_vector(query):
+                    return await self._with_index(lambda db: ranking.similar_chats(db, vector))
         return found
 
     async def passages(self, query: str, asking_chat: str = "") -> tuple[list[Hit], str]:
-        """The best passages for a question, and why meaning played no part, if it should have."""
+        """The best passages for a question, and the error if search by meaning failed."""
         try:
-            vector, problem = await self._meaning(query, asking_chat), ""
+            vector, problem = await self._query_vector(query, asking_chat), ""
         except StepglassError as error:
             vector, problem = [], str(error)
-        found = await self._current(
+        found = await self._with_index(
             lambda db: ranking.best_passages(
                 db, self._home, query, vector, asking_chat, MAX_PASSAGES
             )
@@ -85,21 +85,21 @@ class Searcher:
 
     def index_soon(self) -> None:
         """Bring the index up to date in the background."""
-        self._wanted = True
+        self._index_requested = True
         if not self._closed and (self._background is None or self._background.done()):
-            self._background = asyncio.ensure_future(self._keep_up())
+            self._background = asyncio.ensure_future(self._index_in_background())
 
     async def indexed(self) -> None:
-        """Wait until the background has nothing left to do."""
+        """Wait until background indexing has finished."""
         self.index_soon()
         if self._background:
             await asyncio.wait([self._background])
 
     async def rebuild(self) -> None:
-        """Start afresh. Keywords are ready on return, and vectors follow in the background."""
-        await in_thread(self._in_turn, partial(discard, self._home))
+        """Rebuild the index. Keywords are ready on return, and vectors follow in the background."""
+        await in_thread(self._with_lock, partial(discard, self._home))
         self._failed = None
-        await self._current(lambda db: None)
+        await self._with_index(lambda db: None)
         self.index_soon()
 
     async def forget(self, chat: str) -> None:
@@ -113,7 +113,7 @@ class Searcher:
                 except StorageError:  # damaged, or no room to rewrite it: the text must go anyway
                     discard(self._home)
 
-        await in_thread(self._in_turn, clear)
+        await in_thread(self._with_lock, clear)
 
     async def close(self) -> None:
         """Stop indexing."""
@@ -121,13 +121,13 @@ class Searcher:
         if self._background:
             self._background.cancel()
             await asyncio.wait([self._background])
-        while self._turn.locked():  # a thread finishes its slice
+        while self._lock.locked():  # a thread is finishing its indexing pass
             await asyncio.sleep(0.01)
 
     # The index
 
-    async def _current(self, work: Callable[[Database], T]) -> T:
-        """Do `work` on an index that holds all that is stored by now."""
+    async def _with_index(self, work: Callable[[Database], T]) -> T:
+        """Bring the index up to date, and then call `work` on it."""
 
         def attempt() -> list[T]:
             with closing(Index(self._home)) as index:
@@ -136,23 +136,23 @@ class Searcher:
         rebuilt = False
         while True:
             try:
-                if done := await in_thread(self._in_turn, attempt):
+                if done := await in_thread(self._with_lock, attempt):
                     return done[0]
             except StorageError as error:
-                if rebuilt or not is_damage(error):
+                if rebuilt or not is_damaged(error):
                     raise
                 rebuilt = True
-                await in_thread(self._in_turn, partial(discard, self._home))
+                await in_thread(self._with_lock, partial(discard, self._home))
 
-    def _in_turn(self, work: Callable[[], T]) -> T:
-        with self._turn, turn(self._home):
+    def _with_lock(self, work: Callable[[], T]) -> T:
+        with self._lock, index_lock(self._home):
             return work()
 
-    async def _keep_up(self) -> None:
-        while self._wanted:
-            self._wanted = False
-            with suppress(StepglassError):  # the next search meets the same fault, and tells of it
-                await self._current(lambda db: None)
+    async def _index_in_background(self) -> None:
+        while self._index_requested:
+            self._index_requested = False
+            with suppress(StepglassError):  # the next search will report the same error
+                await self._with_index(lambda db: None)
                 await self._embed_backlog()
 
     # Vectors
@@ -160,8 +160,10 @@ class Searcher:
     def _model(self) -> Profile | None:
         settings = self._settings()
         name, at = settings.memory.embedding.strip(), settings.memory.embedding_profile
-        if name.lower() == BUILTIN or (not name and find_model(BUILTIN).downloaded):
-            return Profile(builtin=BUILTIN)
+        if name.lower() == BUILTIN_EMBEDDING or (
+            not name and find_model(BUILTIN_EMBEDDING).downloaded
+        ):
+            return Profile(builtin=BUILTIN_EMBEDDING)
         if not name:
             return None
         profile = settings.profiles.get(at or settings.selected)
@@ -174,63 +176,73 @@ class Searcher:
             )
         return replace(profile, model=name, builtin="")
 
-    async def _meaning(self, query: str, asking_chat: str = "") -> list[float]:
-        """The query's vector, once a modest backlog has been embedded. Empty with no model."""
-        model, text = self._model(), storable(query[:LONGEST]).strip()
+    async def _query_vector(self, query: str, asking_chat: str = "") -> list[float]:
+        """The query's vector, after a small backlog is embedded. It is empty with no model."""
+        model, text = self._model(), storable(query[:MAX_PASSAGE_CHARS]).strip()
         if model is None or not text:
             return []
         remote = not model.builtin
-        if remote and await self._current(partial(ranking.is_kept_out, chat=asking_chat)):
-            return []  # its model wrote the query from what the chat holds
+        if remote and await self._with_index(
+            partial(ranking.is_excluded_from_memory, chat=asking_chat)
+        ):
+            return []  # the query may quote this chat, which must not be sent out
         match self._failed:
-            case (failed, at, why) if failed == model and time.monotonic() < at + REST_SECONDS:
+            case (failed, at, why) if (
+                failed == model and time.monotonic() < at + RETRY_AFTER_SECONDS
+            ):
                 raise StepglassError(why)
         try:
-            async with asyncio.timeout(PATIENCE_SECONDS):
+            async with asyncio.timeout(EMBED_TIMEOUT_SECONDS):
                 [vector] = await self._vectors(model, [text])
         except (StepglassError, TimeoutError) as error:
             why = str(error) or tr("The embedding model did not answer in time.")
             self._failed = model, time.monotonic(), why
             raise StepglassError(why) from error
-        backlog = await self._missing(model, vectors.NEWEST, MODEST_BACKLOG + 1, len(vector))
+        backlog = await self._missing(model, vectors.MAX_ID, MAX_SMALL_BACKLOG + 1, len(vector))
         if backlog:
-            seconds = PATIENCE_SECONDS if len(backlog) <= MODEST_BACKLOG else GLANCE_SECONDS
+            seconds = (
+                EMBED_TIMEOUT_SECONDS
+                if len(backlog) <= MAX_SMALL_BACKLOG
+                else BIG_BACKLOG_WAIT_SECONDS
+            )
             with suppress(TimeoutError):
                 await asyncio.wait_for(self.indexed(), seconds)
         return vector
 
     async def _embed_backlog(self) -> None:
-        model, before, failures = self._model(), vectors.NEWEST, 0
+        model, before, failures = self._model(), vectors.MAX_ID, 0
         while model and model == self._model() and failures < 2:
-            if not (batch := await self._missing(model, before, BATCH)):
+            if not (batch := await self._missing(model, before, EMBED_BATCH_SIZE)):
                 return
             before, texts = batch[-1][0], {digest: text for _, digest, text in batch}
             try:
-                made = await self._vectors(model, list(texts.values()))
+                embeddings = await self._vectors(model, list(texts.values()))
             except StepglassError:  # one text that it refuses must not hold up all the rest
                 failures += 1
             else:
-                failures, by_digest = 0, dict(zip(texts, made, strict=True))
-                await self._current(partial(vectors.keep, model=_name(model), vectors=by_digest))
+                failures, by_digest = 0, dict(zip(texts, embeddings, strict=True))
+                await self._with_index(
+                    partial(vectors.save, model=_model_id(model), vectors=by_digest)
+                )
 
     async def _missing(
-        self, model: Profile, before: int, most: int, size: int = 0
+        self, model: Profile, before: int, limit: int, size: int = 0
     ) -> list[tuple[int, int, str]]:
         def look(db: Database) -> list[tuple[int, int, str]]:
-            vectors.expect(db, _name(model), size)
-            return vectors.missing(db, before, most)
+            vectors.use_model(db, _model_id(model), size)
+            return vectors.missing(db, before, limit)
 
-        return await self._current(look)
+        return await self._with_index(look)
 
     async def _vectors(self, model: Profile, texts: list[str]) -> list[list[float]]:
-        made = await self._embed(model, texts)
-        sizes = {len(vector) for vector in made}
-        if len(sizes) != 1 or 0 in sizes or not math.isfinite(sum(map(sum, made))):
+        embeddings = await self._embed(model, texts)
+        sizes = {len(vector) for vector in embeddings}
+        if len(sizes) != 1 or 0 in sizes or not math.isfinite(sum(map(sum, embeddings))):
             raise StepglassError(tr("The reply does not hold a vector for each text."))
-        return made
+        return embeddings
 
 
-def _name(model: Profile) -> str:
+def _model_id(model: Profile) -> str:
     return model.builtin or f"{model.model} at {model.url}"
 
 

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..log.database import Database
-from .index import MAX_EMBEDDED, SHIFT
-from .keywords import HIDDEN
+from .index import MAX_EMBEDDED_PASSAGES, SOURCE_ID_SHIFT
+from .keywords import HIDDEN_SOURCES
 
-NEWEST = 2**63 - 1
-CHUNK = 4096  # vectors in memory at a time
-FEW = 100  # a handful of passages has no centre worth the name, so it is drawn towards zero
+MAX_ID = 2**63 - 1
+VECTORS_PER_CHUNK = 4096  # vectors in memory at a time
+MEAN_SMOOTHING = 100  # pulls the mean towards zero when there are few passages
 
 
-def expect(db: Database, model: str, size: int = 0) -> None:
+def use_model(db: Database, model: str, size: int = 0) -> None:
     """Drop the vectors of any other model: they cannot be compared with this one's."""
     known, known_size = db.run("SELECT model, size FROM state")[0]
     if known != model or size not in (0, known_size):
@@ -21,31 +21,32 @@ def expect(db: Database, model: str, size: int = 0) -> None:
             db.run("UPDATE state SET model = ?, size = ?", model, size)
 
 
-def missing(db: Database, before: int, most: int) -> list[tuple[int, int, str]]:
+def missing(db: Database, before: int, limit: int) -> list[tuple[int, int, str]]:
     """The id, digest and text of passages that await a vector, the newest first."""
     return db.run(
         f"""SELECT id, digest, text FROM passages
-            WHERE id < ?2 AND place < {MAX_EMBEDDED} AND id >> {SHIFT} NOT IN {HIDDEN}
+            WHERE id < ?2 AND place < {MAX_EMBEDDED_PASSAGES}
+            AND id >> {SOURCE_ID_SHIFT} NOT IN {HIDDEN_SOURCES}
             AND digest NOT IN (SELECT digest FROM vectors) ORDER BY id DESC LIMIT ?3""",
-        *("", before, most),
+        *("", before, limit),
     )
 
 
-def keep(db: Database, model: str, vectors: dict[int, list[float]]) -> None:
+def save(db: Database, model: str, vectors: dict[int, list[float]]) -> None:
     """Store vectors by digest, except for passages that have gone while they were embedded."""
-    expect(db, model, len(next(iter(vectors.values()))))
+    use_model(db, model, len(next(iter(vectors.values()))))
     with db.transaction():
         db.run_many(
             """INSERT OR REPLACE INTO vectors SELECT ?1, ?2
                WHERE EXISTS (SELECT 1 FROM passages WHERE digest = ?1)""",
-            [(digest, _packed(vector)) for digest, vector in vectors.items()],
+            [(digest, _quantise(vector)) for digest, vector in vectors.items()],
         )
 
 
 def similarities(db: Database, query: Sequence[float]) -> dict[int, float]:
     """The cosine between the query and each passage, by digest.
 
-    Both are measured from the passages' centre, so that what all of a person's texts share does not
+    Both are measured from the passages' centre, so that what all of a user's texts share does not
     count as likeness.
     """
     import numpy
@@ -58,14 +59,14 @@ def similarities(db: Database, query: Sequence[float]) -> dict[int, float]:
     found: dict[int, float] = {}
     sql = """SELECT digest, vector FROM vectors WHERE digest <= ? AND length(vector) = ?
              ORDER BY digest DESC LIMIT ?"""
-    last, centre = NEWEST, None
-    while rows := db.run(sql, last, len(query), CHUNK):
+    last, centre = MAX_ID, None
+    while rows := db.run(sql, last, len(query), VECTORS_PER_CHUNK):
         digests, packed = zip(*rows, strict=True)
         matrix = numpy.frombuffer(b"".join(packed), numpy.int8).astype(numpy.float32)
         matrix = matrix.reshape(len(rows), -1)
         matrix /= lengths(matrix)[:, None]
         if centre is None:  # digests are random, so the first chunk is a fair sample
-            centre = matrix.sum(axis=0) / (len(matrix) + FEW)
+            centre = matrix.sum(axis=0) / (len(matrix) + MEAN_SMOOTHING)
             asked -= centre
         matrix -= centre
         cosines = numpy.einsum("ij,j->i", matrix, asked) / lengths(matrix) / lengths(asked)
@@ -74,7 +75,7 @@ def similarities(db: Database, query: Sequence[float]) -> dict[int, float]:
     return found
 
 
-def _packed(vector: list[float]) -> bytes:
+def _quantise(vector: list[float]) -> bytes:
     """A byte for each dimension. Only the direction matters, and this keeps it closely enough."""
     largest = max(map(abs, vector)) or 1
     return bytes(round(value / largest * 127) & 0xFF for value in vector)

@@ -121,7 +121,7 @@ async def test_cancelling_stops_the_run_and_keeps_the_results_so_far(engine, end
 
 
 async def test_old_runs_give_way_and_all_can_be_cleared(engine, monkeypatch):
-    monkeypatch.setattr(trials, "KEPT_RUNS", 1)
+    monkeypatch.setattr(trials, "MAX_STORED_RUNS", 1)
     mine = engine.new_chat()
     await mine.send("Mine")
     results = [await once(engine) for _ in range(4)]

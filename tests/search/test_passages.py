@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stepglass.search.passages import LONGEST, cut
+from stepglass.search.passages import MAX_PASSAGE_CHARS, cut
 
 
 @given(
@@ -10,10 +10,10 @@ from stepglass.search.passages import LONGEST, cut
 def test_passages_are_short_and_lose_nothing(pieces):
     text = "".join(pieces)
     passages = list(cut(text))
-    assert all(0 < len(passage) <= LONGEST for passage in passages)
+    assert all(0 < len(passage) <= MAX_PASSAGE_CHARS for passage in passages)
     assert "".join("".join(passages).split()) == "".join(text.split())
 
 
 def test_a_phrase_is_whole_in_some_passage_even_where_there_is_nowhere_to_cut():
-    for before in range(LONGEST - 8, LONGEST + 2):
+    for before in range(MAX_PASSAGE_CHARS - 8, MAX_PASSAGE_CHARS + 2):
         assert any("北京天气" in each for each in cut("啊" * before + "北京天气" + "啊" * 500))

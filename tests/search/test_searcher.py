@@ -165,15 +165,15 @@ async def test_notes_are_followed_as_they_are_added_edited_and_removed(engine, h
 
 
 async def test_a_search_sees_a_backlog_of_many_slices(engine, monkeypatch):
-    monkeypatch.setattr(index, "SLICE_SECONDS", 0)
+    monkeypatch.setattr(index, "MAX_PASS_SECONDS", 0)
     chats = [said(engine, f"item {number}") for number in range(5)]
     assert await found(engine, "item") == chats[::-1]
 
 
 WRITER = """
 import asyncio
-from stepglass.engine import Engine
-from stepglass.home import Home
+from stepglass.chats.engine import Engine
+from stepglass.config.home import Home
 from stepglass.log import events as e
 
 async def main():
