@@ -87,7 +87,7 @@ async def test_stop_keeps_the_text_so_far_and_the_chat_goes_on(engine, endpoint)
     endpoint.play(Raw(slowly()))
     chat = engine.new_chat()
     run = asyncio.ensure_future(chat.send("A story."))
-    await until(lambda: chat.so_far(1).text)
+    await until(lambda: chat.partial_reply(1).text)
     with pytest.raises(Busy):
         await chat.send("Another.")
     await chat.stop()

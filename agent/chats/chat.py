@@ -66,7 +66,7 @@ class LiveChat:
         self._runner = Runner(self._journal, self._lock, keys)
         self._exclusive = self._runner.exclusive
         self.waiting_for = Waiting("")
-        self.so_far = self._journal.so_far
+        self.partial_reply = self._journal.partial_reply
 
     # Reading the chat
 

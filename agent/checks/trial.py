@@ -33,7 +33,7 @@ class Cell:
     results: list[Result] = field(default_factory=list)
 
     @property
-    def telling(self) -> Result | None:
+    def run_to_show(self) -> Result | None:
         """The run to look at: the first that failed, or else the first."""
         return min(self.results, key=lambda each: each.failure is None, default=None)
 

@@ -53,7 +53,7 @@ def _print_table(trial: Trial) -> None:
 
 def _print_failures(trial: Trial) -> None:
     for cell in (cell for row in trial.rows for cell in row):
-        if (result := cell.telling) and result.failure:
+        if (result := cell.run_to_show) and result.failure:
             say(f"\n✕ {cell.case.title} ({cell.profile})\n  {result.failure.reason}")
             say(f"  stepglass show {result.chat}")
 

@@ -57,7 +57,7 @@ class Journal:
         """Load the events that other processes have recorded."""
         self._apply(self.store.events(self.chat, self.history.length))
 
-    def so_far(self, step: int) -> Reply:
+    def partial_reply(self, step: int) -> Reply:
         """What has streamed in for a step that is still being answered."""
         deltas = self.partial.get(step, [])
         text = "".join(each.text for each in deltas if each.channel == "text")

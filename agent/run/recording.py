@@ -46,7 +46,7 @@ class StepRecorder:
         """If the user stopped the run, keep the part of the reply that had arrived."""
         try:
             if isinstance(error, asyncio.CancelledError) and self._step:
-                self.replied(self._journal.so_far(self._step), stopped=True)
+                self.replied(self._journal.partial_reply(self._step), stopped=True)
         finally:
             self._run.report_wait("", None)
             self._journal.partial.pop(self._step, None)

@@ -182,7 +182,7 @@ class StepRow(QWidget):
     def refresh(self) -> None:
         step = self.step
         running = step.status == "running"
-        reply = self._controller.chat.so_far(step.number) if running else step.reply
+        reply = self._controller.chat.partial_reply(step.number) if running else step.reply
         self._text, self._reasoning = reply.text, reply.reasoning
         self._flush()
         if step.calls and not self.calls:

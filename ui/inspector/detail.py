@@ -154,7 +154,7 @@ class Detail(QFrame):
         if tab == SAID or not attempt:
             sections = sections_of(shown)
             if shown.item is shown.step and shown.step.status == "running":
-                sections = [*reply_sections(chat.so_far(shown.step.number)), *sections]
+                sections = [*reply_sections(chat.partial_reply(shown.step.number)), *sections]
             self.reader.show_sections(sections, same_subject=before[:3] == self._drawn[:3])
         elif before == self._drawn:
             return

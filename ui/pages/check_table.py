@@ -89,7 +89,7 @@ class CheckTable(QTableWidget):
     def _show_cell(self, row: int, column: int) -> None:
         cell = self._cell(row, column)
         running = self._trial is not None and cell is self._trial.current
-        if cell and (result := cell.telling):
+        if cell and (result := cell.run_to_show):
             reason = result.failure.reason if result.failure else ""
             self._put_results(row, column, cell.results, reason, running)
         elif running:
@@ -118,8 +118,8 @@ class CheckTable(QTableWidget):
         self.setItem(row, column, item)
 
     def _choose(self, row: int, column: int) -> None:
-        if (cell := self._cell(row, column)) and cell.telling:
-            self.run_chosen.emit(cell.telling)
+        if (cell := self._cell(row, column)) and cell.run_to_show:
+            self.run_chosen.emit(cell.run_to_show)
 
     def _offer_runs(self, place: QPoint) -> None:
         cell = self._cell(self.currentRow(), self.currentColumn())
