@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..base.threads import in_thread
+from .masking import is_placeholder, mask
 
 SERVICE = "Stepglass"
 
@@ -56,10 +57,7 @@ class Keys:
 
     def mask(self, text: str) -> str:
         """Hide any secret that `text` echoes. A placeholder such as "ollama" is no secret."""
-        for secret in self._known.values():
-            if len(secret) >= (8 if any(char.isdigit() for char in secret) else 11):
-                text = text.replace(secret, "[key hidden]")
-        return text
+        return mask(text, (key for key in self._known.values() if not is_placeholder(key)))
 
     async def _ask(self, question: Callable[[Any], str | None]) -> tuple[bool, str | None]:
         def ask() -> tuple[bool, str | None]:

@@ -1,7 +1,16 @@
-"""Settings as they get typed and pasted, mended where only one thing can have been meant."""
+"""Keep loading the non-standard settings.toml and .env files that release 8acb513 accepted.
+
+That release corrected some typing and pasting mistakes, and a file that loaded then must still
+load. This module exists only for that promise. Add nothing to it: report any other mistake as an
+error.
+"""
 
 import re
 import unicodedata
+from collections.abc import Mapping
+from typing import Any
+
+from .addresses import clean_value
 
 _PIECE = re.compile(
     r"""(?P<windows> "(?:[A-Za-z]:|~)(?:\\[^\\"\n]+)*\\?" (?=\s*(?:[],，#]|$)) )
@@ -11,13 +20,14 @@ _PIECE = re.compile(
     | [^\x00-\x7f]""",
     re.VERBOSE | re.MULTILINE,
 )
+_CHOICES = ("language", "theme", "protocol", "api", "security")
 _ASSIGNMENT = re.compile(
     r"^[^\S\n]*(?:(?:set|export) +|\$env:)?(LLM_\w+)[^\S\n]*[=＝:：][^\S\n]*",
     re.IGNORECASE | re.MULTILINE,
 )
 
 
-def plain_toml(text: str) -> str:
+def normalise_toml(text: str) -> str:
     """Forgive Windows paths, a Chinese keyboard's punctuation, and what comes with a paste."""
 
     def mended(piece: re.Match[str]) -> str:
@@ -36,6 +46,27 @@ def plain_toml(text: str) -> str:
     return _PIECE.sub(mended, text)
 
 
-def plain_env(text: str) -> str:
+def normalise_tables(table: dict[str, Any], keys_are_names: bool = False) -> dict[str, Any]:
+    """Forgive the letter case of keys and choices, a language's region and a lone folder."""
+    tidied = {}
+    for written, value in table.items():
+        key = written if keys_are_names else written.lower()
+        if isinstance(value, dict):
+            value = normalise_tables(value, keys_are_names=key == "profiles" and not keys_are_names)
+        elif isinstance(value, str) and key in _CHOICES:
+            value = clean_value(unicodedata.normalize("NFKC", value)).lower().rstrip(".。")
+            value = re.split("[-_]", value)[0] if key == "language" else value
+        elif isinstance(value, str) and key == "folders":
+            value = [value]
+        tidied[key] = value
+    return tidied
+
+
+def key_as_written(key: str, table: Mapping[str, object]) -> str:
+    """A second table, [email] beside the person's [Email], would hide the first."""
+    return next((written for written in table if written.lower() == key), key)
+
+
+def normalise_env(text: str) -> str:
     """Our variables as any shell or keyboard sets them; dotenv would skip such lines."""
     return _ASSIGNMENT.sub(r"\1=", text)

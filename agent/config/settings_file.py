@@ -4,7 +4,6 @@ import io
 import os
 import re
 import tomllib
-import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -18,12 +17,11 @@ from ..base.language import tr
 from ..base.text import decode
 from .addresses import clean_key, clean_url, clean_value
 from .home import Home
-from .lenient_files import plain_env, plain_toml
+from .lenient_files import key_as_written, normalise_env, normalise_tables, normalise_toml
 from .settings import Profile, Settings
 
 ENVIRONMENT = "environment"  # the profile that LLM_API_URL and LLM_MODEL_NAME make
 VARIABLES = ("LLM_API_URL", "LLM_MODEL_NAME", "LLM_API_KEY")
-_CHOICES = ("language", "theme", "protocol", "api", "security")
 
 
 def read_text(path: Path) -> str:
@@ -41,7 +39,7 @@ def read_text(path: Path) -> str:
 def read_variables(home: Home) -> dict[str, str]:
     """The LLM_ variables. The environment wins over the home's .env."""
     found: dict[str, str | None] = {}
-    if text := plain_env(read_text(home.root / ".env")):
+    if text := normalise_env(read_text(home.root / ".env")):
         from dotenv import dotenv_values
 
         found = {
@@ -60,7 +58,7 @@ def stated_language(home: Home) -> str:
 
 
 def load_settings(home: Home, variables: Mapping[str, str]) -> Settings:
-    settings = _parse(plain_toml(read_text(home.settings)), home.settings)
+    settings = _parse(normalise_toml(read_text(home.settings)), home.settings)
     url, model = variables.get("LLM_API_URL"), variables.get("LLM_MODEL_NAME")
     if not (url or model):
         return settings
@@ -81,15 +79,15 @@ def change_settings(home: Home, changes: Mapping[tuple[str, ...], object]) -> No
     import tomlkit
 
     try:
-        document = tomlkit.parse(plain_toml(read_text(home.settings)))
+        document = tomlkit.parse(normalise_toml(read_text(home.settings)))
     except tomlkit.exceptions.TOMLKitError as error:
         raise _broken(home.settings, error) from error
     for (*tables, key), value in changes.items():
         table: Any = document
         for depth, name in enumerate(tables):
-            written = name if tables[:depth] == ["profiles"] else _as_written(name, table)
+            written = name if tables[:depth] == ["profiles"] else key_as_written(name, table)
             table = table.setdefault(written, tomlkit.table(is_super_table=name == "profiles"))
-        key = key if tables == ["profiles"] else _as_written(key, table)
+        key = key if tables == ["profiles"] else key_as_written(key, table)
         if value is None:
             table.pop(key, None)
         else:
@@ -99,14 +97,9 @@ def change_settings(home: Home, changes: Mapping[tuple[str, ...], object]) -> No
     save_text(home.settings, text)
 
 
-def _as_written(key: str, table: Mapping[str, object]) -> str:
-    """A second table, [email] beside the person's [Email], would hide the first."""
-    return next((written for written in table if written.lower() == key), key)
-
-
 def _parse(text: str, path: Path) -> Settings:
     try:
-        tables = _tidy(tomllib.loads(text))
+        tables = normalise_tables(tomllib.loads(text))
         shared = msgspec.convert(tables.pop("model", {}), dict[str, Any])
         selected = shared.pop("profile", "")
         own = msgspec.convert(tables.pop("profiles", {}), dict[str, dict[str, Any]])
@@ -133,22 +126,6 @@ def _profile(where: str, table: dict[str, Any]) -> Profile:
     return msgspec.structs.replace(
         profile, url=clean_url(profile.url), model=clean_value(profile.model)
     )
-
-
-def _tidy(table: dict[str, Any], keys_are_names: bool = False) -> dict[str, Any]:
-    """Forgive the letter case of keys and choices, a language's region and a lone folder."""
-    tidied = {}
-    for written, value in table.items():
-        key = written if keys_are_names else written.lower()
-        if isinstance(value, dict):
-            value = _tidy(value, keys_are_names=key == "profiles" and not keys_are_names)
-        elif isinstance(value, str) and key in _CHOICES:
-            value = clean_value(unicodedata.normalize("NFKC", value)).lower().rstrip(".。")
-            value = re.split("[-_]", value)[0] if key == "language" else value
-        elif isinstance(value, str) and key == "folders":
-            value = [value]
-        tidied[key] = value
-    return tidied
 
 
 def _broken(path: Path, error: Exception) -> StepglassError:

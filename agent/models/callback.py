@@ -12,8 +12,8 @@ from .compat.failures import MAX_WORDS, RequestFailure
 from .json_actions.prompting import ActionReader, action_messages, action_overhead
 from .messages import Channel, Fault, ModelError, Prompt, Reply, Request, RequestObserver, ToolSpec
 from .remote import offered
+from .wire.json_text import encode
 from .wire.partial_reply import PartialReply
-from .wire.request_body import encode
 from .wire.strict_history import valid_history
 
 Function = Callable[[list[dict[str, str]]], str | Awaitable[str]]
@@ -47,18 +47,18 @@ class CallbackModel:
             if text := action.feed(text) if action and channel == "text" else text:
                 watcher.streamed(channel, text)
 
-        draft = PartialReply(show)
+        partial = PartialReply(show)
         try:
             text = await self._call(messages)
             watcher.received(text.encode())
-            draft.write(text)
+            partial.write(text)
         except (ModelError, RequestFailure) as error:
             fault = (
                 error.fault if isinstance(error, ModelError) else explain(error, self.profile, "")
             )
             watcher.failed(fault, None, "")
             raise ModelError(fault) from error.__cause__
-        reply = draft.reply((), self.profile.model)
+        reply = partial.reply((), self.profile.model)
         return action.finish(reply) if action else reply
 
     async def _call(self, messages: list[dict[str, str]]) -> str:

@@ -8,7 +8,8 @@ from msgspec import structs
 
 from ..base.records import Json
 from ..config.settings import Profile
-from .compat.dialect import PER_CHAT_QUIRKS, Dialect, adaptations, differences
+from .compat.adaptations import adaptations, differences
+from .compat.dialect import PER_CHAT_QUIRKS, Dialect
 from .compat.explain import MAX_WAIT_SECONDS, explain
 from .compat.failures import RequestFailure
 from .compat.learned import LearnedStore, model_id
@@ -26,6 +27,8 @@ from .messages import (
     ToolSpec,
 )
 from .wire import request_body
+from .wire.formats import FORMATS
+from .wire.json_text import encode
 from .wire.reply_reader import ReplyReader
 
 TRIES = 3
@@ -61,8 +64,8 @@ class RemoteModel:
     def overhead(self, tools: tuple[ToolSpec, ...]) -> str:
         if self.dialect.protocol == "json":
             return prompting.action_overhead(tools)
-        offers = [request_body.offer(tool, self.dialect) for tool in tools]
-        return request_body.encode(offers).decode() if offers else ""
+        offers = [request_body.tool_definition(tool, self.dialect) for tool in tools]
+        return encode(offers).decode() if offers else ""
 
     async def ask(self, prompt: Prompt, watcher: RequestObserver) -> Reply:
         tried, tries = [self.dialect], 1
@@ -104,7 +107,7 @@ class RemoteModel:
         """Send a command to the model's server. False if it was not carried out."""
         try:
             client = await self._clients.get(self.profile)
-            await attempt.fetch(client, self.profile, self._key, url, request_body.encode(body))
+            await attempt.fetch(client, self.profile, self._key, url, encode(body))
         except RequestFailure:
             return False
         return True
@@ -118,7 +121,7 @@ class RemoteModel:
             schema = prompting.action_schema(narrowed) if profile.builtin else None
         native = replace(prompt, tools=()) if acting or prompt.plain else prompt
         sent = request_body.parameters(native, profile, dialect, schema)
-        url = route(profile, "chat/completions" if dialect.api == "chat" else "responses")
+        url = route(profile, FORMATS[dialect.api].path)
         slices = request_body.slices(sent, messages, dialect, model_id(profile))
         protocol: ToolProtocol = "guided" if prompt.stage else "json" if acting else "native"
         return sent, Request(url, dialect.api, protocol, slices)

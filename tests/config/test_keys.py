@@ -10,7 +10,7 @@ from support.shared import require
 KEY = "sk-real-keyring-4711"
 SAVE = """
 import asyncio, sys
-from stepglass.keys import Keys
+from stepglass.config.keys import Keys
 assert asyncio.run(Keys().save("model:" + sys.argv[1], sys.argv[2]))
 """
 DESKTOP = """

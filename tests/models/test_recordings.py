@@ -1,7 +1,12 @@
-"""Real replies, served from loopback. Their `expect` is model-labelled."""
+"""Providers' replies, served from loopback. Their `expect` is model-labelled.
+
+The recordings of real replies stand beside the checkout, and a clone may not have them. The small
+replies in `streams/` were written for these tests, one for each shape, and always run.
+"""
 
 import json
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -9,11 +14,14 @@ from hypothesis import strategies as st
 
 from stepglass.models.messages import ModelError
 from stepglass.models.repair.arguments import read_arguments
+from stepglass.models.wire.formats import FORMATS
 from stepglass.models.wire.reply_reader import ReplyReader
 from support.endpoint import Raw
 from support.shared import RECORDINGS, require
 
-FILES = sorted([*RECORDINGS.glob("chat/*.json"), *RECORDINGS.glob("responses/*.json")])
+RECORDED = sorted([*RECORDINGS.glob("chat/*.json"), *RECORDINGS.glob("responses/*.json")])
+WRITTEN = sorted(Path(__file__).parent.glob("streams/*/*.json"))
+FILES = WRITTEN + RECORDED
 KINDS = {
     "context": "context",
     "401": "key",
@@ -28,14 +36,25 @@ each_recording = pytest.mark.parametrize(
 )
 
 
+def load(path):
+    recording = json.loads(path.read_bytes())
+    if "lines" in recording:
+        recording["body"] = "".join(f"{line}\n" for line in recording["lines"])
+    return recording
+
+
+def test_every_wire_format_has_replies_that_need_no_recordings():
+    assert {path.parent.name for path in WRITTEN} == set(FORMATS)
+
+
 def test_the_recordings_are_there():
-    require(FILES, "the recordings are not beside the checkout")
-    assert len(FILES) >= 85
+    require(RECORDED, "the recordings are not beside the checkout")
+    assert len(RECORDED) >= 85
 
 
 @each_recording
 async def test_a_recording_gives_what_it_expects(path, ask, endpoint, witness):
-    recording = json.loads(path.read_bytes())
+    recording = load(path)
     expect = recording["expect"]
     endpoint.otherwise = Raw(recording["body"], recording["status"], recording["content_type"])
     if "error_contains" in expect:
@@ -47,7 +66,7 @@ async def test_a_recording_gives_what_it_expects(path, ask, endpoint, witness):
         assert fault.kind in (kinds or ["refused", "parameter", "server"])
         assert witness.failures[-1] == (fault, None, "")
         return
-    reply = await ask(api="responses" if path.parent.name == "responses" else "chat")
+    reply = await ask(api=path.parent.name)
     calls = [
         {"name": call.name, "arguments": read_arguments(call.raw, None, call.cut_off).values}
         for call in reply.calls
@@ -70,11 +89,10 @@ def read(body, cuts=()):
     return reader.finish((), "model")
 
 
-@pytest.mark.skipif(not FILES, reason="the recordings are not beside the checkout")
 @settings(max_examples=300)
 @given(st.data(), st.sampled_from([b"\n", b"\r\n", b"\r"]))
 def test_a_reply_is_the_same_wherever_its_bytes_are_cut(data, newline):
-    recording = json.loads(data.draw(st.sampled_from(FILES)).read_bytes())
+    recording = load(data.draw(st.sampled_from(FILES)))
     if "error_contains" not in recording["expect"]:
         whole = recording["body"].encode()
         body = whole.replace(b"\r\n", b"\n").replace(b"\n", newline)

@@ -4,12 +4,12 @@ from urllib.parse import urlsplit
 
 from ...base.language import tr
 from ...base.text import one_line
+from ...config.masking import MIN_SECRET_CHARS, mask
 from ...config.settings import Profile
 from ..messages import Fault
 from .failures import MAX_WORDS, RequestFailure, context_sizes
 
 MAX_WAIT_SECONDS = 120
-SHORTEST_SECRET = 6  # masking a placeholder key such as "x" would shred the message
 
 
 def public_url(url: str) -> str:
@@ -25,7 +25,7 @@ def explain(failure: RequestFailure, profile: Profile, key: str) -> Fault:
             "It asks for a wait of {minutes} minutes. Try again then, or switch the model.",
             minutes=round(wait / 60),
         )
-    words = failure.words.replace(key, "***") if len(key) >= SHORTEST_SECRET else failure.words
+    words = mask(failure.words, [key] if len(key) >= MIN_SECRET_CHARS else [])
     status = f"HTTP {failure.status}" if failure.status else ""
     details = ": ".join(filter(None, [status, one_line(words, MAX_WORDS)]))
     message = "\n".join(filter(None, [reading, details, remedy]))

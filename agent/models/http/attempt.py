@@ -41,7 +41,7 @@ async def stream(
     received: Callable[[bytes], None],
 ) -> None:
     """Send the request and feed the response to `reader`, or raise Failure."""
-    now, draft = asyncio.get_running_loop().time, reader.draft
+    now, partial = asyncio.get_running_loop().time, reader.partial
     silence = patience = _patience(profile)
     size, grew, rested = 0, now(), now()
     try:
@@ -56,10 +56,10 @@ async def stream(
                 received(chunk)
                 was_over = reader.ended
                 reader.feed(chunk)
-                if draft.size != size:
-                    size, grew, silence = draft.size, now(), profile.timeout_seconds
+                if partial.size != size:
+                    size, grew, silence = partial.size, now(), profile.timeout_seconds
                 if not reader.ended:
-                    wait = min(silence, LAST_COUNTS_SECONDS) if draft.finished else silence
+                    wait = min(silence, LAST_COUNTS_SECONDS) if partial.finished else silence
                     clock.reschedule(min(now() + wait, grew + max(patience, KEEP_ALIVE_SECONDS)))
                 elif not was_over:
                     clock.reschedule(now() + LAST_BYTES_SECONDS)
@@ -67,10 +67,10 @@ async def stream(
                     await asyncio.sleep(0)
                     rested = now()
     except TimeoutError:
-        if not (reader.ended or draft.finished):
+        if not (reader.ended or partial.finished):
             raise _timeout(silence) from None
     except RequestFailure as failure:
-        if failure.kind != "dropped" or not (reader.ended or draft.finished):
+        if failure.kind != "dropped" or not (reader.ended or partial.finished):
             raise
 
 

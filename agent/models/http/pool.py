@@ -9,13 +9,14 @@ from ...base.language import tr
 from ...base.text import storable
 from ...config.home import Home
 from ...config.settings import Profile
-from ..compat.dialect import Dialect, differences
+from ..compat.adaptations import differences
+from ..compat.dialect import Dialect
 from ..compat.explain import explain
 from ..compat.failures import RequestFailure, classify_error
 from ..compat.learned import LearnedStore
 from ..messages import ModelError
 from ..remote import RemoteModel, retry_wait
-from ..wire.request_body import encode
+from ..wire.json_text import encode
 from .attempt import fetch
 from .client import Clients, route
 

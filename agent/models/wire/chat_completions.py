@@ -1,80 +1,151 @@
-"""Chat Completions documents, streamed or whole, read into a draft."""
+"""The Chat Completions format: write a request, and read a streamed or whole reply."""
 
 import re
 from typing import Any
 
 from ...base.records import Json
+from ...config.settings import Profile
+from ..compat.dialect import Dialect
 from ..compat.failures import RequestFailure, classify_error, holds_error
-from .partial_reply import PartialCall, PartialReply, as_text
+from ..messages import Message
+from .json_text import as_text, encode, text_of
+from .partial_reply import PartialCall, PartialReply
+from .strict_history import wire_name
+from .wire_format import DocumentReader, WireFormat, data_url, provider_fields, result_text
 
 _OUT_OF_TOKENS = re.compile(r"length|max_(output_)?tokens|context_window")
 _FILTERED = re.compile(r"content_filter|sensitive|safety|recitation|prohibited|blocklist")
 _BROKEN = re.compile(r"error|abort|insufficient_system_resource|malformed")
+# The value that Gemini documents for a call that it did not make itself.
+_STAND_IN_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 _REASONING_KEYS = ("reasoning_content", "reasoning", "reasoning_text", "thinking")
 _OPAQUE_KEYS = ("extra_content", "thought_signature", "reasoning_opaque", "encrypted_content")
 
 
-def text_of(value: Any, depth: int = 0) -> str:
-    """The text in a string, a part or a list of parts."""
-    match value:
-        case str():
-            return value
-        case list() if depth < 6:
-            return "".join(text_of(each, depth + 1) for each in value)
-        case dict() if depth < 6:
-            keys = ("text", "thinking", "summary", "refusal", "content")
-            return text_of(next(filter(None, map(value.get, keys)), ""), depth + 1)
-    return ""
+class ChatCompletions(WireFormat):
+    label = "Chat Completions"
+    path = "chat/completions"
+    history_key = "messages"
+
+    def parameters(
+        self, profile: Profile, dialect: Dialect, max_tokens: int | None, schema: Json | None
+    ) -> Json:
+        renamed = "max_completion_tokens" in dialect.quirks
+        streaming = "stream" not in dialect.refused
+        body: Json = {
+            "max_completion_tokens" if renamed else "max_tokens": max_tokens,
+            "stream_options": {"include_usage": True} if streaming else None,
+            "reasoning_effort": profile.reasoning_effort,
+        }
+        if schema:
+            named = {"name": "action", "schema": schema}
+            body["response_format"] = {"type": "json_schema", "json_schema": named}
+        return body
+
+    def tool(self, function: Json) -> Json:
+        return {"type": "function", "function": function}
+
+    def tool_choice(self, name: str) -> Json:
+        return {"type": "function", "function": {"name": name}}
+
+    def items(self, message: Message, origin: str, dialect: Dialect) -> list[Json]:
+        if message.role == "tool" and message.call:
+            return [
+                {"role": "tool", "tool_call_id": message.call.id, "content": result_text(message)}
+            ]
+        item: Json = {"role": message.role, "content": message.text}
+        if message.role != "assistant":
+            if message.images:
+                text = [{"type": "text", "text": message.text}] if message.text.strip() else []
+                urls = [{"url": data_url(image)} for image in message.images]
+                item["content"] = [
+                    *text,
+                    *({"type": "image_url", "image_url": url} for url in urls),
+                ]
+            return [item]
+        item |= provider_fields(message.opaque, origin, dialect)
+        if "needs_reasoning" in dialect.quirks and not item.get("reasoning_content"):
+            item["reasoning_content"] = " "  # some take an empty one for a missing one
+        calls = [
+            {
+                "id": call.id,
+                "type": "function",
+                "function": {
+                    "name": wire_name(call.name),
+                    "arguments": encode(call.arguments).decode(),
+                },
+                **provider_fields(call.opaque, origin, dialect),
+            }
+            for call in message.calls
+        ]
+        if calls:
+            item |= {"content": message.text if message.text.strip() else "", "tool_calls": calls}
+            if "needs_signature" in dialect.quirks:
+                for call in calls:
+                    call.setdefault("extra_content", _STAND_IN_SIGNATURE)
+        return [item]
+
+    def reader(self, partial: PartialReply) -> DocumentReader:
+        return ChatReader(partial)
 
 
-class ChatReader:
-    def __init__(self, draft: PartialReply) -> None:
-        self._draft = draft
+class ChatReader(DocumentReader):
+    def __init__(self, partial: PartialReply) -> None:
+        super().__init__(partial)
         self._reasoning: dict[str, list[str]] = {}
         self._details: list[list[Json]] = []  # the fragments of each
 
+    def recognises(self, document: Json) -> bool:
+        match document:
+            case {"choices": list()} | {"message": dict(), "done": _}:
+                return True
+        return False
+
+    def is_trailer(self, document: Json) -> bool:
+        return any(isinstance(document.get(key), dict) for key in ("usage", "x_groq"))
+
     def read(self, document: Json) -> None:
-        draft = self._draft
+        partial = self._partial
         match document:
             case {"choices": [dict(choice), *_]}:
                 self._read_choice(choice)
             case {"message": dict(message), "done": done}:  # Ollama's own format
                 self._read_message(message, whole=True)
                 self._finish(document.get("done_reason") or ("stop" if done else None))
-                draft.count(document)
-            case {"usage": dict()} if draft.size:  # counts alone come after the end
-                draft.finished = True
+                partial.count(document)
+            case {"usage": dict()} if partial.size:  # counts alone come after the end
+                partial.finished = True
         match document:
             case {"x_groq": dict(extension)}:
                 if holds_error(extension):
                     raise classify_error(extension, None, "server")
-                draft.count(extension.get("usage"))
-        draft.count(document.get("usage"))
+                partial.count(extension.get("usage"))
+        partial.count(document.get("usage"))
 
     def close(self) -> None:
-        fields = self._draft.fields
+        fields = self._partial.fields
         if self._details:
             fields["reasoning_details"] = [_joined(fragments) for fragments in self._details]
         for key, parts in self._reasoning.items():
-            if key == "reasoning_content" or (self._draft.calls and not self._details):
+            if key == "reasoning_content" or (self._partial.calls and not self._details):
                 fields[key] = "".join(parts)
 
     def _read_choice(self, choice: Json) -> None:
-        draft = self._draft
+        partial = self._partial
         if holds_error(choice):
             raise classify_error(choice.get("error", choice), None, "server")
         delta, message = choice.get("delta"), choice.get("message")
         if isinstance(delta, dict):
             self._read_message(delta, whole=False)
-        if isinstance(message, dict) and not (draft.size or draft.calls):  # else it is a recap
+        if isinstance(message, dict) and not (partial.size or partial.calls):  # else it is a recap
             self._read_message(message, whole=True)
-            draft.finished = draft.finished or not delta
+            partial.finished = partial.finished or not delta
         elif not delta and not message:
-            draft.write(text_of(choice.get("text")))
-        draft.count(choice.get("usage"))
+            partial.write(text_of(choice.get("text")))
+        partial.count(choice.get("usage"))
         self._finish(choice.get("finish_reason"))
         if _OUT_OF_TOKENS.search(str(choice.get("native_finish_reason")).lower()):
-            draft.out_of_tokens = True
+            partial.out_of_tokens = True
 
     def _finish(self, given: Any) -> None:
         if not given or (reason := str(given).lower()) == "null":
@@ -83,11 +154,11 @@ class ChatReader:
             raise RequestFailure("refused", f"finish_reason: {given}")
         if _BROKEN.search(reason):
             raise RequestFailure("server", f"finish_reason: {given}")
-        self._draft.finished = True
-        self._draft.out_of_tokens |= bool(_OUT_OF_TOKENS.search(reason))
+        self._partial.finished = True
+        self._partial.out_of_tokens |= bool(_OUT_OF_TOKENS.search(reason))
 
     def _read_message(self, message: Json, whole: bool) -> None:
-        draft = self._draft
+        partial = self._partial
         for key in ("reasoning_content", "reasoning"):
             if isinstance(message.get(key), str):
                 self._reasoning.setdefault(key, []).append(message[key])
@@ -98,17 +169,17 @@ class ChatReader:
             else:
                 self._details.append([detail])
         thoughts = [*map(message.get, _REASONING_KEYS), details]
-        draft.reason(next(filter(None, map(text_of, filter(None, thoughts))), ""))
+        partial.reason(next(filter(None, map(text_of, filter(None, thoughts))), ""))
         content = message.get("content")
         for part in content if isinstance(content, list) else [content]:
             match part:
                 case {"type": "thinking" | "reasoning"} | {"thought": True}:
-                    draft.reason(text_of(part))
+                    partial.reason(text_of(part))
                 case _ if part:
-                    draft.write(text_of(part))
+                    partial.write(text_of(part))
         if message.get("refusal"):
-            draft.write(text_of(message["refusal"]))
-        draft.fields |= {key: message[key] for key in _OPAQUE_KEYS if message.get(key)}
+            partial.write(text_of(message["refusal"]))
+        partial.fields |= {key: message[key] for key in _OPAQUE_KEYS if message.get(key)}
         entries = _objects(message.get("tool_calls"))
         if not entries and isinstance(message.get("function_call"), dict):
             entries = [{"function": message["function_call"]}]
@@ -121,14 +192,14 @@ class ChatReader:
         new = PartialCall(
             str(entry.get("id") or ""), entry.get("index"), text_of(function.get("name"))
         )
-        call = (None if whole else self._continued(new, arguments)) or self._draft.open_call(new)
+        call = (None if whole else self._continued(new, arguments)) or self._partial.open_call(new)
         call.id, call.name = call.id or new.id, call.name or new.name
         call.fields |= {key: entry[key] for key in _OPAQUE_KEYS if entry.get(key)}
-        self._draft.add_arguments(call, arguments)
+        self._partial.add_arguments(call, arguments)
 
     def _continued(self, new: PartialCall, arguments: str) -> PartialCall | None:
         """The call that this piece belongs to. Neither index nor id can be trusted alone."""
-        calls = self._draft.calls[::-1]
+        calls = self._partial.calls[::-1]
         placed = [call for call in calls if new.index in (None, call.index)]
         same_id = [call for call in placed if new.id and call.id == new.id]
         if not new.name:

@@ -13,7 +13,7 @@ from ...base.records import Json
 from ..compat.failures import RequestFailure
 from ..messages import Channel, Problem, ProviderData, RawCall, Reply, ToolSpec, Usage
 from ..repair.lenient_json import Unfinished, Unreadable, find_object, objects
-from .request_body import encode
+from .json_text import encode
 from .strict_history import wire_name
 from .think_tags import ThinkTags, outside_code, split_unopened
 
@@ -39,13 +39,6 @@ def join_surrogates(text: str) -> str:
     if text.isascii():
         return text
     return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
-
-
-def as_text(arguments: object) -> str:
-    """Arguments should come as text, but some servers send the object."""
-    if arguments is None or isinstance(arguments, str):
-        return arguments or ""
-    return encode(arguments).decode()
 
 
 def _is_object(text: str) -> bool:

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from ...base.language import tr
+from ...base.records import Json
 from ..compat.failures import RequestFailure, classify_error, holds_error
 from ..http.framing import DONE, JsonSplitter
 from ..messages import Channel, Reply, ToolSpec
-from .chat_completions import ChatReader
+from .formats import FORMATS
 from .partial_reply import PartialReply
-from .responses import ResponsesReader
 
 MAX_BYTES = 64 * 2**20
 
@@ -22,12 +22,11 @@ class ReplyReader:
         show: Callable[[Channel, str], None],
         reading: Callable[[float], None] = lambda _: None,
     ) -> None:
-        self.draft, self._reading = PartialReply(show), reading
+        self.partial, self._reading = PartialReply(show), reading
         self.ended = False  # nothing more is to come, not even counts
         self._bytes = 0
         self._frames = JsonSplitter()
-        self._chat = ChatReader(self.draft)
-        self._responses = ResponsesReader(self.draft)
+        self._readers = {api: each.reader(self.partial) for api, each in FORMATS.items()}
         self._stray: Any = None
 
     def feed(self, chunk: bytes) -> None:
@@ -42,14 +41,15 @@ class ReplyReader:
     def finish(self, tools: tuple[ToolSpec, ...], model: str) -> Reply:
         if not self.ended:
             self._read(self._frames.close())
-        if not self.draft.api and self._stray is not None:
+        if not self.partial.api and self._stray is not None:
             raise classify_error(self._stray, None, "address")
-        if not self.ended and not self.draft.finished:
-            if self._frames.streaming or self.draft.api:
+        if not self.ended and not self.partial.finished:
+            if self._frames.streaming or self.partial.api:
                 raise RequestFailure("dropped")
             raise RequestFailure("server", tr("The body was empty. Is the address right?"), 200)
-        self._chat.close()
-        return self.draft.reply(tools, model)
+        for reader in self._readers.values():
+            reader.close()
+        return self.partial.reply(tools, model)
 
     def _read(self, documents: Iterable[Any]) -> None:
         for document in documents:
@@ -64,7 +64,6 @@ class ReplyReader:
                     return
 
     def _read_one(self, document: Any) -> None:
-        draft = self.draft
         match document:  # llama.cpp tells how much of the prompt it has read
             case {
                 "prompt_progress": {"total": int(total), "cache": int(old), "processed": int(done)}
@@ -75,25 +74,29 @@ class ReplyReader:
                 raise classify_error(
                     document, None, "server" if self._frames.streaming else "refused"
                 )
-            case {"choices": list()} | {"message": dict(), "done": _}:
-                draft.api = "chat"
-                self._chat.read(document)
-            case {"data": {"choices": list()} as wrapped}:
+            case {"data": {"choices": list()} as wrapped} if not isinstance(
+                document.get("choices"), list
+            ):
                 self._read_one(wrapped)
-            case {"type": str(kind)} if kind.startswith("response."):
-                draft.api = "responses"
-                self._responses.read(document)
-            case {"output": list()}:
-                draft.api = "responses"
-                self._responses.read(document)
-            case {"usage": dict()} | {"x_groq": dict()} if draft.api == "chat":
-                self._chat.read(document)
+            case dict() if api := self._format_of(document):
+                self.partial.api, reader = api, self._readers[api]
+                reader.read(document)
+                self.ended = reader.ended
             case {"code": code, "message": str()} | {"code": code, "msg": str()} if code:
                 raise classify_error(
                     document, None, "server" if self._frames.streaming else "refused"
                 )
             case {"type": "ping" | "keepalive"}:
                 pass
-            case _ if document is not DONE and (document or not self._frames.streaming):
+            case _ if document is DONE:
+                self.ended = True
+            case _ if document or not self._frames.streaming:
                 self._stray = document
-        self.ended = document is DONE or self._responses.ended
+
+    def _format_of(self, document: Json) -> str:
+        """Return the name of the format that the document belongs to, or "" if there is none."""
+        for api, reader in self._readers.items():
+            if reader.recognises(document):
+                return api
+        current = self._readers.get(self.partial.api)
+        return self.partial.api if current and current.is_trailer(document) else ""

@@ -6,13 +6,14 @@ A slot is the place of one value in a server's entry, such as `url`, `args.2` or
 import hashlib
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import msgspec
 
 from ...base.errors import StepglassError
 from ...base.language import tr
 from ...config.keys import Keys
+from ...config.masking import MIN_SECRET_CHARS, mask
 from .config import ServerConfig
 
 PLACEHOLDER = "${keyring}"
@@ -75,19 +76,13 @@ async def fill(name: str, stored: ServerConfig, keys: Keys) -> ServerConfig:
 def likely_secrets(config: ServerConfig) -> list[str]:
     """What to mask in results, where masking an ordinary value would spoil them."""
     parts = [part for _, label, value in _slots(config) for part in _secret_parts(label, value)]
-    return [part for part in parts if len(part) >= 6]
+    return [part for part in parts if len(part) >= MIN_SECRET_CHARS]
 
 
 def possible_secrets(config: ServerConfig) -> list[str]:
     """What to mask in a log."""
     values = [*config.env.values(), *config.headers.values()]
-    return [*likely_secrets(config), *(value for value in values if len(value) >= 6)]
-
-
-def mask(text: str, secrets: Iterable[str], replacement: str = "•••") -> str:
-    for secret in sorted(secrets, key=len, reverse=True):
-        text = text.replace(secret, replacement)
-    return text
+    return [*likely_secrets(config), *(value for value in values if len(value) >= MIN_SECRET_CHARS)]
 
 
 def _secret_parts(label: str, value: str) -> list[str]:

@@ -13,10 +13,11 @@ from ...base.language import tr
 from ...base.records import Json
 from ...base.threads import in_thread
 from ...config.keys import Keys
+from ...config.masking import mask
 from ..plan import Outcome
 from .config import ServerConfig
 from .definition import Definition, digest
-from .secrets import fill, likely_secrets, mask, possible_secrets
+from .secrets import fill, likely_secrets, possible_secrets
 from .server_log import ServerLog
 
 if TYPE_CHECKING:

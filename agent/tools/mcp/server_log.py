@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import TextIO
 
-from .secrets import mask
+from ...config.masking import mask
 
 KEPT_BYTES = 16_000
 SHOWN_LINES = 40

@@ -160,7 +160,7 @@ async def test_a_message_is_in_the_persons_language_and_holds_no_key(ask, endpoi
     set_language("zh")
     endpoint.play(refuses(401, "Bad key sk-secret-123"))
     message = (await fault_of(ask(key="sk-secret-123"))).message
-    assert message.splitlines()[:2] == ["API 密钥缺失或被拒绝。", "HTTP 401: Bad key ***"]
+    assert message.splitlines()[:2] == ["API 密钥缺失或被拒绝。", "HTTP 401: Bad key [key hidden]"]
 
 
 @pytest.mark.parametrize("form", ["seconds", "milliseconds", "date"])

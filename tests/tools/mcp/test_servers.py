@@ -212,10 +212,12 @@ async def test_pasted_secrets_reach_the_server_and_no_file_log_or_result(
     monkeypatch.setenv("LLM_API_KEY", "for the model only")
     await servers.add(json.dumps({"a": {**OURS, "env": {"API_KEY": "hunter22"}}}))
     variable = (await start())["a__variable"]
-    assert (await approve(variable, name="API_KEY", into=str(tmp_path / "got"))).text == "•••"
+    assert (
+        await approve(variable, name="API_KEY", into=str(tmp_path / "got"))
+    ).text == "[key hidden]"
     assert (tmp_path / "got").read_text() == "hunter22"
     assert (await approve(variable, name="LLM_API_KEY")).text == "unset"
-    await until(lambda: "API_KEY is •••" in servers.statuses()[0].log)
+    await until(lambda: "API_KEY is [key hidden]" in servers.statuses()[0].log)
     assert not any(b"hunter22" in path.read_bytes() for path in home.root.iterdir())
 
 
