@@ -17,8 +17,8 @@ from stepglass.config.home import Home
 from stepglass.config.settings import Profile
 from stepglass.models.http.pool import EndpointPool
 from stepglass.models.messages import Message, NullObserver, ToolCall
-from support.asking import prompt
 from support.endpoint import DONE, Endpoint, Raw, calls, event
+from support.model_requests import prompt
 
 
 async def main(folder: str) -> None:

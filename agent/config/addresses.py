@@ -1,4 +1,4 @@
-"""Addresses and keys as people paste them."""
+"""Clean the addresses and keys that people paste."""
 
 import ipaddress
 import re
@@ -22,7 +22,7 @@ def is_loopback(url: str) -> bool:
 
 
 def without_login(url: str) -> str:
-    """The address without the `user:password@` that some gateways want in it."""
+    """Return the address without the `user:password@` that some gateways want in it."""
     parts = urlsplit(url)
     return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
 
@@ -38,7 +38,7 @@ def clean_key(pasted: str) -> str:
 
 
 def clean_url(pasted: str) -> str:
-    """An endpoint's base address. `/v1` is never added: not every provider has it."""
+    """Return an endpoint's base address. `/v1` is never added: not every provider has it."""
     url = unicodedata.normalize("NFKC", clean_value(pasted))
     if not url:
         return ""

@@ -47,7 +47,7 @@ class Home:
 
 
 def models_folder() -> Path:
-    """Built-in models stand outside the home, so that homes can share them."""
+    """Return the folder of built-in models. It is outside the home, so that homes can share it."""
     chosen = os.environ.get("STEPGLASS_MODELS")
     default = platformdirs.user_cache_path("Stepglass", appauthor=False) / "models"
     return Path(chosen).expanduser() if chosen else default

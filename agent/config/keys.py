@@ -1,4 +1,4 @@
-"""Secrets. They go to the OS keyring or, where there is none, stay in memory for this run."""
+"""Store secrets in the OS keyring. Without a keyring, they stay in memory for this run."""
 
 import asyncio
 import threading
@@ -18,55 +18,61 @@ class Keys:
     """
 
     def __init__(self) -> None:
-        self._known: dict[str, str] = {}  # read once a run: macOS may prompt at each read
-        self._asking = asyncio.Lock()
-        self._one_thread = threading.Lock()
+        self._cache: dict[str, str] = {}  # read once a run: macOS may prompt at each read
+        self._read_lock = asyncio.Lock()
+        self._keyring_lock = threading.Lock()
 
     async def get(self, name: str) -> str:
-        """The secret, or "" if none is saved."""
-        if name not in self._known:
-            async with self._asking:
-                if name not in self._known:
-                    _, secret = await self._ask(lambda ring: ring.get_password(SERVICE, name))
-                    self._known.setdefault(name, secret or "")
-        return self._known[name]
+        """Return the secret, or "" if none is saved."""
+        if name not in self._cache:
+            async with self._read_lock:
+                if name not in self._cache:
+                    _, secret = await self._call_keyring(
+                        lambda backend: backend.get_password(SERVICE, name)
+                    )
+                    self._cache.setdefault(name, secret or "")
+        return self._cache[name]
 
     async def save(self, name: str, secret: str) -> bool:
-        """Save a secret, or remove it if it is "". False if no keyring took it."""
+        """Save a secret, or remove it if it is "". Return False if no keyring stored it."""
         self.hold(name, secret)
         if not secret:
-            await self._ask(lambda ring: ring.delete_password(SERVICE, name))
+            await self._call_keyring(lambda backend: backend.delete_password(SERVICE, name))
             return True
-        saved, _ = await self._ask(lambda ring: ring.set_password(SERVICE, name, secret))
+        saved, _ = await self._call_keyring(
+            lambda backend: backend.set_password(SERVICE, name, secret)
+        )
         return saved
 
     def hold(self, name: str, secret: str) -> None:
         """Use a secret for this run only."""
-        self._known[name] = secret
+        self._cache[name] = secret
 
     def forget(self, name: str) -> None:
-        self._known.pop(name, None)
+        self._cache.pop(name, None)
 
     async def has_keyring(self) -> bool:
-        works, _ = await self._ask(lambda ring: ring.get_password(SERVICE, "probe"))
+        works, _ = await self._call_keyring(lambda backend: backend.get_password(SERVICE, "probe"))
         return works
 
     def secrets(self) -> list[str]:
-        """Every secret that this run has seen, to mask where one is echoed."""
-        return [secret for secret in self._known.values() if secret]
+        """Return every secret that this run has read or saved."""
+        return [secret for secret in self._cache.values() if secret]
 
     def mask(self, text: str) -> str:
         """Hide any secret that `text` echoes. A placeholder such as "ollama" is no secret."""
-        return mask(text, (key for key in self._known.values() if not is_placeholder(key)))
+        return mask(text, (key for key in self._cache.values() if not is_placeholder(key)))
 
-    async def _ask(self, question: Callable[[Any], str | None]) -> tuple[bool, str | None]:
-        def ask() -> tuple[bool, str | None]:
+    async def _call_keyring(
+        self, operation: Callable[[Any], str | None]
+    ) -> tuple[bool, str | None]:
+        def call() -> tuple[bool, str | None]:
             import keyring
 
-            with self._one_thread:
+            with self._keyring_lock:
                 try:
-                    return True, question(keyring)
+                    return True, operation(keyring)
                 except Exception:  # each backend has its own errors, D-Bus's among them
                     return False, None
 
-        return await in_thread(ask)  # a locked keyring blocks on its prompt
+        return await in_thread(call)  # a locked keyring blocks on its prompt

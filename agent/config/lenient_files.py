@@ -12,7 +12,7 @@ from typing import Any
 
 from .addresses import clean_value
 
-_PIECE = re.compile(
+_TOML_TOKEN = re.compile(
     r"""(?P<windows> "(?:[A-Za-z]:|~)(?:\\[^\\"\n]+)*\\?" (?=\s*(?:[],，#]|$)) )
     | (?P<kept> \"\"\"[\s\S]*?\"\"\" | '''[\s\S]*?''' | "(?:[^"\\\n]|\\.)*" | '[^'\n]*' | \#.* )
     | [“”‘’＂](?P<curly> [^“”‘’＂'\n]* )[“”‘’＂]
@@ -28,27 +28,27 @@ _ASSIGNMENT = re.compile(
 
 
 def normalise_toml(text: str) -> str:
-    """Forgive Windows paths, a Chinese keyboard's punctuation, and what comes with a paste."""
+    """Accept Windows paths, full-width punctuation, code fences and invisible characters."""
 
-    def mended(piece: re.Match[str]) -> str:
-        match piece.lastgroup:
+    def fix(token: re.Match[str]) -> str:
+        match token.lastgroup:
             case "windows":  # TOML would read C:\temp as holding a tab
-                return piece[0].replace("\\", "\\\\")
+                return token[0].replace("\\", "\\\\")
             case "kept":
-                return piece[0]
+                return token[0]
             case "curly":
-                return f"'{piece['curly']}'"
+                return f"'{token['curly']}'"
             case "fence":
                 return ""
-        is_invisible = unicodedata.category(piece[0]) == "Cf"
-        return "" if is_invisible else unicodedata.normalize("NFKC", piece[0])
+        is_invisible = unicodedata.category(token[0]) == "Cf"
+        return "" if is_invisible else unicodedata.normalize("NFKC", token[0])
 
-    return _PIECE.sub(mended, text)
+    return _TOML_TOKEN.sub(fix, text)
 
 
 def normalise_tables(table: dict[str, Any], keys_are_names: bool = False) -> dict[str, Any]:
-    """Forgive the letter case of keys and choices, a language's region and a lone folder."""
-    tidied = {}
+    """Accept any letter case, a language with a region, and one folder instead of a list."""
+    normalised = {}
     for written, value in table.items():
         key = written if keys_are_names else written.lower()
         if isinstance(value, dict):
@@ -58,15 +58,15 @@ def normalise_tables(table: dict[str, Any], keys_are_names: bool = False) -> dic
             value = re.split("[-_]", value)[0] if key == "language" else value
         elif isinstance(value, str) and key == "folders":
             value = [value]
-        tidied[key] = value
-    return tidied
+        normalised[key] = value
+    return normalised
 
 
 def key_as_written(key: str, table: Mapping[str, object]) -> str:
-    """A second table, [email] beside the person's [Email], would hide the first."""
+    """Return the file's own spelling of a key. A new [email] would hide the person's [Email]."""
     return next((written for written in table if written.lower() == key), key)
 
 
 def normalise_env(text: str) -> str:
-    """Our variables as any shell or keyboard sets them; dotenv would skip such lines."""
+    """Accept LLM_ variables in any shell's syntax. dotenv would skip such lines."""
     return _ASSIGNMENT.sub(r"\1=", text)

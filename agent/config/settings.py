@@ -30,7 +30,7 @@ class Profile(Table, frozen=True):
     proxy: str = ""
     tool_choice: str = "auto"  # auto, none, or a tool's name
     instructions: str = ""
-    max_requests: Count = 8  # in flight at once, per endpoint
+    max_requests: Count = 8  # concurrent requests to one endpoint
     input_price: Price | None = None  # prices are per million tokens
     cached_price: Price | None = None
     output_price: Price | None = None
@@ -38,12 +38,12 @@ class Profile(Table, frozen=True):
 
 
 class Limits(Table, frozen=True):
-    """Budgets for one message of the person's."""
+    """The limits on the run that answers one message."""
 
     max_steps: Count = 20
     max_tokens: Count | None = None
     max_seconds: Seconds | None = None
-    tool_seconds: Seconds = 60  # for each read
+    tool_seconds: Seconds = 60  # for each call of a read tool
 
 
 class Email(Table, frozen=True):

@@ -1,4 +1,4 @@
-"""Read settings.toml and .env, and change the former without disturbing what the person wrote."""
+"""Read settings.toml and .env, and change settings.toml without losing its comments or layout."""
 
 import io
 import os
@@ -25,7 +25,7 @@ VARIABLES = ("LLM_API_URL", "LLM_MODEL_NAME", "LLM_API_KEY")
 
 
 def read_text(path: Path) -> str:
-    """A file that people edit, or "" if there is none."""
+    """Return the text of a file that people edit, or "" if it does not exist."""
     try:
         return decode(path.read_bytes()).replace("\r\n", "\n").replace("\r", "\n")
     except FileNotFoundError:
@@ -37,7 +37,7 @@ def read_text(path: Path) -> str:
 
 
 def read_variables(home: Home) -> dict[str, str]:
-    """The LLM_ variables. The environment wins over the home's .env."""
+    """Return the LLM_ variables. The environment wins over the home's .env."""
     found: dict[str, str | None] = {}
     if text := normalise_env(read_text(home.root / ".env")):
         from dotenv import dotenv_values
@@ -50,7 +50,7 @@ def read_variables(home: Home) -> dict[str, str]:
 
 
 def stated_language(home: Home) -> str:
-    """The language that settings.toml asks for, even if the rest of it cannot be read."""
+    """Return the language that settings.toml sets, even if the rest of it cannot be read."""
     with suppress(StepglassError):
         if found := re.search(r"(?im)^\s*language\W+(en|zh)", read_text(home.settings)):
             return found[1].lower()
@@ -81,7 +81,7 @@ def change_settings(home: Home, changes: Mapping[tuple[str, ...], object]) -> No
     try:
         document = tomlkit.parse(normalise_toml(read_text(home.settings)))
     except tomlkit.exceptions.TOMLKitError as error:
-        raise _broken(home.settings, error) from error
+        raise _invalid_file_error(home.settings, error) from error
     for (*tables, key), value in changes.items():
         table: Any = document
         for depth, name in enumerate(tables):
@@ -114,7 +114,7 @@ def _parse(text: str, path: Path) -> Settings:
             {**tables, "selected": selected or next(iter(profiles), "")}, Settings, strict=False
         )
     except (ValueError, msgspec.ValidationError, UsageError, RecursionError) as error:
-        raise _broken(path, error) from error
+        raise _invalid_file_error(path, error) from error
     return msgspec.structs.replace(settings, defaults=defaults, profiles=profiles)
 
 
@@ -128,7 +128,7 @@ def _profile(where: str, table: dict[str, Any]) -> Profile:
     )
 
 
-def _broken(path: Path, error: Exception) -> StepglassError:
+def _invalid_file_error(path: Path, error: Exception) -> StepglassError:
     cause = str(error).replace("$.", "").rstrip(".")
     return StepglassError(
         tr(

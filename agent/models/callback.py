@@ -1,4 +1,4 @@
-"""The caller's own function as a model: messages in, text out, tools by the action protocol."""
+"""Use a function from messages to text as a model. It calls tools by the JSON action protocol."""
 
 import inspect
 from collections.abc import Awaitable, Callable
@@ -8,10 +8,10 @@ from ..base.text import one_line, storable
 from ..base.threads import in_thread
 from ..config.settings import Profile
 from .compat.explain import explain
-from .compat.failures import MAX_WORDS, RequestFailure
+from .compat.failures import MAX_DETAIL_CHARS, RequestFailure
 from .json_actions.prompting import ActionReader, action_messages, action_overhead
 from .messages import Channel, Fault, ModelError, Prompt, Reply, Request, RequestObserver, ToolSpec
-from .remote import offered
+from .remote import apply_tool_choice
 from .wire.json_text import encode
 from .wire.partial_reply import PartialReply
 from .wire.strict_history import valid_history
@@ -32,31 +32,33 @@ class CallbackModel:
     def overhead(self, tools: tuple[ToolSpec, ...]) -> str:
         return action_overhead(tools)
 
-    async def ask(self, prompt: Prompt, watcher: RequestObserver) -> Reply:
+    async def ask(self, prompt: Prompt, observer: RequestObserver) -> Reply:
         action = None if prompt.plain else ActionReader()
-        history = action_messages(offered(prompt, self.profile)) if action else prompt.messages
+        history = (
+            action_messages(apply_tool_choice(prompt, self.profile)) if action else prompt.messages
+        )
         messages = [
             {"role": message.role, "content": message.text}
             for message in valid_history(history, frozenset({"no_images"}))
         ]
         first, *rest = map(encode, messages)
         slices = (b'{"messages":[', first, *(b"," + each for each in rest), b"]}")
-        watcher.requested(Request("", "function", "json" if action else "native", slices))
+        observer.requested(Request("", "function", "json" if action else "native", slices))
 
         def show(channel: Channel, text: str) -> None:
             if text := action.feed(text) if action and channel == "text" else text:
-                watcher.streamed(channel, text)
+                observer.streamed(channel, text)
 
         partial = PartialReply(show)
         try:
             text = await self._call(messages)
-            watcher.received(text.encode())
-            partial.write(text)
+            observer.received(text.encode())
+            partial.add_text(text)
         except (ModelError, RequestFailure) as error:
             fault = (
                 error.fault if isinstance(error, ModelError) else explain(error, self.profile, "")
             )
-            watcher.failed(fault, None, "")
+            observer.failed(fault, None, "")
             raise ModelError(fault) from error.__cause__
         reply = partial.reply((), self.profile.model)
         return action.finish(reply) if action else reply
@@ -69,10 +71,10 @@ class CallbackModel:
             if not isinstance(text, str):
                 raise TypeError(f"expected str, got {type(text).__name__}")
         except Exception as error:
-            words = storable(one_line(f"{type(error).__name__}: {error}", MAX_WORDS))
+            detail = storable(one_line(f"{type(error).__name__}: {error}", MAX_DETAIL_CHARS))
             message = tr(
                 "The model function failed. It must take the messages and return text.\n{error}",
-                error=words,
+                error=detail,
             )
             raise ModelError(Fault("server", message)) from error
         return storable(text)

@@ -1,4 +1,4 @@
-"""What passes between the loop and a model, in no provider's dialect."""
+"""The types that pass between the loop and a model. They are the same for every provider."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -38,7 +38,7 @@ class ToolSpec(Record, frozen=True):
 
 
 class ProviderData(Record, frozen=True):
-    """Fields that only the model that made them may get back, unchanged."""
+    """Fields, such as signatures, that are sent back unchanged and only to their own model."""
 
     origin: str
     fields: Json
@@ -69,15 +69,15 @@ class Reply(Record, frozen=True):
     problem: Problem = ""
     opaque: ProviderData | None = None
     planned: tuple[str, ...] = ()  # guided: the tools that a plan step chose
-    added: str = ""  # guided: the end of `text` that is ours, about what a write did
+    added: str = ""  # guided: what we appended to `text` to report the result of a write
 
 
 class Fault(Record, frozen=True):
     kind: FaultKind
-    message: str  # our reading, the provider's words and the remedy, in the person's language
+    message: str  # the cause, the provider's message and the fix, in the person's language
     status: int | None = None
     context_limit: int | None = None  # if the provider named it
-    prompt_tokens: int | None = None  # likewise: its count of the prompt that it refused
+    prompt_tokens: int | None = None  # the size of the refused prompt, if the provider named it
 
 
 class ModelError(StepglassError):
@@ -98,7 +98,7 @@ class ToolCall:
 
 @dataclass(frozen=True, eq=False)
 class Message:
-    """Compared by identity: the same object comes back at each step, so its bytes can be cached."""
+    """One message. It is compared by identity, so that its bytes can be cached between steps."""
 
     role: Literal["system", "user", "assistant", "tool"]
     text: str = ""
@@ -107,7 +107,7 @@ class Message:
     opaque: ProviderData | None = None  # assistant
     call: ToolCall | None = None  # tool: the call that this answers
     ok: bool = True  # tool
-    correction: bool = False  # user: our words about a reply that went wrong, not the person's
+    correction: bool = False  # user: written by us, to tell the model that its reply was invalid
 
 
 @dataclass(frozen=True)
@@ -116,12 +116,12 @@ class Prompt:
     tools: tuple[ToolSpec, ...] = ()
     plain: bool = False  # plain text is wanted, as for a summary: no tools and no action protocol
     first: bool = True  # the first request for the person's message: a named tool_choice applies
-    must_answer: bool = False  # the model repeats itself, so leave it only the answer if possible
+    must_answer: bool = False  # the model repeats itself, so forbid tool calls if possible
     max_reply_tokens: int | None = None  # a tighter limit than the profile's
-    fixed: tuple[Message, ...] = ()  # the start that it has in every chat, which may be cached
+    fixed: tuple[Message, ...] = ()  # the prefix that every chat shares, which may be cached
     stage: Stage = ""
     schema: Json | None = None  # the JSON Schema of a plain reply
-    hidden: bool = False  # its text is not for the person as it stands, so it is not streamed
+    hidden: bool = False  # the reply's text is internal, so it is not streamed to the person
     slot: int | None = None  # which of a built-in model's conversations it continues
 
 
@@ -136,19 +136,19 @@ class Request:
 
 
 class RequestObserver(Protocol):
-    """Told of each attempt as it happens. The loop's watcher writes the log."""
+    """Receives the events of each attempt as they happen. The loop's observer writes the log."""
 
     def requested(self, request: Request) -> None:
-        """The request is about to leave, its turn in the queue having come."""
+        """The request has left the queue, and is about to be sent."""
 
     def received(self, chunk: bytes) -> None:
-        """Bytes of the reply's body, as they came."""
+        """More bytes of the response's body have arrived."""
 
     def reading(self, done: float) -> None:
-        """The share of the prompt's new tokens that the server has read, if it tells."""
+        """The server has processed this share of the prompt's new tokens. Few servers say."""
 
     def streamed(self, channel: Channel, text: str) -> None:
-        """More of what a person should read."""
+        """More text has arrived that should be shown to the person."""
 
     def failed(self, fault: Fault, retry_in: float | None, change: str) -> None:
         """The attempt failed. Another follows after `retry_in` seconds, unless that is None.
@@ -168,12 +168,12 @@ class Model(Protocol):
     def overhead(self, tools: tuple[ToolSpec, ...]) -> str:
         """The text that offering these tools adds to every request, for the token budget."""
 
-    async def ask(self, prompt: Prompt, watcher: RequestObserver) -> Reply:
+    async def ask(self, prompt: Prompt, observer: RequestObserver) -> Reply:
         """Get one reply, or raise ModelError. It can be cancelled at any moment."""
 
 
 class NullObserver:
-    """A Watcher for a request that belongs to no chat."""
+    """An observer for a request that belongs to no chat. It passes on only the progress."""
 
     def __init__(self, progress: Callable[[float], None] = lambda _: None) -> None:
         self._progress = progress

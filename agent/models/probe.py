@@ -31,14 +31,14 @@ class Finding:
 
 
 async def probe(endpoints: EndpointPool, profile: Profile, key: str) -> list[Finding]:
-    """Findings up to the first that fails. It costs one small request, and runs no tool."""
+    """Run the checks until one fails. This sends one small request, and runs no tool."""
     address = Finding(tr("Address"), True, tr("The endpoint answers."))
     accepted = Finding(
-        tr("Key"), True, tr("The key is accepted.") if key else tr("None is needed.")
+        tr("Key"), True, tr("The key is accepted.") if key else tr("No key is needed.")
     )
     try:
         if not profile.model:
-            await endpoints.list_models(profile, key)  # often open to all, so no proof of the key
+            await endpoints.list_models(profile, key)  # often public, so it does not test the key
             advice = tr("Choose one from the model list in Settings.")
             return [address, Finding(tr("Model"), False, advice)]
         model = endpoints.model(replace(profile, tool_choice="auto"), key)
@@ -53,13 +53,15 @@ async def probe(endpoints: EndpointPool, profile: Profile, key: str) -> list[Fin
             case "model":
                 with suppress(ModelError):
                     if names := ", ".join(await endpoints.list_models(profile, key)):
-                        message += "\n" + tr("It offers: {names}", names=one_line(names, 300))
+                        message += "\n" + tr(
+                            "The endpoint offers these models: {names}", names=one_line(names, 300)
+                        )
                 return [address, Finding(tr("Model"), False, message)]
         return [address, Finding(tr("Tool call"), False, message)]
-    return [address, accepted, _judge(reply, endpoints.learned(profile))]
+    return [address, accepted, _check_tool_call(reply, endpoints.learned(profile))]
 
 
-def _judge(reply: Reply, learned: list[str]) -> Finding:
+def _check_tool_call(reply: Reply, learned: list[str]) -> Finding:
     called = any(
         read_arguments(call.raw, _TOOL.parameters, call.cut_off).values == {"number": 417}
         for call in reply.calls

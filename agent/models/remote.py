@@ -1,4 +1,4 @@
-"""A model at an endpoint: ask, and on failure adapt, wait or give up."""
+"""Ask a model at an endpoint. After a failure, adapt the request, retry it or give up."""
 
 import asyncio
 import random
@@ -31,13 +31,13 @@ from .wire.formats import FORMATS
 from .wire.json_text import encode
 from .wire.reply_reader import ReplyReader
 
-TRIES = 3
+MAX_ATTEMPTS = 3
 MAX_ADAPTATIONS = 8
 BACKOFF_SECONDS = 0.5
 
 
-def offered(prompt: Prompt, profile: Profile) -> Prompt:
-    """The action protocol has no tool_choice, so there the choice narrows what is on offer."""
+def apply_tool_choice(prompt: Prompt, profile: Profile) -> Prompt:
+    """Apply tool_choice by offering fewer tools, because the JSON action protocol lacks it."""
     if profile.tool_choice == "none":
         return replace(prompt, tools=())
     named = tuple(tool for tool in prompt.tools if tool.name == profile.tool_choice)
@@ -50,61 +50,61 @@ class RemoteModel:
     _key: str = field(repr=False)
     _clients: Clients
     _queue: asyncio.Semaphore
-    _lessons: LearnedStore
+    _learned: LearnedStore
 
     @property
     def context_tokens(self) -> int:
-        lesson, size = self._lessons.get(self.profile), self.profile.context_tokens
-        return min(size, lesson.context_limit or size) if lesson.context_setting == size else size
+        learned, size = self._learned.get(self.profile), self.profile.context_tokens
+        return min(size, learned.context_limit or size) if learned.context_setting == size else size
 
     @property
     def dialect(self) -> Dialect:
-        return self._lessons.get(self.profile).dialect.under(self.profile)
+        return self._learned.get(self.profile).dialect.with_profile(self.profile)
 
     def overhead(self, tools: tuple[ToolSpec, ...]) -> str:
         if self.dialect.protocol == "json":
             return prompting.action_overhead(tools)
-        offers = [request_body.tool_definition(tool, self.dialect) for tool in tools]
-        return encode(offers).decode() if offers else ""
+        definitions = [request_body.tool_definition(tool, self.dialect) for tool in tools]
+        return encode(definitions).decode() if definitions else ""
 
-    async def ask(self, prompt: Prompt, watcher: RequestObserver) -> Reply:
-        tried, tries = [self.dialect], 1
-        ways: list[Dialect] = []
+    async def ask(self, prompt: Prompt, observer: RequestObserver) -> Reply:
+        tried, attempts = [self.dialect], 1
+        candidates: list[Dialect] = []
         while True:
             dialect = tried[-1]
-            sent, request = self._write(prompt, dialect)
+            sent, request = self._build_request(prompt, dialect)
             try:
-                reply = await self._attempt(prompt, request, watcher)
+                reply = await self._attempt(prompt, request, observer)
             except RequestFailure as error:
                 failure = error
             else:
                 await self._learn(tried[0], dialect)
                 return reply
-            # If the other format turns out not to be there, the last refusal's other ways remain.
-            spare = ways if failure.kind == "address" else []
+            # If the endpoint lacks the other format, try the previous refusal's other candidates.
+            remaining = candidates if failure.kind == "address" else []
             found = adaptations(failure, dialect, sent, prompt)
-            ways = [*(each.under(self.profile) for each in found), *spare]
-            new = next((way for way in ways if way not in tried), None)
-            if new or (ways and failure.kind in ("refused", "server")):
+            candidates = [*(each.with_profile(self.profile) for each in found), *remaining]
+            new = next((candidate for candidate in candidates if candidate not in tried), None)
+            if new or (candidates and failure.kind in ("refused", "server")):
                 failure.kind = "parameter"
             fault = explain(failure, self.profile, self._key)
             if new and len(tried) <= MAX_ADAPTATIONS:
-                watcher.failed(fault, 0, " ".join(differences(dialect, new)))
+                observer.failed(fault, 0, " ".join(differences(dialect, new)))
                 tried.append(new)
-            elif (wait := retry_wait(failure, tries)) is not None:
-                watcher.failed(fault, wait, "")
-                tries += 1
+            elif (wait := retry_wait(failure, attempts)) is not None:
+                observer.failed(fault, wait, "")
+                attempts += 1
                 await asyncio.sleep(wait)
             else:
-                watcher.failed(fault, None, "")
+                observer.failed(fault, None, "")
                 await self._learn_limit(fault.context_limit)
                 raise ModelError(fault)
 
     def request_for(self, prompt: Prompt) -> Request:
-        return self._write(prompt, self.dialect)[1]
+        return self._build_request(prompt, self.dialect)[1]
 
     async def post(self, url: str, body: Json) -> bool:
-        """Send a command to the model's server. False if it was not carried out."""
+        """Send a command to the model's server, and return whether it succeeded."""
         try:
             client = await self._clients.get(self.profile)
             await attempt.fetch(client, self.profile, self._key, url, encode(body))
@@ -112,63 +112,65 @@ class RemoteModel:
             return False
         return True
 
-    def _write(self, prompt: Prompt, dialect: Dialect) -> tuple[Json, Request]:
+    def _build_request(self, prompt: Prompt, dialect: Dialect) -> tuple[Json, Request]:
         profile, messages, schema = self.profile, prompt.messages, prompt.schema
-        acting = dialect.protocol == "json" and not prompt.plain
-        if acting:
-            narrowed = offered(prompt, profile)
+        uses_actions = dialect.protocol == "json" and not prompt.plain
+        if uses_actions:
+            narrowed = apply_tool_choice(prompt, profile)
             messages = prompting.action_messages(narrowed)
             schema = prompting.action_schema(narrowed) if profile.builtin else None
-        native = replace(prompt, tools=()) if acting or prompt.plain else prompt
+        native = replace(prompt, tools=()) if uses_actions or prompt.plain else prompt
         sent = request_body.parameters(native, profile, dialect, schema)
         url = route(profile, FORMATS[dialect.api].path)
         slices = request_body.slices(sent, messages, dialect, model_id(profile))
-        protocol: ToolProtocol = "guided" if prompt.stage else "json" if acting else "native"
+        protocol: ToolProtocol = "guided" if prompt.stage else "json" if uses_actions else "native"
         return sent, Request(url, dialect.api, protocol, slices)
 
-    async def _attempt(self, prompt: Prompt, request: Request, watcher: RequestObserver) -> Reply:
+    async def _attempt(self, prompt: Prompt, request: Request, observer: RequestObserver) -> Reply:
         action = prompting.ActionReader() if request.protocol == "json" else None
 
         def show(channel: Channel, text: str) -> None:
             if prompt.hidden and channel == "text":
                 return
             if text := action.feed(text) if action and channel == "text" else text:
-                watcher.streamed(channel, text)
+                observer.streamed(channel, text)
 
-        reader = ReplyReader(show, watcher.reading)
+        reader = ReplyReader(show, observer.reading)
         async with self._queue:
-            watcher.requested(request)
+            observer.requested(request)
             client = await self._clients.get(self.profile)
-            await attempt.stream(client, self.profile, self._key, request, reader, watcher.received)
+            await attempt.stream(
+                client, self.profile, self._key, request, reader, observer.received
+            )
         reply = reader.finish(
             () if action or prompt.plain else prompt.tools, model_id(self.profile)
         )
         return action.finish(reply) if action else reply
 
     async def _learn(self, first: Dialect, last: Dialect) -> None:
-        """Keep what refusals changed, but not what the profile dictated."""
+        """Remember the changes that refusals caused, but not those that the profile set."""
         if last != first:
-            lesson = self._lessons.get(self.profile)
-            known = lesson.dialect
+            learned = self._learned.get(self.profile)
+            known = learned.dialect
             dialect = Dialect(
                 known.api if last.api == first.api else last.api,
                 known.protocol if last.protocol == first.protocol else last.protocol,
                 known.refused | last.refused,
                 known.quirks | (last.quirks - PER_CHAT_QUIRKS),
             )
-            await self._lessons.keep(self.profile, structs.replace(lesson, dialect=dialect))
+            await self._learned.put(self.profile, structs.replace(learned, dialect=dialect))
 
     async def _learn_limit(self, limit: int | None) -> None:
         if limit and limit < (setting := self.profile.context_tokens):
-            known = self._lessons.get(self.profile)
-            lesson = structs.replace(known, context_limit=limit, context_setting=setting)
-            await self._lessons.keep(self.profile, lesson)
+            known = self._learned.get(self.profile)
+            learned = structs.replace(known, context_limit=limit, context_setting=setting)
+            await self._learned.put(self.profile, learned)
 
 
-def retry_wait(failure: RequestFailure, tries: int) -> float | None:
-    """Seconds until the next try, if there is to be one."""
-    asked = failure.retry_after
-    if not failure.passing or tries >= TRIES or (asked or 0) > MAX_WAIT_SECONDS:
+def retry_wait(failure: RequestFailure, attempts: int) -> float | None:
+    """Return the seconds to wait before the next attempt, or None to give up."""
+    retry_after = failure.retry_after
+    if not failure.retryable or attempts >= MAX_ATTEMPTS or (retry_after or 0) > MAX_WAIT_SECONDS:
         return None
-    backoff: float = BACKOFF_SECONDS * 2 ** (tries - 1) * random.uniform(0.8, 1.2)
-    return backoff if asked is None else asked + backoff / 10
+    backoff: float = BACKOFF_SECONDS * 2 ** (attempts - 1) * random.uniform(0.8, 1.2)
+    return backoff if retry_after is None else retry_after + backoff / 10

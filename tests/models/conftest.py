@@ -2,7 +2,7 @@ import pytest
 
 from stepglass.config.settings import Profile
 from stepglass.models.http.pool import EndpointPool
-from support.asking import Witness, prompt
+from support.model_requests import RecordingObserver, prompt
 
 
 @pytest.fixture
@@ -14,16 +14,21 @@ async def endpoints(home, monkeypatch):
 
 
 @pytest.fixture
-def witness():
-    return Witness()
+def observer():
+    return RecordingObserver()
 
 
 @pytest.fixture
-def ask(endpoints, endpoint, witness):
+def ask(endpoints, endpoint, observer):
     """Ask the scripted endpoint. Keywords are the profile's."""
 
     async def ask(asked=None, key="", **settings):
         profile = Profile(**{"url": endpoint.url, "model": "scripted", **settings})
-        return await endpoints.model(profile, key).ask(asked or prompt(), witness)
+        return await endpoints.model(profile, key).ask(asked or prompt(), observer)
 
     return ask
+
+
+@pytest.fixture
+def profile(endpoint):
+    return Profile(url=endpoint.url, model="scripted")

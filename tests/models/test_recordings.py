@@ -53,7 +53,7 @@ def test_the_recordings_are_there():
 
 
 @each_recording
-async def test_a_recording_gives_what_it_expects(path, ask, endpoint, witness):
+async def test_a_recording_gives_what_it_expects(path, ask, endpoint, observer):
     recording = load(path)
     expect = recording["expect"]
     endpoint.otherwise = Raw(recording["body"], recording["status"], recording["content_type"])
@@ -64,7 +64,7 @@ async def test_a_recording_gives_what_it_expects(path, ask, endpoint, witness):
         assert expect["error_contains"] in fault.message
         kinds = [kind for word, kind in KINDS.items() if word in path.stem]
         assert fault.kind in (kinds or ["refused", "parameter", "server"])
-        assert witness.failures[-1] == (fault, None, "")
+        assert observer.failures[-1] == (fault, None, "")
         return
     reply = await ask(api=path.parent.name)
     calls = [
@@ -75,9 +75,9 @@ async def test_a_recording_gives_what_it_expects(path, ask, endpoint, witness):
     assert calls == expect["tool_calls"]
     assert reply.usage.input == expect.get("input_tokens")
     assert reply.usage.output == expect.get("output_tokens")
-    assert witness.bodies == [recording["body"].encode()]
-    assert witness.shown["text"].strip() == reply.text.strip()
-    assert witness.shown["reasoning"].strip() == reply.reasoning.strip()
+    assert observer.bodies == [recording["body"].encode()]
+    assert observer.shown["text"].strip() == reply.text.strip()
+    assert observer.shown["reasoning"].strip() == reply.reasoning.strip()
 
 
 def read(body, cuts=()):

@@ -15,24 +15,24 @@ from .patterns import patterns
 
 # Another value of these may well be accepted, so only the refused one is left out.
 _REPLY_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
-_BY_VALUE = ("reasoning_effort", *_REPLY_LIMITS)
+_REFUSED_BY_VALUE = ("reasoning_effort", *_REPLY_LIMITS)
 
 
 def adaptations(
     failure: RequestFailure, dialect: Dialect, sent: Json, prompt: Prompt
 ) -> Iterator[Dialect]:
-    """Other ways to ask that the refusal points to, likeliest first."""
-    evidence = failure.evidence
+    """Yield the dialects that may avoid this refusal, the most likely first."""
+    error_text = failure.error_text
 
     def says(name: str) -> bool:
-        return bool(patterns("refusals")[name].search(evidence))
+        return bool(patterns("refusals")[name].search(error_text))
 
     if failure.kind == "context":
         yield from _without_reply_limit(failure, dialect, sent)
-    ruled = failure.kind == "server" and says("permanent_rule")
-    if not (ruled or failure.kind in ("refused", "address", "model")):
+    is_permanent = failure.kind == "server" and says("permanent_rule")
+    if not (is_permanent or failure.kind in ("refused", "address", "model")):
         return
-    if patterns("errors")["bad_generation"].search(evidence):
+    if patterns("errors")["bad_generation"].search(error_text):
         return
     if dialect.api == "chat" and says("use_responses"):
         yield replace(dialect, api="responses")
@@ -42,12 +42,12 @@ def adaptations(
         yield replace(dialect, protocol="json")
     for name, pattern in patterns("quirks").items():
         quirk = cast(Quirk, name)
-        if pattern.search(evidence) and _applies(quirk, sent, prompt):
+        if pattern.search(error_text) and _applies(quirk, sent, prompt):
             yield replace(dialect, quirks=dialect.quirks | {quirk})
     for name, pattern in patterns("optional_parameters").items():
-        if name.partition(".")[0] in sent and pattern.search(evidence):
-            by_value = name in _BY_VALUE and (
-                str(sent[name]) in evidence or not says("whole_parameter")
+        if name.partition(".")[0] in sent and pattern.search(error_text):
+            by_value = name in _REFUSED_BY_VALUE and (
+                str(sent[name]) in error_text or not says("whole_parameter")
             )
             refused = f"{name}={sent[name]}" if by_value else name
             yield replace(dialect, refused=dialect.refused | {refused})
@@ -58,10 +58,10 @@ def adaptations(
 def _without_reply_limit(
     failure: RequestFailure, dialect: Dialect, sent: Json
 ) -> Iterator[Dialect]:
-    """If the room asked for the reply is what overflows, a shorter history would not help."""
+    """Drop the reply's token limit if that causes the overflow: a shorter history cannot help."""
     limit, prompt_tokens = context_sizes(failure)
     for name in sent.keys() & _REPLY_LIMITS:
-        if sent[name] * 2 > limit if limit else name in failure.evidence and not prompt_tokens:
+        if sent[name] * 2 > limit if limit else name in failure.error_text and not prompt_tokens:
             yield replace(dialect, refused=dialect.refused | {f"{name}={sent[name]}"})
 
 
@@ -82,7 +82,7 @@ def _applies(quirk: Quirk, sent: Json, prompt: Prompt) -> bool:
 
 
 def differences(old: Dialect, new: Dialect) -> list[str]:
-    """What `new` does differently, for a person."""
+    """Describe for the person what `new` does differently."""
     quirks: dict[Quirk, str] = {
         "max_completion_tokens": tr("Sending max_completion_tokens in place of max_tokens."),
         "no_system": tr("Sending the system prompt as a user message."),
@@ -90,10 +90,10 @@ def differences(old: Dialect, new: Dialect) -> list[str]:
         "no_opaque": tr("Leaving the model's earlier reasoning out."),
         "bad_image": tr("Leaving images out of this request."),
         "bad_opaque": tr("Leaving the model's earlier reasoning out."),
-        "simple_schemas": tr("Describing the tools with plainer schemas."),
-        "alternate": tr("Joining neighbouring messages of one role."),
+        "simple_schemas": tr("Describing the tools with simpler schemas."),
+        "alternate": tr("Joining consecutive messages that have the same role."),
         "needs_reasoning": tr("Adding a blank reasoning_content to other models' messages."),
-        "needs_signature": tr("Adding a stand-in thought signature to other models' calls."),
+        "needs_signature": tr("Adding a placeholder thought signature to other models' calls."),
     }
     lines = []
     if new.api != old.api:

@@ -20,7 +20,7 @@ Quirk = Literal[
     "needs_reasoning",
     "needs_signature",
 ]
-# These say that something in one chat is bad, and nothing about the model.
+# These are caused by the content of one chat, so they are not remembered for the model.
 PER_CHAT_QUIRKS: frozenset[Quirk] = frozenset({"bad_image", "bad_opaque"})
 
 
@@ -30,8 +30,8 @@ class Dialect(Record, frozen=True):
     refused: frozenset[str] = frozenset()  # parameters: "name", or "name=value" for that value
     quirks: frozenset[Quirk] = frozenset()
 
-    def under(self, profile: Profile) -> "Dialect":
-        """What a person has set outranks what was learned."""
+    def with_profile(self, profile: Profile) -> "Dialect":
+        """Apply the profile's `api` and `protocol`, which override what was learned."""
         # The guided protocol's own requests are plain. Any other, such as the Test button's, is
         # for a model without native calls.
         chosen = "json" if profile.protocol == "guided" else profile.protocol
@@ -42,6 +42,7 @@ class Dialect(Record, frozen=True):
         )
 
     def accepted(self, parameters: Json) -> Json:
+        """Return the parameters without the empty ones and those that the model refuses."""
         return {
             name: value
             for name, value in parameters.items()

@@ -1,4 +1,4 @@
-"""A failure in the person's language: our reading, the provider's words, and what to do."""
+"""Explain a failure in the person's language: the cause, the provider's message and the fix."""
 
 from urllib.parse import urlsplit
 
@@ -7,28 +7,28 @@ from ...base.text import one_line
 from ...config.masking import MIN_SECRET_CHARS, mask
 from ...config.settings import Profile
 from ..messages import Fault
-from .failures import MAX_WORDS, RequestFailure, context_sizes
+from .failures import MAX_DETAIL_CHARS, RequestFailure, context_sizes
 
 MAX_WAIT_SECONDS = 120
 
 
 def public_url(url: str) -> str:
-    """The address without the parts where a secret may stand."""
+    """Return the address without its login and query, which may hold a secret."""
     parts = urlsplit(url)
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
 
 
 def explain(failure: RequestFailure, profile: Profile, key: str) -> Fault:
-    reading, remedy = _advice(failure, profile)
-    if failure.passing and (wait := failure.retry_after or 0) > MAX_WAIT_SECONDS:
+    cause, remedy = _advice(failure, profile)
+    if failure.retryable and (wait := failure.retry_after or 0) > MAX_WAIT_SECONDS:
         remedy = tr(
             "It asks for a wait of {minutes} minutes. Try again then, or switch the model.",
             minutes=round(wait / 60),
         )
-    words = mask(failure.words, [key] if len(key) >= MIN_SECRET_CHARS else [])
+    detail = mask(failure.detail, [key] if len(key) >= MIN_SECRET_CHARS else [])
     status = f"HTTP {failure.status}" if failure.status else ""
-    details = ": ".join(filter(None, [status, one_line(words, MAX_WORDS)]))
-    message = "\n".join(filter(None, [reading, details, remedy]))
+    details = ": ".join(filter(None, [status, one_line(detail, MAX_DETAIL_CHARS)]))
+    message = "\n".join(filter(None, [cause, details, remedy]))
     sizes = context_sizes(failure) if failure.kind == "context" else (None, None)
     return Fault(failure.kind, message, failure.status, *sizes)
 
@@ -56,7 +56,7 @@ def _advice(failure: RequestFailure, profile: Profile) -> tuple[str, str]:
         case "address":
             return (
                 tr("{url} does not answer as a model's API does.", url=url),
-                tr("Check the address in Settings. Many end in /v1."),
+                tr("Check the address in Settings. Many addresses end in /v1."),
             )
         case "unreachable":
             return (
@@ -65,12 +65,12 @@ def _advice(failure: RequestFailure, profile: Profile) -> tuple[str, str]:
             )
         case "timeout":
             return (
-                tr("The request timed out: the model stayed silent for too long."),
+                tr("The request timed out: the model sent nothing for too long."),
                 tr("Try again. For a slow model, raise timeout_seconds in its profile."),
             )
         case "dropped":
             return (
-                tr("The connection broke off before the reply was complete."),
+                tr("The connection was lost before the reply was complete."),
                 tr("Try again. If it keeps happening, check the network and the proxy."),
             )
         case "rate":

@@ -1,4 +1,7 @@
-"""What went wrong, judged by what the reply says and never by who sent it."""
+"""Classify a provider's error by its content, and never by which provider sent it.
+
+The patterns are in `resources/provider_errors.toml`.
+"""
 
 import html
 import json
@@ -12,36 +15,46 @@ from ...base.text import one_line, storable
 from ..messages import FaultKind
 from .patterns import patterns
 
-MAX_WORDS = 1200
+MAX_DETAIL_CHARS = 1200
 
 
 @dataclass(eq=False)
 class RequestFailure(Exception):
-    """An attempt's failure, before it is put into words for a person."""
+    """The failure of one attempt. `explain` turns it into a message for the person."""
 
     kind: FaultKind
-    words: str = ""  # the provider's or the network's
+    detail: str = ""  # the error message of the provider or the network
     status: int | None = None
     labels: str = ""  # the error's code, type and parameter
     retry_after: float | None = None
     final: bool = False  # trying again cannot help, whatever the kind
 
     @property
-    def evidence(self) -> str:
-        return f"{self.words[: MAX_WORDS * 4]} | {self.labels}".lower()
+    def error_text(self) -> str:
+        """The text that the patterns are matched against."""
+        return f"{self.detail[: MAX_DETAIL_CHARS * 4]} | {self.labels}".lower()
 
     @property
-    def passing(self) -> bool:
+    def retryable(self) -> bool:
         kinds = ("unreachable", "timeout", "dropped", "rate", "server")
         return self.kind in kinds and not self.final
 
 
-_WORD_KEYS = ("error", "errors", "message", "msg", "detail", "status_msg", "error_msg", "base_resp")
+_MESSAGE_KEYS = (
+    "error",
+    "errors",
+    "message",
+    "msg",
+    "detail",
+    "status_msg",
+    "error_msg",
+    "base_resp",
+)
 _LABEL_KEYS = ("code", "type", "param", "status", "status_code", "n_ctx", "n_prompt_tokens")
 
 
-def holds_error(document: Mapping[str, Any]) -> bool:
-    """Whether a document that came with HTTP 200 reports an error."""
+def reports_error(document: Mapping[str, Any]) -> bool:
+    """Return whether a document that came with HTTP 200 reports an error."""
     match document:
         case {"error": dict(error)} if any(error.values()):
             return True
@@ -53,31 +66,33 @@ def holds_error(document: Mapping[str, Any]) -> bool:
 
 
 def classify_error(body: Any, status: int | None, unknown: FaultKind = "refused") -> RequestFailure:
-    """Read an error, parsed or as text. Inside a 200 there is no `status`, but the body may say."""
+    """Classify an error body, parsed or as text. `status` is None for an error inside a 200."""
     labels: list[str] = []
-    words = " ".join(dict.fromkeys(filter(None, _words(body, labels))))
-    if not words and body and not isinstance(body, str):
-        words = json.dumps(body, ensure_ascii=False)
-    failure = RequestFailure(unknown, storable(words), status, " ".join(labels)[:MAX_WORDS])
+    detail = " ".join(dict.fromkeys(filter(None, _messages(body, labels))))
+    if not detail and body and not isinstance(body, str):
+        detail = json.dumps(body, ensure_ascii=False)
+    failure = RequestFailure(unknown, storable(detail), status, " ".join(labels)[:MAX_DETAIL_CHARS])
     inner = re.search(r"(?:code|status)=([45]\d\d)\b", failure.labels)
-    failure.kind = _kind(failure.evidence, status or (int(inner[1]) if inner else 0)) or unknown
-    if wait := patterns("numbers")["wait"].search(failure.evidence):
+    failure.kind = (
+        _classify(failure.error_text, status or (int(inner[1]) if inner else 0)) or unknown
+    )
+    if wait := patterns("numbers")["wait"].search(failure.error_text):
         seconds = float(wait[2]) / (1000 if wait[3] == "ms" else 1)
         failure.retry_after = seconds + 60 * int(wait[1] or 0)
     return failure
 
 
-def _kind(evidence: str, status: int) -> FaultKind | None:
+def _classify(error_text: str, status: int) -> FaultKind | None:
     def says(name: str) -> bool:
-        return bool(patterns("errors")[name].search(evidence))
+        return bool(patterns("errors")[name].search(error_text))
 
-    # A limit on tokens a minute reads like an overflow, and is one only if no wait would do.
-    paced = (status == 429 or says("rate")) and not says("never_fits")
-    verdicts: list[tuple[bool, FaultKind]] = [
+    # A tokens-per-minute limit looks like a context overflow. It is one only if no wait can help.
+    rate_limited = (status == 429 or says("rate")) and not says("never_fits")
+    rules: list[tuple[bool, FaultKind]] = [
         (says("bad_generation"), "server"),
         (status == 402 or (says("billing") and not says("short_wait")), "billing"),
         (status == 401 or (says("key") and status != 429), "key"),
-        (status == 413 or (says("context") and not paced), "context"),
+        (status == 413 or (says("context") and not rate_limited), "context"),
         (status == 429 or says("rate"), "rate"),
         (says("model"), "model"),
         (says("filtered"), "refused"),
@@ -87,46 +102,46 @@ def _kind(evidence: str, status: int) -> FaultKind | None:
         (status >= 500 or (not status and says("busy")), "server"),
         (status >= 400 or says("invalid_request"), "refused"),
     ]
-    return next((kind for holds, kind in verdicts if holds), None)
+    return next((kind for matches, kind in rules if matches), None)
 
 
-def _words(body: Any, labels: list[str], depth: int = 0) -> Iterator[str]:
-    """The sentences in an error of any shape. Codes go to `labels`, and echoed input nowhere."""
+def _messages(body: Any, labels: list[str], depth: int = 0) -> Iterator[str]:
+    """Yield the messages in an error of any shape. Add codes to `labels`, and skip echoed input."""
     if depth > 8:
         return
     match body:
         case str() if body.lstrip()[:1] in ("{", "[", '"'):  # gateways quote the upstream's error
             try:
-                yield from _words(json.loads(body), labels, depth + 1)
+                yield from _messages(json.loads(body), labels, depth + 1)
             except (ValueError, RecursionError):
                 yield body
         case str():
-            yield _page_text(body) if is_page(body) else body.strip()
+            yield _html_text(body) if is_html(body) else body.strip()
         case list():
             for each in body[:5]:
-                yield from _words(each, labels, depth + 1)
+                yield from _messages(each, labels, depth + 1)
         case {"loc": list(place), "msg": str(message)}:
             yield f"{'.'.join(map(str, place))}: {message}"
         case dict():
             labels += [f"{key}={body[key]}" for key in _LABEL_KEYS if body.get(key)]
-            for key in (*_WORD_KEYS, "error_description", "Message", "title", "metadata", "raw"):
-                yield from _words(body.get(key), labels, depth + 1)
+            for key in (*_MESSAGE_KEYS, "error_description", "Message", "title", "metadata", "raw"):
+                yield from _messages(body.get(key), labels, depth + 1)
 
 
-def is_page(text: str) -> bool:
+def is_html(text: str) -> bool:
     return bool(re.match(r"\s*<(!doctype|html|head|body|h1|\?xml|!--)", text[:200], re.IGNORECASE))
 
 
-def _page_text(page: str) -> str:
+def _html_text(page: str) -> str:
     markup = r"(?is)<(script|style)\b.*?(</\1>|\Z)|<[^<>]*>"
     return one_line(html.unescape(re.sub(markup, " ", page[:50_000])), 200)
 
 
 def context_sizes(failure: RequestFailure) -> tuple[int | None, int | None]:
-    """The limit that an overflow names, and its count of the prompt."""
+    """Return the context size and the prompt size that an overflow error states, if any."""
 
     def number(name: str) -> int | None:
-        found = patterns("numbers")[name].search(failure.evidence)
+        found = patterns("numbers")[name].search(failure.error_text)
         return int(found[found.lastindex or 0].replace(",", "")) if found else None
 
     limit = number("context_limit")

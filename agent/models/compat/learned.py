@@ -1,4 +1,4 @@
-"""What endpoints have taught us about their models, kept across restarts."""
+"""Remember each model's dialect and context limit across restarts."""
 
 import threading
 from contextlib import suppress
@@ -17,16 +17,16 @@ from .explain import public_url
 class Learned(Record, frozen=True):
     dialect: Dialect = Dialect()
     context_limit: int | None = None
-    context_setting: int | None = None  # the limit lapses when the person sets another size
+    context_setting: int | None = None  # the limit applies only while the profile has this size
 
 
 def model_id(profile: Profile) -> str:
-    """Names a model at an endpoint. A built-in model's port changes, so its address will not do."""
+    """Identify a model at an endpoint. A built-in model goes by name, because its port changes."""
     return profile.builtin or f"{public_url(profile.url)} {profile.model}"
 
 
 class LearnedStore:
-    """A cache: if its file is lost, broken or read-only, each lesson costs one more refusal."""
+    """A cache. If its file is lost, broken or read-only, each change is simply learned again."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -36,9 +36,9 @@ class LearnedStore:
     def get(self, profile: Profile) -> Learned:
         return self._known.get(model_id(profile)) or Learned()
 
-    async def keep(self, profile: Profile, lesson: Learned) -> None:
-        if lesson != self.get(profile):
-            self._known[model_id(profile)] = lesson
+    async def put(self, profile: Profile, learned: Learned) -> None:
+        if learned != self.get(profile):
+            self._known[model_id(profile)] = learned
             if not profile.builtin:
                 await in_thread(self._save, model_id(profile))
 
@@ -55,8 +55,8 @@ class LearnedStore:
     def _save(self, name: str) -> None:
         with self._saving, suppress(OSError):
             stored = self._load()  # another process may have learned something meanwhile
-            if lesson := self._known.get(name):
-                stored[name] = lesson
+            if learned := self._known.get(name):
+                stored[name] = learned
             elif not stored.pop(name, None):
                 return
             write_atomically(self._path, msgspec.json.format(msgspec.json.encode(stored)))

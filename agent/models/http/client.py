@@ -1,4 +1,4 @@
-"""HTTP through the openai package: our bytes go out unchanged, and raw bytes come back."""
+"""Send HTTP requests through the openai package, with raw bytes in both directions."""
 
 import importlib
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping
@@ -46,17 +46,17 @@ def route(profile: Profile, path: str) -> str:
 
 
 class Clients:
-    """One pool of connections for each address and proxy."""
+    """Keeps one pool of connections for each address and proxy."""
 
     def __init__(self) -> None:
         self._clients: dict[tuple[str, str], openai.AsyncOpenAI] = {}
 
     async def get(self, profile: Profile) -> "Client":
-        place = ("", "") if is_loopback(profile.url) else (profile.url, profile.proxy)
-        if place not in self._clients:
-            made = await in_thread(_make, profile)
-            self._clients.setdefault(place, made)  # a loser of this race has opened nothing
-        return Client(self._clients[place])
+        pool_key = ("", "") if is_loopback(profile.url) else (profile.url, profile.proxy)
+        if pool_key not in self._clients:
+            client = await in_thread(_make_client, profile)
+            self._clients.setdefault(pool_key, client)  # a duplicate has no connection to close
+        return Client(self._clients[pool_key])
 
     async def close(self) -> None:
         while self._clients:
@@ -69,18 +69,18 @@ class Client:
 
     @asynccontextmanager
     async def send(self, url: str, key: str, body: bytes | None) -> AsyncIterator[Response]:
-        """POST `body`, or GET if there is none. A fault of the network raises Failure."""
+        """POST `body`, or GET if there is none. A network error raises RequestFailure."""
         import httpx2
         import openai
 
         if not (key.isascii() and key.isprintable()) or key != key.strip():
-            raise RequestFailure("key", tr("The key holds a character that no key has."))
+            raise RequestFailure("key", tr("The key contains a character that is not allowed."))
         options: openai.RequestOptions = {
             "headers": {"Authorization": f"Bearer {key}" if key else openai.omit}
         }
         # The package's types know only its own streams, but it hands a raw one over if asked.
         method: Any = self._openai.get if body is None else partial(self._openai.post, content=body)
-        with _network():
+        with _translate_network_errors():
             response = await method(url, cast_to=httpx2.Response, options=options, stream=True)
         try:
             async with aclosing(_chunks(response)) as chunks:
@@ -90,13 +90,13 @@ class Client:
 
 
 async def _chunks(response: "httpx2.Response") -> AsyncGenerator[bytes, None]:
-    with _network():
+    with _translate_network_errors():
         async for chunk in response.aiter_bytes():
             yield chunk
 
 
 @contextmanager
-def _network() -> Iterator[None]:
+def _translate_network_errors() -> Iterator[None]:
     import httpx2
     import openai
 
@@ -104,38 +104,38 @@ def _network() -> Iterator[None]:
         yield
     except Exception as error:  # TLS and SOCKS raise their own, past the package and httpx2
         cause = error.__cause__ if isinstance(error, openai.APIError) else error
-        words = str(cause) or type(cause).__name__
+        detail = str(cause) or type(cause).__name__
         match cause:
             case httpx2.InvalidURL() | httpx2.UnsupportedProtocol() | UnicodeError():
-                raise RequestFailure("address", words) from None
+                raise RequestFailure("address", detail) from None
             case httpx2.ConnectError() | httpx2.ConnectTimeout() | httpx2.ProxyError():
-                raise RequestFailure("unreachable", words) from None
-        raise RequestFailure("dropped", words) from None
+                raise RequestFailure("unreachable", detail) from None
+        raise RequestFailure("dropped", detail) from None
 
 
-def _make(profile: Profile) -> "openai.AsyncOpenAI":
+def _make_client(profile: Profile) -> "openai.AsyncOpenAI":
     preload()
     import httpx2
     import openai
 
-    class Plain(openai.AsyncOpenAI):
+    class ClientWithOurHeaders(openai.AsyncOpenAI):
         @property
         def default_headers(self) -> dict[str, str | openai.Omit]:
-            """The package would tell any host its OPENAI_* variables and this computer's make."""
+            """By default, the package sends OPENAI_* variables and system details to any host."""
             return dict(_HEADERS)
 
     limits = httpx2.Limits(max_connections=None, max_keepalive_connections=16, keepalive_expiry=30)
     try:
         transport = httpx2.AsyncHTTPTransport(proxy=_proxy(profile), limits=limits)
     except (ValueError, httpx2.InvalidURL):
-        words = tr("The proxy's address must begin with http://, https:// or socks5://.")
-        raise RequestFailure("unreachable", words, final=True) from None
+        detail = tr("The proxy's address must begin with http://, https:// or socks5://.")
+        raise RequestFailure("unreachable", detail, final=True) from None
     http = httpx2.AsyncClient(
         transport=transport,
         follow_redirects=False,  # the key is for this address alone
-        event_hooks={"response": [_keep_unread]},
+        event_hooks={"response": [_hide_error_status]},
     )
-    return Plain(
+    return ClientWithOurHeaders(
         api_key="unused",  # the key comes with each request
         base_url=profile.url,
         max_retries=0,
@@ -158,6 +158,6 @@ def _proxy(profile: Profile) -> str | None:
     return proxy.replace("socks://", "socks5://", 1) or None
 
 
-async def _keep_unread(response: "httpx2.Response") -> None:
-    """The package would read an error's body itself, however long it is."""
+async def _hide_error_status(response: "httpx2.Response") -> None:
+    """Report 200 to the package, or it would read an error's body without a size limit."""
     response.extensions["status"], response.status_code = response.status_code, 200

@@ -1,4 +1,4 @@
-"""Every endpoint in use: their connections, their queues, and what they have taught us."""
+"""Hold the connections, request queues and learned dialects of all endpoints in use."""
 
 import asyncio
 from typing import Any
@@ -31,11 +31,11 @@ class _Embedding(msgspec.Struct):
 class EndpointPool:
     def __init__(self, home: Home) -> None:
         self._clients = Clients()
-        self._lessons = LearnedStore(home.root / "endpoints.json")
+        self._learned = LearnedStore(home.root / "endpoints.json")
         self._queues: dict[tuple[str, int], asyncio.Semaphore] = {}
 
     def model(self, profile: Profile, key: str) -> RemoteModel:
-        return RemoteModel(profile, key, self._clients, self._queue(profile), self._lessons)
+        return RemoteModel(profile, key, self._clients, self._queue(profile), self._learned)
 
     async def list_models(self, profile: Profile, key: str) -> list[str]:
         document = await self._fetch(profile, key, "models", None)
@@ -69,15 +69,15 @@ class EndpointPool:
         return vectors
 
     def learned(self, profile: Profile) -> list[str]:
-        """How requests to this model differ from what the profile asks for."""
-        dialect = self._lessons.get(profile).dialect
-        lines = differences(Dialect().under(profile), dialect.under(profile))
+        """Describe how requests to this model differ from what the profile asks for."""
+        dialect = self._learned.get(profile).dialect
+        lines = differences(Dialect().with_profile(profile), dialect.with_profile(profile))
         if (size := self.model(profile, "").context_tokens) < profile.context_tokens:
-            lines.append(tr("Keeping to the endpoint's context of {count} tokens.", count=size))
+            lines.append(tr("Using the endpoint's context limit of {count} tokens.", count=size))
         return lines
 
     def forget(self, profile: Profile) -> None:
-        self._lessons.forget(profile)
+        self._learned.forget(profile)
 
     async def close(self) -> None:
         await self._clients.close()

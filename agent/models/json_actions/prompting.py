@@ -1,7 +1,7 @@
 """The JSON action protocol, for models without native tool calls.
 
 The model writes {"action": NAME, "action_input": {...}}, or the action "finish" with its answer,
-and results go back as user messages. This module writes the request; `action_reader` reads the
+and results go back as user messages. This module writes the request; `reader.py` reads the
 reply.
 """
 
@@ -40,10 +40,10 @@ class _Example(Record, frozen=True):
     request: str
     answer: str
     calls: tuple[_Call, ...] = ()
-    counter: str = ""  # it shows when not to use this tool
+    counter: str = ""  # the name of a tool that this example shows when not to use
 
 
-class _Wording(Record, frozen=True):
+class _Templates(Record, frozen=True):
     rules: str
     succeeded: str
     failed: str
@@ -59,7 +59,7 @@ class _Turn(NamedTuple):
     images: tuple[Image, ...] = ()
 
 
-# What each message last became. Handing out the same object again lets its bytes be cached.
+# The last rewrite of each message. Returning the same object again lets its bytes be cached.
 _rewritten: WeakKeyDictionary[Message, dict[str, Message]] = WeakKeyDictionary()
 
 
@@ -74,12 +74,12 @@ def action_messages(prompt: Prompt) -> tuple[Message, ...]:
 
 
 def action_overhead(tools: tuple[ToolSpec, ...]) -> str:
-    """All the fixed text that the protocol adds to a request."""
+    """Return all the fixed text that the protocol adds to a request."""
     return "\n".join([_rules(tools), *(turn.text for turn in _example_turns(tools))])
 
 
 def action_schema(prompt: Prompt) -> Json:
-    """A JSON Schema of the replies that are allowed, for servers that can enforce one."""
+    """Return a JSON Schema of the replies that are allowed, for servers that can enforce one."""
     finish = _action_schema(FINISH, {"type": "string", "minLength": 1})
     if prompt.must_answer or not prompt.tools:
         return finish
@@ -103,21 +103,21 @@ def _action_schema(name: str, action_input: Json) -> Json:
 
 
 @cache
-def _wording() -> _Wording:
-    return msgspec.convert(tomllib.loads(resources.read("prompts/actions.toml")), _Wording)
+def _templates() -> _Templates:
+    return msgspec.convert(tomllib.loads(resources.read("prompts/actions.toml")), _Templates)
 
 
 def _rules(tools: tuple[ToolSpec, ...]) -> str:
     listing = "\n".join(describe_tool(tool) for tool in tools) or "(none)"
-    return Template(_wording().rules).substitute(tools=listing)
+    return Template(_templates().rules).substitute(tools=listing)
 
 
 def describe_tool(tool: ToolSpec) -> str:
-    """A signature takes a third of the tokens of the schema that it stands for."""
+    """Describe a tool as a function signature, which takes a third of its schema's tokens."""
     required = tool.parameters.get("required", ())
     arguments, notes = [], []
     for name, schema in tool.parameters.get("properties", {}).items():
-        shape = _shape(schema)
+        shape = _describe_type(schema)
         optional = "" if name in required else "?"
         arguments.append(name + optional + ("" if shape == "string" else f": {shape}"))
         if isinstance(schema, dict) and schema.get("description"):
@@ -127,14 +127,14 @@ def describe_tool(tool: ToolSpec) -> str:
     return "\n".join([f"- {tool.name}({', '.join(arguments)}): {tool.description}", *notes])
 
 
-def _shape(schema: Any) -> str:
+def _describe_type(schema: Any) -> str:
     match schema:
         case {"enum": list(values)}:
             return " | ".join(json.dumps(value, ensure_ascii=False) for value in values)
         case {"anyOf": list(choices)}:
-            return " | ".join(_shape(choice) for choice in choices)
+            return " | ".join(_describe_type(choice) for choice in choices)
         case {"type": "array", "items": items}:
-            return f"[{_shape(items)}]"
+            return f"[{_describe_type(items)}]"
         case {"type": str(name)} if "properties" not in schema:
             return name
     return json.dumps(schema, ensure_ascii=False)
@@ -144,14 +144,14 @@ def _example_turns(tools: tuple[ToolSpec, ...]) -> list[_Turn]:
     offered = {tool.name for tool in tools}
     chats = [chat for needs, chat in _examples() if needs <= offered]
     turns = [turn for chat in chats for turn in _turns(chat)]
-    return [*turns, _Turn(turns[-1].source, "user", _wording().examples_end)]
+    return [*turns, _Turn(turns[-1].source, "user", _templates().examples_end)]
 
 
 @cache
 def _examples() -> list[tuple[set[str], list[Message]]]:
-    """Each example as a native history, with the tools that it needs."""
+    """Return each example as a native history, with the tools that it needs."""
     examples = []
-    for example in _wording().examples:
+    for example in _templates().examples:
         chat = [Message("user", example.request)]
         for step in example.calls:
             call = ToolCall("", step.name, step.arguments)
@@ -164,14 +164,14 @@ def _examples() -> list[tuple[set[str], list[Message]]]:
 
 def _turns(history: Sequence[Message]) -> Iterator[_Turn]:
     """Calls that were made together are shown one after another, each with its result."""
-    wording, request = _wording(), ""
+    templates, request = _templates(), ""
     used: list[str] = []
     for message, following in zip(history, [*history[1:], None], strict=True):
         if message.call:
             yield _Turn(message, "assistant", _action(message.call.name, message.call.arguments))
-            result = wording.succeeded if message.ok else wording.failed
+            result = templates.succeeded if message.ok else templates.failed
             used = [*(name for name in used if name != message.call.name), message.call.name]
-            text = Template(wording.reminder + result).substitute(
+            text = Template(templates.reminder + result).substitute(
                 result=message.text, request=request, used=", ".join(used[-REMINDER_TOOLS:])
             )
             yield _Turn(message, "user", text, message.images)
@@ -196,7 +196,7 @@ def _action(name: str, action_input: Json | str) -> str:
 
 
 def _join(run: list[_Turn]) -> Message:
-    """Neighbouring turns of one role become one message: many chat templates insist."""
+    """Join consecutive turns of one role into one message, as many chat templates require."""
     source, role = run[-1].source, run[-1].role
     text = "\n\n".join(turn.text for turn in run)
     images = tuple(image for turn in run for image in turn.images)

@@ -14,14 +14,14 @@ from ..messages import RawCall, Reply
 from ..repair.lenient_json import Unreadable, objects, parse
 
 FINISH = "finish"
-MAX_OBJECTS = 20  # that are tried as the action, so that reading stays linear
-MAX_HELD = 80  # characters that wait until we know whether they open an action
-LONGEST_HEADER = 400  # an answer that has not begun by then is not streamed
+MAX_OBJECTS = 20  # only this many are tried as the action, so that reading stays fast
+MAX_BUFFERED_CHARS = 80  # text is held back until we know whether they open an action
+MAX_HEADER_CHARS = 400  # an answer that has not begun by then is not streamed
 
 _QUOTE = "[\"'“”‘’]?"
 _FIRST_KEYS = ("action", "action_input", "thought")
 _OPENINGS = [f"{fence}{{{key}:" for fence in ("", "```", "```json") for key in _FIRST_KEYS]
-_SQUEEZE = str.maketrans("｛：", "{:", " \t\r\n\"'“”‘’")
+_NORMALISE = str.maketrans("｛：", "{:", " \t\r\n\"'“”‘’")
 _MAY_OPEN = re.compile("[{｛`]")
 _OBJECT = re.compile(rf"[{{｛]\s*{_QUOTE}(?:{'|'.join(_FIRST_KEYS)}){_QUOTE}\s*[:：]")
 _NAME = re.compile(rf"\baction{_QUOTE}\s*[:：]\s*{_QUOTE}([\w.-]+)")
@@ -33,34 +33,34 @@ _ANSWER_START = re.compile(
     rf'(?:\{{\s*"(?:{"|".join(_ANSWER_KEYS)})"\s*:\s*)?"'
 )
 # Whole characters of a JSON string. The first half of a surrogate pair waits for the second.
-_WHOLE = re.compile(
+_COMPLETE_CHARS = re.compile(
     r'(?:[^"\\]+|\\["\\/bfnrt]|\\u(?![dD][89abAB])[0-9a-fA-F]{4}'
     r"|\\u[dD][89abAB][0-9a-fA-F]{2}\\u[0-9a-fA-F]{4})*"
 )
-_LONGEST_ESCAPE = len(r"\ud83d\ude00")
+_MAX_ESCAPE_CHARS = len(r"\ud83d\ude00")
 _DECODER = json.JSONDecoder(strict=False)  # models put real line breaks in strings
 
 
 class ActionReader:
-    """Reads one reply. `feed` gives what a person should see, and `finish` what it all meant."""
+    """Reads one reply. `feed` returns the text to show, and `finish` the call or the answer."""
 
     def __init__(self) -> None:
         self._state: Literal["prose", "header", "answer", "silent"] = "prose"
-        self._held = ""
+        self._buffer = ""
 
     def feed(self, text: str) -> str:
-        """Prose comes back as it is, an answer decoded, and a call not at all."""
+        """Return prose unchanged, an answer decoded, and nothing for a tool call."""
         if self._state == "silent":
             return ""
-        self._held += text
-        shown = self._prose() if self._state == "prose" else ""
+        self._buffer += text
+        shown = self._read_prose() if self._state == "prose" else ""
         if self._state == "header":
-            self._header()
-        return shown + (self._answer() if self._state == "answer" else "")
+            self._read_header()
+        return shown + (self._read_answer() if self._state == "answer" else "")
 
     def finish(self, reply: Reply) -> Reply:
         read_to = 0
-        for start in _starts(reply.text):
+        for start in _action_starts(reply.text):
             if start < read_to:  # inside an object that was no action
                 continue
             text = reply.text[start:]
@@ -70,48 +70,50 @@ class ActionReader:
                 # Prose may quote any JSON, so there only both of our keys make an action.
                 if "action_input" in found or not before:
                     return _read_action(reply, found, text[:length], before)
-            elif "action_input" in found if found else _is_attempt(text, before):
-                return _broken(reply, text, before)
+            elif "action_input" in found if found else _looks_like_action(text, before):
+                return _read_broken_action(reply, text, before)
             read_to = start + length
         return reply
 
-    def _prose(self) -> str:
-        text, end = self._held, len(self._held)
+    def _read_prose(self) -> str:
+        text, end = self._buffer, len(self._buffer)
         for mark in _MAY_OPEN.finditer(text):
-            ahead = text[mark.start() : mark.start() + MAX_HELD]
-            squeezed = ahead.translate(_SQUEEZE).lower()
-            if squeezed.startswith(tuple(_OPENINGS)):
+            ahead = text[mark.start() : mark.start() + MAX_BUFFERED_CHARS]
+            normalised = ahead.translate(_NORMALISE).lower()
+            if normalised.startswith(tuple(_OPENINGS)):
                 self._state = "header"
-            elif len(ahead) == MAX_HELD or not any(o.startswith(squeezed) for o in _OPENINGS):
+            elif len(ahead) == MAX_BUFFERED_CHARS or not any(
+                o.startswith(normalised) for o in _OPENINGS
+            ):
                 continue
             end = mark.start()
             break
-        self._held = text[end:]
+        self._buffer = text[end:]
         return text[:end]
 
-    def _header(self) -> None:
-        if start := _ANSWER_START.search(self._held, 0, LONGEST_HEADER):
-            self._state, self._held = "answer", self._held[start.end() :]
-        elif len(self._held) >= LONGEST_HEADER:
+    def _read_header(self) -> None:
+        if start := _ANSWER_START.search(self._buffer, 0, MAX_HEADER_CHARS):
+            self._state, self._buffer = "answer", self._buffer[start.end() :]
+        elif len(self._buffer) >= MAX_HEADER_CHARS:
             self._state = "silent"
 
-    def _answer(self) -> str:
-        whole = _WHOLE.match(self._held)
+    def _read_answer(self) -> str:
+        whole = _COMPLETE_CHARS.match(self._buffer)
         assert whole  # the pattern matches the empty string
-        self._held = self._held[whole.end() :]
-        if self._held.startswith('"') or len(self._held) >= _LONGEST_ESCAPE:
+        self._buffer = self._buffer[whole.end() :]
+        if self._buffer.startswith('"') or len(self._buffer) >= _MAX_ESCAPE_CHARS:
             self._state = "silent"
         return storable(_DECODER.decode(f'"{whole[0]}"'))
 
 
-def _starts(text: str) -> list[int]:
-    """Where an action may begin: at the first brace, or at one before a key of ours."""
+def _action_starts(text: str) -> list[int]:
+    """Return where an action may begin: at the first brace, or at one before a protocol key."""
     marked = [match.start() for match in islice(_OBJECT.finditer(text), MAX_OBJECTS)]
     return sorted({*marked, text.find("{")} - {-1})
 
 
 def _read_object(text: str) -> tuple[Json | None, int]:
-    """The object that `text` begins with, and its length."""
+    """Return the object that `text` begins with, and its length."""
     with suppress(ValueError, RecursionError):
         return _DECODER.raw_decode(text)
     if _OBJECT.match(text):
@@ -120,14 +122,14 @@ def _read_object(text: str) -> tuple[Json | None, int]:
     return None, 0
 
 
-def _is_attempt(text: str, before: str) -> bool:
+def _looks_like_action(text: str, before: str) -> bool:
     return bool(_OBJECT.match(text)) and (not before or "action_input" in text)
 
 
 def _read_action(reply: Reply, action: Json, source: str, before: str) -> Reply:
     name = storable(action["action"]).strip()
-    beside = {key: value for key, value in action.items() if key not in ("action", "thought")}
-    action_input = action.get("action_input", beside)
+    other_fields = {key: value for key, value in action.items() if key not in ("action", "thought")}
+    action_input = action.get("action_input", other_fields)
     if name.lower() in (FINISH, "final answer", "final_answer"):
         answer = _answer_text(action_input).strip() or before
         return replace(reply, text=answer, problem="" if answer else "empty")
@@ -136,7 +138,7 @@ def _read_action(reply: Reply, action: Json, source: str, before: str) -> Reply:
 
 
 def _as_written(action_input: Any, source: str) -> str:
-    """The model's own text, where it can be cut out: the inspector shows it, and 1.10 stays so."""
+    """Return the arguments as the model wrote them if possible, so that 1.10 is not made 1.1."""
     if key := _INPUT_KEY.search(source):
         written = source[key.end() : -1].strip().rstrip(",，")
         with suppress(Unreadable):
@@ -156,7 +158,7 @@ def _answer_text(value: Any) -> str:
     return "" if value in (None, {}) else storable(json.dumps(value, ensure_ascii=False))
 
 
-def _broken(reply: Reply, text: str, before: str) -> Reply:
+def _read_broken_action(reply: Reply, text: str, before: str) -> Reply:
     """An answer that ran out of tokens is kept as far as it got. A call is never completed."""
     name = _NAME.search(text) if reply.cut_off else None
     if name and name[1] != FINISH:

@@ -38,7 +38,7 @@ class BuiltinModel(Struct, frozen=True, forbid_unknown_fields=True):
     converted_size: int = 0  # 0 for a model that is published as GGUF
     protocol: Literal["auto", "guided"] = "auto"
     chat_template: str = ""  # the resource that replaces the file's own template
-    min_memory: int = 0  # with less, a computer gets this model only by asking for it by name
+    min_memory: int = 0  # with less memory, this model is downloaded only if it is named
     fallback: Fallback | None = None
 
     @property
@@ -58,7 +58,7 @@ class BuiltinModel(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def downloaded(self) -> bool:
-        """The file gets its name last, so one that exists is whole."""
+        """A download gets its final name only at the end, so a file that exists is complete."""
         return self.path.is_file()
 
     @property

@@ -50,7 +50,7 @@ class Child:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             env={
-                "GOMP_SPINCOUNT": "3000",  # threads that spin for long crawl on a busy computer
+                "GOMP_SPINCOUNT": "3000",  # long busy-waiting is very slow on a busy computer
                 **os.environ,
                 "PYTHONSAFEPATH": "1",  # import nothing from the folder that we were started in
             },
@@ -72,12 +72,12 @@ class Child:
         return self._process.poll() is None
 
     async def report(self) -> Report | None:
-        """Its next report, or None once it has ended."""
+        """Return its next report, or None once it has ended."""
         line = await in_thread(self._output.readline)
         return msgspec.json.decode(line, type=Report) if line else None
 
     async def wait(self) -> tuple[int, str]:
-        """Its exit status, and the end of its log."""
+        """Wait for it to exit. Return its exit status and the end of its log."""
         status = await in_thread(self._process.wait)
         await in_thread(self._logger.join)
         return status, b"".join(self._log).decode(errors="replace").strip()

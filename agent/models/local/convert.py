@@ -10,14 +10,14 @@ from typing import Any
 
 import gguf
 import numpy as np
-from gguf import GGMLQuantizationType as Kind
+from gguf import GGMLQuantizationType as QuantType
 from gguf import TokenType
 from numpy.typing import NDArray
 
 from ... import resources
 from ...base.records import Json
 
-ROWS_AT_ONCE = 4096  # bounds memory: an embedding table alone is 400 MB as float32
+ROWS_PER_BATCH = 4096  # bounds memory: an embedding table alone is 400 MB as float32
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Tensor:
     dtype: str
     shard: Path
     offset: int
-    kind: Kind = Kind.F32
+    kind: QuantType = QuantType.F32
     rotary_heads: int = 0  # for q and k, whose rows ggml wants in another order
 
 
@@ -95,7 +95,7 @@ def _llama(
     writer.add_add_bos_token(False)
     for tensor in tensors:
         part = tensor.name.split(".")[-2]
-        kind = Kind.Q8_0 if part == "token_embd" else Kind.Q4_0
+        kind = QuantType.Q8_0 if part == "token_embd" else QuantType.Q4_0
         matrix = len(tensor.shape) == 2
         yield replace(tensor, kind=kind, rotary_heads=heads.get(part, 0)) if matrix else tensor
 
@@ -126,9 +126,9 @@ def _bert(
     writer.add_add_eos_token(True)
     for tensor in tensors:
         if tensor.name == "token_embd.weight":  # published with rows that no token uses
-            yield replace(tensor, shape=(len(tokens), tensor.shape[1]), kind=Kind.Q8_0)
+            yield replace(tensor, shape=(len(tokens), tensor.shape[1]), kind=QuantType.Q8_0)
         elif tensor.name.startswith("blk."):
-            yield replace(tensor, kind=Kind.Q8_0) if len(tensor.shape) == 2 else tensor
+            yield replace(tensor, kind=QuantType.Q8_0) if len(tensor.shape) == 2 else tensor
         elif not tensor.name.startswith("cls."):  # the pooler, which mean pooling replaces
             yield tensor
 
@@ -143,7 +143,7 @@ def _add_tokens(writer: gguf.GGUFWriter, tokens: list[str], tokenizer: Json) -> 
 
 
 def _tensors(source: Path, config: Json) -> Iterator[Tensor]:
-    """The tensors that ggml has a name for. A safetensors file begins with a JSON table."""
+    """Yield the tensors that ggml has a name for. A safetensors file begins with a JSON table."""
     architecture = gguf.MODEL_ARCH[config["model_type"].upper()]
     names = gguf.get_tensor_name_map(architecture, config["num_hidden_layers"])
     for shard in sorted(source.glob("*.safetensors")):
@@ -157,14 +157,14 @@ def _tensors(source: Path, config: Json) -> Iterator[Tensor]:
 
 
 def _rows(tensor: Tensor) -> Iterator[NDArray[Any]]:
-    """The tensor as float32, some rows at a time."""
+    """Yield the tensor as float32, in batches of rows."""
     stored = {"BF16": "<u2", "F32": "<f4"}[tensor.dtype]
     values: NDArray[Any] = np.memmap(tensor.shard, stored, "r", tensor.offset, tensor.shape)
     if tensor.rotary_heads:  # a head's two halves become neighbouring pairs
         halves = values.reshape(tensor.rotary_heads, 2, -1, tensor.shape[1])
         values = halves.swapaxes(1, 2).reshape(tensor.shape)
-    for first in range(0, len(values), ROWS_AT_ONCE):
-        rows = np.array(values[first : first + ROWS_AT_ONCE])
+    for first in range(0, len(values), ROWS_PER_BATCH):
+        rows = np.array(values[first : first + ROWS_PER_BATCH])
         # bfloat16 is the upper half of a float32
         yield (rows.astype("u4") << 16).view("f4") if tensor.dtype == "BF16" else rows
 

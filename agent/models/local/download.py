@@ -16,15 +16,15 @@ from ...config.addresses import clean_url
 from ...config.home import models_folder
 from .catalogue import BuiltinModel, HubFile, catalogue, find_model, size_text
 from .child import Child, Convert
-from .hub import Refusal, Unreachable, fetch, open_client, probe
+from .hub import HubError, HubUnreachable, fetch, open_client, probe
 
 if TYPE_CHECKING:
     import httpx2
 
 HUB = "https://huggingface.co"
 POLL_SECONDS = 0.25  # while another process downloads the same model
-CONVERTED = "converted.gguf"
-REFUSED = "refused"  # an empty file beside the parts of a download that the hub refused
+CONVERTED_FILE = "converted.gguf"
+REFUSED_MARKER = "refused"  # an empty file beside the parts of a download that the hub refused
 
 
 @dataclass(frozen=True)
@@ -65,9 +65,9 @@ class DiskFull(StepglassError):
 async def download(
     name: str | None, progress: Callable[[Progress], None], mirror: str = ""
 ) -> BuiltinModel:
-    """Get a model ready to run: with no name, the best chat model to be had.
+    """Get a model ready to run: with no name, the best chat model that is available.
 
-    Cancel at any moment: the next call goes on from there.
+    It can be cancelled at any moment, and the next call resumes it.
     """
     models = _models_that_fit_memory() if name is None else [find_model(name)]
     if models[0].downloaded:
@@ -76,9 +76,9 @@ async def download(
     sources = [source for model in models for source in model.sources]
     try:
         async with await in_thread(open_client, hub) as client:
-            return await _get_first(sources, client, hub, progress)
-    except Refusal as refusal:
-        raise _explain(None if name is None else models[0], hub, refusal) from refusal
+            return await _download_first_available(sources, client, hub, progress)
+    except HubError as error:
+        raise _explain(None if name is None else models[0], hub, error) from error
     except OSError as error:
         raise StepglassError(
             tr(
@@ -95,7 +95,7 @@ async def prepare(
     name: str,
     progress: Callable[[Progress], None],
 ) -> str:
-    """Run the last stage, which a model can do without. Returns a warning if it fails."""
+    """Run the optional stage that speeds up the first answer. Return a warning if it fails."""
     progress(Progress("prepare", 0, 1, name))
     try:
         await prepare_builtin(
@@ -112,10 +112,10 @@ async def prepare(
 
 
 def can_resume(model: BuiltinModel) -> bool:
-    """Whether a part has arrived, and the hub has not refused the rest."""
+    """Return whether a part has arrived, and the hub has not refused the rest."""
     folder = _folder(model)
-    begun = any(_fetched(source, folder) for source in model.sources)
-    return begun and not (folder / REFUSED).exists()
+    begun = any(_downloaded_bytes(source, folder) for source in model.sources)
+    return begun and not (folder / REFUSED_MARKER).exists()
 
 
 def _models_that_fit_memory() -> list[BuiltinModel]:
@@ -125,37 +125,37 @@ def _models_that_fit_memory() -> list[BuiltinModel]:
     return [each for each in catalogue() if each.role == "chat" and each.min_memory <= memory]
 
 
-async def _get_first(
+async def _download_first_available(
     sources: list[BuiltinModel],
     client: "httpx2.AsyncClient",
     hub: str,
     progress: Callable[[Progress], None],
 ) -> BuiltinModel:
-    """The first that is here already, or that the disk can hold and the hub serves."""
-    failure: Exception = Refusal()
+    """Return the first model that is downloaded already, or that fits the disk and is served."""
+    failure: Exception = HubError()
     for model in sources:
         if model.downloaded:
             return model
-        if isinstance(failure, Unreachable):
+        if isinstance(failure, HubUnreachable):
             continue
         served = False
         try:
             _check_space(model)
-            if len(sources) > 1:  # so that we name no model that we then cannot get
+            if len(sources) > 1:  # check first, so that progress never names an unavailable model
                 progress(Progress("find"))
                 await probe(client, _url(hub, model, max(model.files, key=lambda f: f.size)))
             served = True
-            await _get(model, client, hub, progress)
-        except Unreachable as error:
+            await _download_model(model, client, hub, progress)
+        except HubUnreachable as error:
             if served:  # a connection that breaks halfway is no reason to take a worse model
                 raise
             failure = error
-        except Refusal as error:
+        except HubError as error:
             failure = error
             with suppress(FileNotFoundError):
-                (_folder(model) / REFUSED).touch()
+                (_folder(model) / REFUSED_MARKER).touch()
         except DiskFull as error:
-            # Name the least space that would do.
+            # Report the smallest amount of space that would be enough.
             if not isinstance(failure, DiskFull) or error.needed < failure.needed:
                 failure = error
         else:
@@ -163,18 +163,18 @@ async def _get_first(
     raise failure
 
 
-async def _get(
+async def _download_model(
     model: BuiltinModel,
     client: "httpx2.AsyncClient",
     hub: str,
     progress: Callable[[Progress], None],
 ) -> None:
     folder = _folder(model)
-    async with _turn(model, folder, progress):
+    async with _download_lock(model, folder, progress):
         if model.downloaded:
             return
         folder.mkdir(exist_ok=True)
-        for stale in (REFUSED, CONVERTED):
+        for stale in (REFUSED_MARKER, CONVERTED_FILE):
             (folder / stale).unlink(missing_ok=True)
         await _fetch_files(model, client, hub, progress)
         ready = folder / model.files[0].name
@@ -192,10 +192,10 @@ def _url(hub: str, model: BuiltinModel, file: HubFile) -> str:
 
 
 @asynccontextmanager
-async def _turn(
+async def _download_lock(
     model: BuiltinModel, folder: Path, progress: Callable[[Progress], None]
 ) -> AsyncIterator[None]:
-    """One download of a model at a time. Whoever waits sees the other's progress."""
+    """Allow one download of a model at a time. A waiting process reports the other's progress."""
     from filelock import FileLock, Timeout
 
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -204,7 +204,11 @@ async def _turn(
         try:
             lock.acquire(blocking=False)
         except Timeout:
-            progress(Progress("download", _fetched(model, folder), model.download_size, model.name))
+            progress(
+                Progress(
+                    "download", _downloaded_bytes(model, folder), model.download_size, model.name
+                )
+            )
             await asyncio.sleep(POLL_SECONDS)
     try:
         yield
@@ -212,7 +216,7 @@ async def _turn(
         lock.release()
 
 
-def _fetched(model: BuiltinModel, folder: Path) -> int:
+def _downloaded_bytes(model: BuiltinModel, folder: Path) -> int:
     size = 0
     for file in model.files:
         for path in folder.glob(f"{file.name}*"):
@@ -226,9 +230,9 @@ def _fetched(model: BuiltinModel, folder: Path) -> int:
 def _check_space(model: BuiltinModel) -> None:
     folder = _folder(model)
     folder.parent.mkdir(parents=True, exist_ok=True)
-    needed = model.download_size - _fetched(model, folder) + model.converted_size
+    needed = model.download_size - _downloaded_bytes(model, folder) + model.converted_size
     with suppress(FileNotFoundError):  # what a cancelled conversion left will be replaced
-        needed -= (folder / CONVERTED).stat().st_size
+        needed -= (folder / CONVERTED_FILE).stat().st_size
     if (free := shutil.disk_usage(folder.parent).free) < needed:
         raise DiskFull(model, needed, free)
 
@@ -242,7 +246,7 @@ async def _fetch_files(
     folder, total = _folder(model), model.download_size
 
     def report() -> None:
-        progress(Progress("download", _fetched(model, folder), total, model.name))
+        progress(Progress("download", _downloaded_bytes(model, folder), total, model.name))
 
     report()
     for file in model.files:
@@ -253,7 +257,7 @@ async def _fetch_files(
 
 async def _convert(model: BuiltinModel, progress: Callable[[Progress], None]) -> Path:
     folder = _folder(model)
-    target = folder / CONVERTED
+    target = folder / CONVERTED_FILE
     child = Child(Convert(str(folder), str(target)))
     try:
         progress(Progress("convert", 0, 100, model.name))
@@ -263,7 +267,7 @@ async def _convert(model: BuiltinModel, progress: Callable[[Progress], None]) ->
     finally:
         await child.stop()
     if status:
-        for small in folder.glob("*.json"):  # no hash vouches for these, so fetch them again
+        for small in folder.glob("*.json"):  # these have no checksum, so fetch them again
             small.unlink()
         raise StepglassError(
             tr(
@@ -282,17 +286,17 @@ def _install(ready: Path, path: Path) -> None:
     shutil.rmtree(ready.parent, ignore_errors=True)
 
 
-def _explain(model: BuiltinModel | None, hub: str, refusal: Refusal) -> DownloadRefused:
+def _explain(model: BuiltinModel | None, hub: str, error: HubError) -> DownloadRefused:
     remedy = tr("Try again, or use a mirror (set HF_ENDPOINT to its address).")
     if model is None:
-        cause = tr("No model could be downloaded from {hub}: {reason}.", hub=hub, reason=refusal)
+        cause = tr("No model could be downloaded from {hub}: {reason}.", hub=hub, reason=error)
         return DownloadRefused(cause, remedy)
     cause = tr(
         "{name} could not be downloaded from {hub}: {reason}.",
         name=model.name,
         hub=hub,
-        reason=refusal,
+        reason=error,
     )
-    if model.role == "chat" and not isinstance(refusal, Unreachable):
+    if model.role == "chat" and not isinstance(error, HubUnreachable):
         remedy += " " + tr("To get the best model that this hub serves, run: stepglass models get")
     return DownloadRefused(cause, remedy)

@@ -1,4 +1,4 @@
-"""Fetch one file from a Hugging Face hub or mirror, going on from where the last try stopped.
+"""Fetch one file from a Hugging Face hub or mirror, and resume an interrupted download.
 
 huggingface_hub is not used: it starts an interrupted file again, and cannot be cancelled.
 """
@@ -19,19 +19,19 @@ from .catalogue import HubFile
 if TYPE_CHECKING:
     import httpx2
 
-TRIES = 3  # in a row that bring no new byte
+MAX_ATTEMPTS = 3  # counts only consecutive attempts that bring no new bytes
 RETRY_SECONDS = 1.0
 PROBE_SECONDS = 45.0  # a caching mirror can be slow to send its first byte
 REPORT_SECONDS = 0.1
 CHUNK_BYTES = 256 * 1024
-SIZE_SLACK = 2**20  # a file may be this much over twice its listed size, and no more
+SIZE_MARGIN_BYTES = 2**20  # a file may be this much over twice its listed size, and no more
 
 
-class Refusal(Exception):
+class HubError(Exception):
     """The message is the cause, in the person's language, as part of a sentence."""
 
 
-class Unreachable(Refusal):
+class HubUnreachable(HubError):
     """The connection failed, so asking for another model would not help."""
 
     def __init__(self, error: Exception) -> None:
@@ -40,7 +40,7 @@ class Unreachable(Refusal):
 
 
 def open_client(hub: str) -> "httpx2.AsyncClient":
-    """Slow: it imports the library and loads certificates."""
+    """Create the HTTP client. This is slow, because it imports httpx2 and loads certificates."""
     import httpx2
 
     return httpx2.AsyncClient(
@@ -56,16 +56,16 @@ async def probe(client: "httpx2.AsyncClient", url: str) -> None:
     import httpx2
 
     timeout = httpx2.Timeout(PROBE_SECONDS, connect=client.timeout.connect)
-    for tries in range(1, TRIES + 1):
+    for attempts in range(1, MAX_ATTEMPTS + 1):
         try:
             async with client.stream(
                 "GET", url, headers={"Range": "bytes=0-0"}, timeout=timeout
             ) as response:
-                _check(response)
+                _check_status(response)
                 return
         except httpx2.HTTPError as error:
-            if tries == TRIES or isinstance(error, httpx2.TimeoutException):
-                raise Unreachable(error) from error
+            if attempts == MAX_ATTEMPTS or isinstance(error, httpx2.TimeoutException):
+                raise HubUnreachable(error) from error
             await asyncio.sleep(RETRY_SECONDS)
 
 
@@ -77,40 +77,40 @@ async def fetch(
 
     part = path.with_name(f"{path.name}.part")
     part.touch()
-    tries, furthest = 0, part.stat().st_size
+    attempts, furthest = 0, part.stat().st_size
     while True:
         try:
-            hub_hash = await _append(client, url, part, 2 * file.size + SIZE_SLACK, report)
+            hub_hash = await _append(client, url, part, 2 * file.size + SIZE_MARGIN_BYTES, report)
             break
         except httpx2.HTTPError as error:
             size = part.stat().st_size
-            tries, furthest = (0, size) if size > furthest else (tries + 1, furthest)
-            if tries == TRIES:
-                raise Unreachable(error) from error
+            attempts, furthest = (0, size) if size > furthest else (attempts + 1, furthest)
+            if attempts == MAX_ATTEMPTS:
+                raise HubUnreachable(error) from error
             await asyncio.sleep(RETRY_SECONDS)
     if not await in_thread(_is_intact, part, path.suffix, file.sha256 or hub_hash):
         part.unlink()
-        raise Refusal(tr("{file} arrived damaged, and was discarded", file=file.name))
+        raise HubError(tr("{file} arrived damaged, and was discarded", file=file.name))
     part.replace(path)
 
 
 async def _append(
-    client: "httpx2.AsyncClient", url: str, part: Path, most: int, report: Callable[[], None]
+    client: "httpx2.AsyncClient", url: str, part: Path, max_bytes: int, report: Callable[[], None]
 ) -> str:
     """Add the rest of the file to `part`. Returns the SHA-256 that the hub gave, if any."""
-    have = part.stat().st_size
-    headers = {"Range": f"bytes={have}-"} if have else {}
+    offset = part.stat().st_size
+    headers = {"Range": f"bytes={offset}-"} if offset else {}
     async with client.stream("GET", url, headers=headers) as response:
-        if not (have and response.status_code == 416):  # which says that nothing is left
-            _check(response)
-            # A mirror that knows no ranges sends the whole file again.
+        if not (offset and response.status_code == 416):  # 416 means that no bytes are left
+            _check_status(response)
+            # A mirror without range requests sends the whole file again.
             with part.open("ab" if response.status_code == 206 else "wb") as file:
                 reported = 0.0
                 async for chunk in response.aiter_bytes(CHUNK_BYTES):
                     await in_thread(file.write, chunk)
-                    if file.tell() > most:
+                    if file.tell() > max_bytes:
                         file.truncate(0)
-                        raise Refusal(tr("it sends far more than the model's size"))
+                        raise HubError(tr("it sends far more than the model's size"))
                     if time.monotonic() - reported >= REPORT_SECONDS:
                         reported = time.monotonic()
                         report()
@@ -119,17 +119,17 @@ async def _append(
         return found[0] if found else ""
 
 
-def _check(response: "httpx2.Response") -> None:
+def _check_status(response: "httpx2.Response") -> None:
     match status := response.status_code:
         case 200 | 206 if "text/html" in response.headers.get("Content-Type", ""):
-            raise Refusal(tr("it answered with a web page, perhaps a network's sign-in page"))
+            raise HubError(tr("it answered with a web page, perhaps a network's sign-in page"))
         case 200 | 206:
             return
         case 401 | 403 | 451:
-            raise Refusal(tr("access was refused (HTTP {status})", status=status))
+            raise HubError(tr("access was refused (HTTP {status})", status=status))
         case 404:
-            raise Refusal(tr("it does not have this model (HTTP 404)"))
-    raise Refusal(tr("it is busy or out of order (HTTP {status})", status=status))
+            raise HubError(tr("it does not have this model (HTTP 404)"))
+    raise HubError(tr("it is busy or not working (HTTP {status})", status=status))
 
 
 def _is_intact(part: Path, suffix: str, sha256: str) -> bool:

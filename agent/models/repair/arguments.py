@@ -1,4 +1,4 @@
-"""A call's arguments, from what the model wrote to what the tool declared."""
+"""Parse the arguments of a tool call, and convert them to the types that the tool declares."""
 
 import json
 import re
@@ -9,21 +9,21 @@ from typing import Any
 
 from ...base.records import Json
 from ...base.text import storable
-from .lenient_json import MAX_DEPTH, Unfinished, Unreadable, Written, objects, parse
+from .lenient_json import MAX_DEPTH, Unfinished, Unreadable, WrittenFloat, objects, parse
 
 MAX_CHARACTERS = 2_000_000
 
 _FENCE = re.compile(r"```(?:[\w-]*[ \t]*\r?\n|json)?(.*)```", re.DOTALL)
 _NAMED = re.compile(r"""["'“]?(\w+)["'”]?\s*[:：=]""")
 _MORE_KEYS = re.compile(r"""\s*[,，]\s*["'“]\w+["'”]\s*[:：]""")
-_GROUPED = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
+_WITH_THOUSANDS_COMMAS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
 _NUMERAL = re.compile(r"[+-]?(\d{1,300}(\.\d*)?|\.\d+)([eE][+-]?\d)?", re.ASCII)
 _WRAPPERS = ("arguments", "parameters", "properties", "action_input", "args", "input")
 _TYPES: dict[type, tuple[str, ...]] = {
     str: ("string",),
     bool: ("boolean",),
     int: ("integer", "number"),
-    Written: ("number",),
+    WrittenFloat: ("number",),
     list: ("array",),
     dict: ("object",),
     type(None): ("null",),
@@ -43,19 +43,23 @@ def read_arguments(raw: str, schema: Json | None, cut_off: bool = False) -> Argu
     if cut_off:
         return Arguments(None, "The call was cut off, so it did not run. Send a shorter one.")
     schema = schema or {}
-    fitter = _Fitter(schema)
+    coercer = _Coercer(schema)
     try:
         if len(raw) > MAX_CHARACTERS:
             raise Unreadable(f"they are longer than {MAX_CHARACTERS} characters")
-        values = fitter.fit(_unwrap(_read(raw, schema), schema), {**schema, "type": "object"})
+        values = coercer.coerce(_unwrap(_read(raw, schema), schema), {**schema, "type": "object"})
     except Unreadable as error:
-        problem = f"The arguments could not be read: {error}. {_expected(schema)}"
+        problem = f"The arguments could not be read: {error}. {_describe_expected(schema)}"
         return Arguments(None, storable(problem))
     problem = ""
     if missing := [name for name in _required(schema) if name not in values]:
-        unknown = f" There is no argument {_listed(fitter.dropped)}." if fitter.dropped else ""
-        problem = f"Required but missing: {_listed(missing)}.{unknown} {_expected(schema)}"
-    return Arguments(values, problem, tuple(fitter.dropped), _differs(raw, values))
+        unknown = (
+            f" There is no argument {_quote_names(coercer.dropped)}." if coercer.dropped else ""
+        )
+        problem = (
+            f"Required but missing: {_quote_names(missing)}.{unknown} {_describe_expected(schema)}"
+        )
+    return Arguments(values, problem, tuple(coercer.dropped), _was_repaired(raw, values))
 
 
 def _read(raw: str, schema: Json, encodings: int = 2) -> Json:
@@ -79,7 +83,7 @@ def _read(raw: str, schema: Json, encodings: int = 2) -> Json:
                     return _read(whole, schema, encodings - 1)
                 case [dict() as only] if only.keys() & _properties(schema) or not schema:
                     return only
-            return _bare(whole, schema)
+            return _as_only_argument(whole, schema)
     found: Json | None = None
     for each, end in objects(text):
         if (found and each and each != found) or _MORE_KEYS.match(text, end):
@@ -89,10 +93,10 @@ def _read(raw: str, schema: Json, encodings: int = 2) -> Json:
         return found
     if text[0] in "{｛`":
         raise Unreadable("they are not a JSON object")
-    return _bare(storable(text), schema)
+    return _as_only_argument(storable(text), schema)
 
 
-def _bare(value: Any, schema: Json) -> Json:
+def _as_only_argument(value: Any, schema: Json) -> Json:
     names = _required(schema) or list(_properties(schema))
     if len(names) != 1:
         raise Unreadable("they are not a JSON object")
@@ -109,38 +113,38 @@ def _unwrap(values: Json, schema: Json) -> Json:
     return values
 
 
-class _Fitter:
-    """Converts where the schema leaves no doubt. Judging the result is the tool's job."""
+class _Coercer:
+    """Converts a value where the schema leaves no doubt. The tool validates the result."""
 
     def __init__(self, root: Json) -> None:
         self.root = root
         self.dropped: list[str] = []
 
-    def fit(self, value: Any, schema: Any, path: str = "", depth: int = 0) -> Any:
+    def coerce(self, value: Any, schema: Any, path: str = "", depth: int = 0) -> Any:
         if depth > MAX_DEPTH:
             raise Unreadable(f"it is nested more than {MAX_DEPTH} deep")
         options = self.options(schema)
-        fitting = [each for each in options if _allows(each, value)]
-        if not fitting:
+        matching = [each for each in options if _allows(each, value)]
+        if not matching:
             for option in options:
                 if (converted := _convert(value, option["type"])) is not None:
-                    value, fitting = converted, [option]
+                    value, matching = converted, [option]
                     break
         # Among several shapes we cannot tell which was meant, so nothing is dropped.
-        shape = fitting[0] if len(fitting) == 1 else {}
+        shape = matching[0] if len(matching) == 1 else {}
         match value:
             case dict():
-                return self.fit_object(value, shape, path, depth + 1)
+                return self.coerce_object(value, shape, path, depth + 1)
             case list():
-                return [self.fit(each, shape.get("items"), path, depth + 1) for each in value]
-            case Written():
+                return [self.coerce(each, shape.get("items"), path, depth + 1) for each in value]
+            case WrittenFloat():
                 return float(value)
         return value
 
-    def fit_object(self, values: Json, shape: Json, path: str, depth: int) -> Json:
+    def coerce_object(self, values: Json, shape: Json, path: str, depth: int) -> Json:
         declared, others = _properties(shape), shape.get("additionalProperties")
         is_open = "properties" not in shape if others is None else others is not False
-        fitted = {}
+        coerced = {}
         for key, value in values.items():
             if key not in declared and not is_open and "patternProperties" not in shape:
                 self.dropped.append(path + key)
@@ -148,23 +152,23 @@ class _Fitter:
             schema = declared.get(key, others)
             if value is None and not any(_allows(each, None) for each in self.options(schema)):
                 continue  # a model's way to leave an argument out
-            fitted[key] = self.fit(value, schema, f"{path}{key}.", depth)
-        return fitted
+            coerced[key] = self.coerce(value, schema, f"{path}{key}.", depth)
+        return coerced
 
-    def options(self, schema: Any, hops: int = 4) -> list[Json]:
-        """The schema's alternatives, each with one type or none."""
-        if not isinstance(schema, dict) or not hops:
+    def options(self, schema: Any, max_depth: int = 4) -> list[Json]:
+        """Return the schema's alternatives, each with one type or none."""
+        if not isinstance(schema, dict) or not max_depth:
             return [{}]
         if isinstance(reference := schema.get("$ref"), str):
             target: Any = self.root
             for part in reference.split("/")[1:]:
                 target = target.get(part) if isinstance(target, dict) else None
-            return self.options(target, hops - 1)
+            return self.options(target, max_depth - 1)
         if isinstance(kinds := schema.get("type"), list):
             return [{**schema, "type": kind} for kind in kinds]
         union = schema.get("anyOf") or schema.get("oneOf")
         if isinstance(union, list) and not kinds:
-            return [option for each in union for option in self.options(each, hops - 1)]
+            return [option for each in union for option in self.options(each, max_depth - 1)]
         return [schema]
 
 
@@ -173,9 +177,9 @@ def _allows(option: Json, value: Any) -> bool:
 
 
 def _convert(value: Any, kind: Any) -> Any:
-    """`value` as that JSON type, or None."""
+    """Return `value` as that JSON type, or None if it cannot be converted."""
     match kind, value:
-        case "string", Written():
+        case "string", WrittenFloat():
             return value.text
         case "string", int():
             return json.dumps(value)
@@ -184,7 +188,7 @@ def _convert(value: Any, kind: Any) -> Any:
         case (("integer" | "number"), str()):
             digits = unicodedata.normalize("NFKC", value) if _is_full_width(value) else value
             digits = digits.strip()
-            digits = digits.replace(",", "") if _GROUPED.fullmatch(digits) else digits
+            digits = digits.replace(",", "") if _WITH_THOUSANDS_COMMAS.fullmatch(digits) else digits
             if _NUMERAL.fullmatch(digits) and abs(number := float(digits)) != float("inf"):
                 if digits.lstrip("+-").isdigit():
                     return int(digits)
@@ -202,11 +206,11 @@ def _convert(value: Any, kind: Any) -> Any:
 
 
 def _is_full_width(text: str) -> bool:
-    """NFKC would also turn 10² into 102."""
+    """Return whether NFKC is safe here. On other text it would turn 10² into 102."""
     return all(char.isascii() or "！" <= char <= "～" for char in text)
 
 
-def _differs(raw: str, values: Json) -> bool:
+def _was_repaired(raw: str, values: Json) -> bool:
     if raw.strip() in ("", "null"):
         return False
     try:
@@ -225,14 +229,14 @@ def _required(schema: Json) -> list[str]:
     return [str(name) for name in names] if isinstance(names, list) else []
 
 
-def _listed(names: list[str]) -> str:
+def _quote_names(names: list[str]) -> str:
     return ", ".join(f'"{name[:60]}"' for name in names[:20])
 
 
-def _expected(schema: Json) -> str:
+def _describe_expected(schema: Json) -> str:
     def describe(name: str, shape: Any) -> str:
         kinds = dict.fromkeys(
-            str(each.get("type", "any")) for each in _Fitter(schema).options(shape)
+            str(each.get("type", "any")) for each in _Coercer(schema).options(shape)
         )
         return f'"{name}": {" or ".join(kinds)}{"" if name in _required(schema) else " (optional)"}'
 

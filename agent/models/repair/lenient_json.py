@@ -1,4 +1,4 @@
-"""JSON as weak models write it: comments, bare keys, other quotes, full-width punctuation.
+"""Parse JSON as weak models write it: comments, bare keys, other quotes, full-width punctuation.
 
 Repair libraries guess: they close what was cut off and trim what stands in a string. A guess here
 would become an email or a file, so this reader forgives punctuation and refuses everything else.
@@ -16,12 +16,14 @@ MAX_DEPTH = 32
 MAX_VALUES = 20_000
 
 # Atomic groups, because Python before 3.11.5 mismatches possessive ones.
-_GAP = re.compile(r"(?>(?:[\s\ufeff\u200b]+|(?://|#)[^\n]*|/\*.*?(?:\*/|\Z))*)", re.DOTALL)
+_SPACE_OR_COMMENT = re.compile(
+    r"(?>(?:[\s\ufeff\u200b]+|(?://|#)[^\n]*|/\*.*?(?:\*/|\Z))*)", re.DOTALL
+)
 _OPENER = re.compile("[{｛]")
 _KEY = re.compile(r'“(\w+)"|([\w$.-]+)')  # in mismatched quotes, or in none
 _BARE = re.compile(r"""(?>(?:[^\s,，{}｛｝\[\]［］】"“”]|[ \t]++(?!//|/\*|#))+)""")
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,300})(\.[0-9]+)?([eE][+-]?[0-9]+)?")
-_WORDS = {"true": True, "false": False, "null": None, "True": True, "False": False, "None": None}
+_LITERALS = {"true": True, "false": False, "null": None, "True": True, "False": False, "None": None}
 _QUOTES = {'"': '"', "'": "'", "“": "”", "”": "”", "‘": "’", "「": "」", "＂": "＂"}
 _AFTER_STRING = re.compile(r"\s*+(?:[,，:：}｝\]］】]|//|/\*|#|\Z)")
 _ESCAPE = re.compile(r"(?:\\u[0-9a-fA-F]{4})+|\\.", re.DOTALL)
@@ -36,14 +38,14 @@ class Unfinished(Unreadable):
         super().__init__("the JSON stops before its end")
 
 
-class Written(float):
+class WrittenFloat(float):
     """A number that remembers its digits: as a version or a price, 1.10 is not 1.1."""
 
     text: str
 
 
 def parse(text: str) -> Any:
-    """The one value that `text` holds."""
+    """Return the one value that `text` holds."""
     reader = _Reader(text)
     value = reader.value(0)
     if reader.peek():
@@ -52,19 +54,19 @@ def parse(text: str) -> Any:
 
 
 def objects(text: str) -> Iterator[tuple[Json, int]]:
-    """Each outermost object and where it ends. A broken one raises: its parts are not objects."""
+    """Yield each outermost object and its end. A broken one raises, so no part of it is used."""
     reader = _Reader(text)
-    while opener := _OPENER.search(text, reader.at):
-        reader.at, reader.keyed = opener.start(), False
+    while opener := _OPENER.search(text, reader.position):
+        reader.position, reader.saw_key = opener.start(), False
         try:
-            yield reader.value(0), reader.at
+            yield reader.value(0), reader.position
         except Unreadable as error:
-            if reader.keyed or reader.values > MAX_VALUES or isinstance(error, Unfinished):
+            if reader.saw_key or reader.values > MAX_VALUES or isinstance(error, Unfinished):
                 raise  # otherwise it was a brace in prose
 
 
 def find_object(text: str) -> Json | None:
-    """The first complete object in `text`, whatever stands around it."""
+    """Return the first complete object in `text`, and ignore any text around it."""
     try:
         return next((found for found, _ in objects(text)), None)
     except Unreadable:
@@ -74,23 +76,23 @@ def find_object(text: str) -> Json | None:
 class _Reader:
     def __init__(self, text: str) -> None:
         self.text = text
-        self.at = 0
+        self.position = 0
         self.values = 0
-        self.keyed = False  # a key and its colon were read, so this was meant as JSON
+        self.saw_key = False  # a key and its colon were read, so this was meant as JSON
 
     def peek(self) -> str:
-        if gap := _GAP.match(self.text, self.at):
-            self.at = gap.end()
-        return self.text[self.at : self.at + 1]
+        if gap := _SPACE_OR_COMMENT.match(self.text, self.position):
+            self.position = gap.end()
+        return self.text[self.position : self.position + 1]
 
-    def take(self, signs: str) -> bool:
+    def take(self, chars: str) -> bool:
         if not (char := self.peek()):
             raise Unfinished
-        self.at += char in signs
-        return char in signs
+        self.position += char in chars
+        return char in chars
 
     def expected(self, what: str) -> Unreadable:
-        return Unreadable(f"expected {what} at {self.text[self.at : self.at + 20]!r}")
+        return Unreadable(f"expected {what} at {self.text[self.position : self.position + 20]!r}")
 
     def value(self, depth: int) -> Any:
         if depth > MAX_DEPTH:
@@ -113,42 +115,42 @@ class _Reader:
     def members(self, closers: str) -> Iterator[None]:
         while not self.take(closers):
             yield
-            end = self.at
-            parted = self.take(",，") or "\n" in self.text[end : self.at]
-            if not parted and self.peek() not in closers:
+            end = self.position
+            separated = self.take(",，") or "\n" in self.text[end : self.position]
+            if not separated and self.peek() not in closers:
                 raise self.expected('a comma (write a quote inside a string as \\")')
 
     def key(self) -> str:
-        if simple := _KEY.match(self.text, self.at):
-            self.at, key = simple.end(), storable(simple[2] or simple[1])
+        if simple := _KEY.match(self.text, self.position):
+            self.position, key = simple.end(), storable(simple[2] or simple[1])
         elif self.peek() in _QUOTES:
             key = self.string()
         else:
             raise self.expected("a key")
         if not self.take(":：="):
             raise self.expected("a colon")
-        self.keyed = True
+        self.saw_key = True
         return key
 
     def bare(self) -> Any:
-        if not (match := _BARE.match(self.text, self.at)):
+        if not (match := _BARE.match(self.text, self.position)):
             raise self.expected("a value")
         word = match[0].rstrip()
         if word.lstrip("+-") in ("NaN", "Infinity", "undefined", "...", "…"):
             raise self.expected("a value")
-        self.at = match.end()
+        self.position = match.end()
         if not (number := _NUMBER.fullmatch(word)):
-            return _WORDS.get(word, storable(word))
+            return _LITERALS.get(word, storable(word))
         if not number.lastindex:
             return int(word)
-        written = Written(word)
+        written = WrittenFloat(word)
         written.text = word
         if abs(written) == float("inf"):
             raise Unreadable(f"{word[:20]} is too large a number")
         return written
 
     def string(self) -> str:
-        opener, start, depth = self.text[self.at], self.at + 1, 0
+        opener, start, depth = self.text[self.position], self.position + 1, 0
         closer = _QUOTES[opener]
         for mark in re.compile(rf"\\.|[{opener}{closer}]", re.DOTALL).finditer(self.text, start):
             if mark[0] != closer:
@@ -156,7 +158,7 @@ class _Reader:
             elif depth:  # Chinese quotes nest
                 depth -= 1
             elif closer not in "'’" or _AFTER_STRING.match(self.text, mark.end()):
-                self.at = mark.end()
+                self.position = mark.end()
                 return storable(_unescape(self.text[start : mark.start()], opener + closer))
         raise Unfinished
 
@@ -164,11 +166,12 @@ class _Reader:
 def _unescape(body: str, quotes: str) -> str:
     literal = f"\"'/\\{quotes}"
     escapes = {match[0] for match in _ESCAPE.finditer(body)}
-    stray = {each for each in escapes if len(each) == 2 and each[1] not in literal + "bfnrt"}
-    if stray and any(each[1] not in quotes for each in escapes - stray):
+    unknown = {each for each in escapes if len(each) == 2 and each[1] not in literal + "bfnrt"}
+    if unknown and any(each[1] not in quotes for each in escapes - unknown):
         # In C:\Users\new the \n is no line break; in "\$5\n" it is one.
-        raise Unreadable(f"{min(stray)} is not an escape (write each backslash twice)")
+        raise Unreadable(f"{min(unknown)} is not an escape (write each backslash twice)")
     meaning = {
-        each: each[1] if each[1] in literal else json.loads(f'"{each}"') for each in escapes - stray
+        each: each[1] if each[1] in literal else json.loads(f'"{each}"')
+        for each in escapes - unknown
     }
     return _ESCAPE.sub(lambda match: meaning.get(match[0], match[0]), body)

@@ -6,7 +6,7 @@ from typing import Any
 from ...base.records import Json
 from ...config.settings import Profile
 from ..compat.dialect import Dialect
-from ..compat.failures import RequestFailure, classify_error, holds_error
+from ..compat.failures import RequestFailure, classify_error, reports_error
 from ..messages import Message
 from .json_text import as_text, encode, text_of
 from .partial_reply import PartialCall, PartialReply
@@ -15,9 +15,9 @@ from .wire_format import DocumentReader, WireFormat, data_url, provider_fields, 
 
 _OUT_OF_TOKENS = re.compile(r"length|max_(output_)?tokens|context_window")
 _FILTERED = re.compile(r"content_filter|sensitive|safety|recitation|prohibited|blocklist")
-_BROKEN = re.compile(r"error|abort|insufficient_system_resource|malformed")
+_SERVER_FAILED = re.compile(r"error|abort|insufficient_system_resource|malformed")
 # The value that Gemini documents for a call that it did not make itself.
-_STAND_IN_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+_PLACEHOLDER_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 _REASONING_KEYS = ("reasoning_content", "reasoning", "reasoning_text", "thinking")
 _OPAQUE_KEYS = ("extra_content", "thought_signature", "reasoning_opaque", "encrypted_content")
 
@@ -65,7 +65,7 @@ class ChatCompletions(WireFormat):
             return [item]
         item |= provider_fields(message.opaque, origin, dialect)
         if "needs_reasoning" in dialect.quirks and not item.get("reasoning_content"):
-            item["reasoning_content"] = " "  # some take an empty one for a missing one
+            item["reasoning_content"] = " "  # some servers treat "" as missing
         calls = [
             {
                 "id": call.id,
@@ -82,7 +82,7 @@ class ChatCompletions(WireFormat):
             item |= {"content": message.text if message.text.strip() else "", "tool_calls": calls}
             if "needs_signature" in dialect.quirks:
                 for call in calls:
-                    call.setdefault("extra_content", _STAND_IN_SIGNATURE)
+                    call.setdefault("extra_content", _PLACEHOLDER_SIGNATURE)
         return [item]
 
     def reader(self, partial: PartialReply) -> DocumentReader:
@@ -93,7 +93,7 @@ class ChatReader(DocumentReader):
     def __init__(self, partial: PartialReply) -> None:
         super().__init__(partial)
         self._reasoning: dict[str, list[str]] = {}
-        self._details: list[list[Json]] = []  # the fragments of each
+        self._details: list[list[Json]] = []  # the fragments of each reasoning_details entry
 
     def recognises(self, document: Json) -> bool:
         match document:
@@ -111,48 +111,48 @@ class ChatReader(DocumentReader):
                 self._read_choice(choice)
             case {"message": dict(message), "done": done}:  # Ollama's own format
                 self._read_message(message, whole=True)
-                self._finish(document.get("done_reason") or ("stop" if done else None))
-                partial.count(document)
-            case {"usage": dict()} if partial.size:  # counts alone come after the end
+                self._read_finish_reason(document.get("done_reason") or ("stop" if done else None))
+                partial.add_usage(document)
+            case {"usage": dict()} if partial.size:  # usage alone marks the end
                 partial.finished = True
         match document:
             case {"x_groq": dict(extension)}:
-                if holds_error(extension):
+                if reports_error(extension):
                     raise classify_error(extension, None, "server")
-                partial.count(extension.get("usage"))
-        partial.count(document.get("usage"))
+                partial.add_usage(extension.get("usage"))
+        partial.add_usage(document.get("usage"))
 
     def close(self) -> None:
         fields = self._partial.fields
         if self._details:
-            fields["reasoning_details"] = [_joined(fragments) for fragments in self._details]
+            fields["reasoning_details"] = [_join_detail(fragments) for fragments in self._details]
         for key, parts in self._reasoning.items():
             if key == "reasoning_content" or (self._partial.calls and not self._details):
                 fields[key] = "".join(parts)
 
     def _read_choice(self, choice: Json) -> None:
         partial = self._partial
-        if holds_error(choice):
+        if reports_error(choice):
             raise classify_error(choice.get("error", choice), None, "server")
         delta, message = choice.get("delta"), choice.get("message")
         if isinstance(delta, dict):
             self._read_message(delta, whole=False)
-        if isinstance(message, dict) and not (partial.size or partial.calls):  # else it is a recap
+        if isinstance(message, dict) and not (partial.size or partial.calls):  # not a repeat
             self._read_message(message, whole=True)
             partial.finished = partial.finished or not delta
         elif not delta and not message:
-            partial.write(text_of(choice.get("text")))
-        partial.count(choice.get("usage"))
-        self._finish(choice.get("finish_reason"))
+            partial.add_text(text_of(choice.get("text")))
+        partial.add_usage(choice.get("usage"))
+        self._read_finish_reason(choice.get("finish_reason"))
         if _OUT_OF_TOKENS.search(str(choice.get("native_finish_reason")).lower()):
             partial.out_of_tokens = True
 
-    def _finish(self, given: Any) -> None:
+    def _read_finish_reason(self, given: Any) -> None:
         if not given or (reason := str(given).lower()) == "null":
             return
         if _FILTERED.search(reason):
             raise RequestFailure("refused", f"finish_reason: {given}")
-        if _BROKEN.search(reason):
+        if _SERVER_FAILED.search(reason):
             raise RequestFailure("server", f"finish_reason: {given}")
         self._partial.finished = True
         self._partial.out_of_tokens |= bool(_OUT_OF_TOKENS.search(reason))
@@ -162,25 +162,25 @@ class ChatReader(DocumentReader):
         for key in ("reasoning_content", "reasoning"):
             if isinstance(message.get(key), str):
                 self._reasoning.setdefault(key, []).append(message[key])
-        details = _objects(message.get("reasoning_details"))
+        details = _as_objects(message.get("reasoning_details"))
         for detail in details:
-            if not whole and self._details and _continues(self._details[-1][-1], detail):
+            if not whole and self._details and _continues_detail(self._details[-1][-1], detail):
                 self._details[-1].append(detail)
             else:
                 self._details.append([detail])
         thoughts = [*map(message.get, _REASONING_KEYS), details]
-        partial.reason(next(filter(None, map(text_of, filter(None, thoughts))), ""))
+        partial.add_reasoning(next(filter(None, map(text_of, filter(None, thoughts))), ""))
         content = message.get("content")
         for part in content if isinstance(content, list) else [content]:
             match part:
                 case {"type": "thinking" | "reasoning"} | {"thought": True}:
-                    partial.reason(text_of(part))
+                    partial.add_reasoning(text_of(part))
                 case _ if part:
-                    partial.write(text_of(part))
+                    partial.add_text(text_of(part))
         if message.get("refusal"):
-            partial.write(text_of(message["refusal"]))
+            partial.add_text(text_of(message["refusal"]))
         partial.fields |= {key: message[key] for key in _OPAQUE_KEYS if message.get(key)}
-        entries = _objects(message.get("tool_calls"))
+        entries = _as_objects(message.get("tool_calls"))
         if not entries and isinstance(message.get("function_call"), dict):
             entries = [{"function": message["function_call"]}]
         for entry in entries:
@@ -192,50 +192,52 @@ class ChatReader(DocumentReader):
         new = PartialCall(
             str(entry.get("id") or ""), entry.get("index"), text_of(function.get("name"))
         )
-        call = (None if whole else self._continued(new, arguments)) or self._partial.open_call(new)
+        call = (None if whole else self._continued_call(new, arguments)) or self._partial.open_call(
+            new
+        )
         call.id, call.name = call.id or new.id, call.name or new.name
         call.fields |= {key: entry[key] for key in _OPAQUE_KEYS if entry.get(key)}
         self._partial.add_arguments(call, arguments)
 
-    def _continued(self, new: PartialCall, arguments: str) -> PartialCall | None:
-        """The call that this piece belongs to. Neither index nor id can be trusted alone."""
+    def _continued_call(self, new: PartialCall, arguments: str) -> PartialCall | None:
+        """Return the call that this piece continues. Neither index nor id is reliable alone."""
         calls = self._partial.calls[::-1]
-        placed = [call for call in calls if new.index in (None, call.index)]
-        same_id = [call for call in placed if new.id and call.id == new.id]
+        same_index = [call for call in calls if new.index in (None, call.index)]
+        same_id = [call for call in same_index if new.id and call.id == new.id]
         if not new.name:
             if new.id and not same_id and not arguments:
                 return None  # its name is yet to come
             elsewhere = [call for call in calls if call.id == new.id or not new.id]
-            return next(iter(same_id or placed or elsewhere), None)
-        opens = arguments.lstrip().startswith("{")
-        if not (call := next(iter(same_id or placed), None)):
+            return next(iter(same_id or same_index or elsewhere), None)
+        opens_object = arguments.lstrip().startswith("{")
+        if not (call := next(iter(same_id or same_index), None)):
             # Only a piece from the middle of the arguments can outweigh a new index.
-            twins = (call for call in calls if (call.id, call.name) == (new.id, new.name))
-            begun = (call for call in twins if call.pieces and not call.whole)
-            return next(begun, None) if arguments and not opens else None
+            same_call = (call for call in calls if (call.id, call.name) == (new.id, new.name))
+            begun = (call for call in same_call if call.pieces and not call.complete)
+            return next(begun, None) if arguments and not opens_object else None
         if new.id and call.id and not same_id:
             return None
         if not call.name:
             return call
         if new.name != call.name:
-            return None if call.whole or (not call.pieces and not same_id) else call
-        if opens and call.whole and "".join(call.pieces) not in (arguments, "{}"):
+            return None if call.complete or (not call.pieces and not same_id) else call
+        if opens_object and call.complete and "".join(call.pieces) not in (arguments, "{}"):
             return None
         return call
 
 
-def _objects(value: Any) -> list[Json]:
+def _as_objects(value: Any) -> list[Json]:
     listed = value if isinstance(value, list) else [value]
     return [each for each in listed if isinstance(each, dict)]
 
 
-def _continues(last: Json, detail: Json) -> bool:
+def _continues_detail(last: Json, detail: Json) -> bool:
     alike = all(last.get(key) == detail.get(key) for key in ("type", "index"))
     return alike and "data" not in detail and not last.get("signature")
 
 
-def _joined(fragments: list[Json]) -> Json:
-    """A streamed detail as it would have come whole: its signature is for the whole text."""
+def _join_detail(fragments: list[Json]) -> Json:
+    """Join the fragments of a reasoning detail, because its signature covers the whole text."""
     joined = fragments[0] | {
         key: value for each in fragments for key, value in each.items() if value
     }

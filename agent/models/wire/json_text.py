@@ -23,7 +23,7 @@ def as_text(arguments: object) -> str:
 
 
 def text_of(value: Any, depth: int = 0) -> str:
-    """The text in a string, a part or a list of parts."""
+    """Return the text in a string, a content part or a list of parts."""
     match value:
         case str():
             return value

@@ -1,4 +1,4 @@
-"""A reply while it arrives, whichever format it arrives in."""
+"""Collect a reply while it arrives. The readers of all wire formats write to it."""
 
 import re
 from collections.abc import Callable
@@ -26,7 +26,7 @@ _MARKUP = re.compile(
     r"|<invoke name="
     r"|\[TOOL_(CALLS|REQUEST)\]|<[|｜]\s*(tool[_▁ ]call|DSML|python_tag)|to=functions\."
 )
-_COUNTS = {
+_USAGE_FIELDS = {
     "input": ("prompt_tokens", "input_tokens", "prompt_eval_count"),
     "output": ("completion_tokens", "output_tokens", "eval_count"),
     "cached": ("cached_tokens", "prompt_cache_hit_tokens", "cache_read_input_tokens"),
@@ -66,7 +66,7 @@ class PartialCall:
     cut_off: bool = False
 
     @property
-    def whole(self) -> bool:
+    def complete(self) -> bool:
         ends = self.pieces and self.pieces[-1].rstrip().endswith("}")
         return bool(ends) and _is_object("".join(self.pieces))
 
@@ -87,28 +87,29 @@ class PartialCall:
 class PartialReply:
     def __init__(self, show: Callable[[Channel, str], None]) -> None:
         self.calls: list[PartialCall] = []
-        self.fields: Json = {}  # to be sent back
-        self.api = ""  # the format that it turned out to be in
+        self.fields: Json = {}  # provider data that the next request must send back
+        self.api = ""  # the wire format, once a document has shown it
         self.finished = False  # the model said that it had ended
         self.out_of_tokens = False
         self.size = 0
         self._show = show
         self._usage = Usage()
         self._parts: dict[Channel, list[str]] = {"text": [], "reasoning": []}
-        self._halves: dict[Channel, str] = {}
+        self._pending_surrogates: dict[Channel, str] = {}
         self._tags = ThinkTags()
-        self._reasons_apart: bool | None = None  # reasoning may come twice: the first way counts
+        # Reasoning may come both in its own field and in tags. Only the first source is used.
+        self._reasoning_in_field: bool | None = None
 
-    def write(self, text: str) -> None:
+    def add_text(self, text: str) -> None:
         for channel, part in self._tags.feed(text):
             if channel == "text":
                 self._add(channel, part)
             else:
-                self.reason(part, apart=False)
+                self.add_reasoning(part, in_field=False)
 
-    def reason(self, text: str, apart: bool = True) -> None:
-        if text and self._reasons_apart in (None, apart):
-            self._reasons_apart = apart
+    def add_reasoning(self, text: str, in_field: bool = True) -> None:
+        if text and self._reasoning_in_field in (None, in_field):
+            self._reasoning_in_field = in_field
             self._add("reasoning", text)
 
     def open_call(self, call: PartialCall) -> PartialCall:
@@ -120,14 +121,14 @@ class PartialReply:
     def add_arguments(self, call: PartialCall, piece: str) -> None:
         if piece:
             call.pieces.append(piece)
-            self._grow(len(piece))
+            self._add_size(len(piece))
 
-    def count(self, usage: Any) -> None:
-        """Counts are totals, so the last one holds."""
+    def add_usage(self, usage: Any) -> None:
+        """Record token usage. Each report is a total, so it replaces the one before."""
         if not isinstance(usage, dict):
             return
         details = [each for each in usage.values() if isinstance(each, dict)]
-        for ours, theirs in _COUNTS.items():
+        for ours, theirs in _USAGE_FIELDS.items():
             places = [usage] if ours in ("input", "output") else [usage, *details]
             counts = [place.get(name) for place in places for name in theirs]
             known = [each for each in counts if type(each) is int and 0 <= each < 2**40]
@@ -135,20 +136,22 @@ class PartialReply:
                 self._usage = replace(self._usage, **{ours: next(filter(None, known), 0)})
 
     def reply(self, tools: tuple[ToolSpec, ...], model: str) -> Reply:
-        """The finished reply. `tools` were offered natively, and `model` is who wrote it."""
+        """Return the finished reply of `model`. `tools` are those that were offered natively."""
         self._add(*self._tags.flush())
         text, reasoning = (
-            join_surrogates("".join(parts) + self._halves.get(channel, ""))
+            join_surrogates("".join(parts) + self._pending_surrogates.get(channel, ""))
             for channel, parts in self._parts.items()
         )
-        if self._reasons_apart is False:
+        if self._reasoning_in_field is False:
             reasoning = reasoning.strip()
         elif (split := split_unopened(text))[0] in ("", reasoning.strip()) or not reasoning:
             reasoning, text = reasoning or split[0], split[1]
         origin = f"{model} {self.api}"
         names = {wire_name(tool.name): tool.name for tool in tools}
         calls = tuple(
-            self._asked(call, names, origin) for call in self.calls if call.name or call.pieces
+            self._finish_call(call, names, origin)
+            for call in self.calls
+            if call.name or call.pieces
         )
         text = text if text.strip() else ""
         problem: Problem = ""
@@ -157,38 +160,38 @@ class PartialReply:
         elif not calls and tools and _is_markup(text, names):
             problem = "markup"
         cut_off = self.out_of_tokens or any(call.cut_off for call in calls)
-        opaque = _opaque(origin, self.fields)
+        opaque = _provider_data(origin, self.fields)
         return Reply(text, reasoning, calls, self._usage, cut_off, problem, opaque)
 
-    def _asked(self, call: PartialCall, names: dict[str, str], origin: str) -> RawCall:
+    def _finish_call(self, call: PartialCall, names: dict[str, str], origin: str) -> RawCall:
         raw = join_surrogates(call.arguments(self.out_of_tokens))
-        at_the_cut = self.out_of_tokens and call is self.calls[-1]
-        # "{}" at the cut may be a placeholder for arguments that never came.
-        doubtful = at_the_cut and (raw.strip() == "{}" or not _is_object(raw))
+        was_interrupted = self.out_of_tokens and call is self.calls[-1]
+        # At the token limit, "{}" may be a placeholder for arguments that never came.
+        doubtful = was_interrupted and (raw.strip() == "{}" or not _is_object(raw))
         name = join_surrogates(call.name).strip()
         name = names.get(name) or names.get(name.removeprefix("functions."), name)
         cut_off = call.cut_off or doubtful or _is_unfinished(raw)
-        return RawCall(name, raw, cut_off, _opaque(origin, call.fields))
+        return RawCall(name, raw, cut_off, _provider_data(origin, call.fields))
 
     def _add(self, channel: Channel, text: str) -> None:
         if not text:
             return
-        self._grow(len(text))
-        text = self._halves.pop(channel, "") + text
+        self._add_size(len(text))
+        text = self._pending_surrogates.pop(channel, "") + text
         if "\ud800" <= text[-1] <= "\udbff":
-            text, self._halves[channel] = text[:-1], text[-1]
+            text, self._pending_surrogates[channel] = text[:-1], text[-1]
         if text := join_surrogates(text):
             self._parts[channel].append(text)
             self._show(channel, text)
 
-    def _grow(self, characters: int) -> None:
+    def _add_size(self, characters: int) -> None:
         self.size += characters
         if self.size > MAX_CHARACTERS:
-            words = tr("The limit is {count} characters.", count=f"{MAX_CHARACTERS:,}")
-            raise RequestFailure("too_large", words)
+            detail = tr("The limit is {count} characters.", count=f"{MAX_CHARACTERS:,}")
+            raise RequestFailure("too_large", detail)
 
 
-def _opaque(origin: str, fields: Json) -> ProviderData | None:
+def _provider_data(origin: str, fields: Json) -> ProviderData | None:
     # The round trip removes lone surrogates, which the log could not store.
     return ProviderData(origin, msgspec.json.decode(encode(fields))) if fields else None
 

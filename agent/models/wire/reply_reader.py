@@ -1,11 +1,11 @@
-"""The body of a successful response, read into a reply as it arrives."""
+"""Read the body of a successful response into a reply, as it arrives."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from ...base.language import tr
 from ...base.records import Json
-from ..compat.failures import RequestFailure, classify_error, holds_error
+from ..compat.failures import RequestFailure, classify_error, reports_error
 from ..http.framing import DONE, JsonSplitter
 from ..messages import Channel, Reply, ToolSpec
 from .formats import FORMATS
@@ -15,19 +15,19 @@ MAX_BYTES = 64 * 2**20
 
 
 class ReplyReader:
-    """Goes by the shape of each document: gateways answer in the format that they please."""
+    """Picks the format by each document's shape, because a gateway may answer in another one."""
 
     def __init__(
         self,
         show: Callable[[Channel, str], None],
         reading: Callable[[float], None] = lambda _: None,
     ) -> None:
-        self.partial, self._reading = PartialReply(show), reading
-        self.ended = False  # nothing more is to come, not even counts
+        self.partial, self._on_progress = PartialReply(show), reading
+        self.ended = False  # nothing more will come, not even the usage
         self._bytes = 0
-        self._frames = JsonSplitter()
+        self._splitter = JsonSplitter()
         self._readers = {api: each.reader(self.partial) for api, each in FORMATS.items()}
-        self._stray: Any = None
+        self._unrecognised: Any = None
 
     def feed(self, chunk: bytes) -> None:
         self._bytes += len(chunk)
@@ -36,17 +36,17 @@ class ReplyReader:
                 "too_large", tr("The limit is {count} MB.", count=MAX_BYTES // 2**20)
             )
         if not self.ended:
-            self._read(self._frames.feed(chunk))
+            self._read(self._splitter.feed(chunk))
 
     def finish(self, tools: tuple[ToolSpec, ...], model: str) -> Reply:
         if not self.ended:
-            self._read(self._frames.close())
-        if not self.partial.api and self._stray is not None:
-            raise classify_error(self._stray, None, "address")
+            self._read(self._splitter.close())
+        if not self.partial.api and self._unrecognised is not None:
+            raise classify_error(self._unrecognised, None, "address")
         if not self.ended and not self.partial.finished:
-            if self._frames.streaming or self.partial.api:
+            if self._splitter.streaming or self.partial.api:
                 raise RequestFailure("dropped")
-            raise RequestFailure("server", tr("The body was empty. Is the address right?"), 200)
+            raise RequestFailure("server", tr("The response was empty. Check the address."), 200)
         for reader in self._readers.values():
             reader.close()
         return self.partial.reply(tools, model)
@@ -58,7 +58,7 @@ class ReplyReader:
                     self._read_one(each)
                 except RecursionError:
                     raise RequestFailure(
-                        "too_large", tr("Its JSON is nested too deeply.")
+                        "too_large", tr("The reply's JSON is nested too deeply.")
                     ) from None
                 if self.ended:
                     return
@@ -68,11 +68,11 @@ class ReplyReader:
             case {
                 "prompt_progress": {"total": int(total), "cache": int(old), "processed": int(done)}
             }:
-                self._reading(min(max((done - old) / max(total - old, 1), 0), 1))
+                self._on_progress(min(max((done - old) / max(total - old, 1), 0), 1))
         match document:
-            case dict() if holds_error(document):
+            case dict() if reports_error(document):
                 raise classify_error(
-                    document, None, "server" if self._frames.streaming else "refused"
+                    document, None, "server" if self._splitter.streaming else "refused"
                 )
             case {"data": {"choices": list()} as wrapped} if not isinstance(
                 document.get("choices"), list
@@ -84,14 +84,14 @@ class ReplyReader:
                 self.ended = reader.ended
             case {"code": code, "message": str()} | {"code": code, "msg": str()} if code:
                 raise classify_error(
-                    document, None, "server" if self._frames.streaming else "refused"
+                    document, None, "server" if self._splitter.streaming else "refused"
                 )
             case {"type": "ping" | "keepalive"}:
                 pass
             case _ if document is DONE:
                 self.ended = True
-            case _ if document or not self._frames.streaming:
-                self._stray = document
+            case _ if document or not self._splitter.streaming:
+                self._unrecognised = document
 
     def _format_of(self, document: Json) -> str:
         """Return the name of the format that the document belongs to, or "" if there is none."""

@@ -36,32 +36,38 @@ def tool_definition(tool: ToolSpec, dialect: Dialect) -> Json:
     function = {
         "name": wire_name(tool.name),
         "description": tool.description or tool.name,
-        "parameters": _simple(schema, schema) if "simple_schemas" in dialect.quirks else schema,
+        "parameters": _simplify_schema(schema, schema)
+        if "simple_schemas" in dialect.quirks
+        else schema,
     }
     return FORMATS[dialect.api].tool(function)
 
 
-def _simple(schema: object, root: Json, depth: int = 0) -> Json:
-    """The core of JSON Schema, which every endpoint knows. Arguments still meet the full one."""
+def _simplify_schema(schema: object, root: Json, depth: int = 0) -> Json:
+    """Reduce a schema to what every endpoint accepts. Arguments are checked by the full one."""
     if not isinstance(schema, dict) or depth > _MAX_SCHEMA_DEPTH:
         return {"type": "string"}
     simple: Json = {key: schema[key] for key in ("description", "enum") if key in schema}
     match schema:
         case {"$ref": str(reference)}:
             known = root.get("$defs") or root.get("definitions") or {}
-            return _simple(known.get(reference.rpartition("/")[2]), root, depth + 1) | simple
+            return (
+                _simplify_schema(known.get(reference.rpartition("/")[2]), root, depth + 1) | simple
+            )
         case {"type": "array"}:
             return simple | {
                 "type": "array",
-                "items": _simple(schema.get("items"), root, depth + 1),
+                "items": _simplify_schema(schema.get("items"), root, depth + 1),
             }
         case {"properties": dict(declared)}:
-            fields = {name: _simple(each, root, depth + 1) for name, each in declared.items()}
+            fields = {
+                name: _simplify_schema(each, root, depth + 1) for name, each in declared.items()
+            }
             required = [name for name in schema.get("required") or () if name in fields]
             simple |= {"type": "object", "properties": fields}
             return simple | ({"required": required} if required else {})
         case {"anyOf": [first, *_]} | {"oneOf": [first, *_]} | {"allOf": [first, *_]}:
-            return _simple(first, root, depth + 1) | simple
+            return _simplify_schema(first, root, depth + 1) | simple
         case {"type": str(kind)} | {"type": [kind, *_]}:
             return simple | {"type": kind}
     return simple | {"type": "string"}

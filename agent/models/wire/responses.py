@@ -19,7 +19,7 @@ _DELTAS: dict[str, Channel] = {
     "response.reasoning_text.delta": "reasoning",
     "response.reasoning.delta": "reasoning",
 }
-_ENDS = ("response.completed", "response.incomplete", "response.failed", "response.done")
+_FINAL_EVENTS = ("response.completed", "response.incomplete", "response.failed", "response.done")
 
 
 class Responses(WireFormat):
@@ -87,7 +87,7 @@ class ResponsesReader(DocumentReader):
     def __init__(self, partial: PartialReply) -> None:
         super().__init__(partial)
         self._calls: dict[str, PartialCall] = {}
-        self._done: set[str] = set()  # the types of the items that came with their own event
+        self._done_types: set[str] = set()  # item types that came in their own event
         self._last_part: dict[Channel, object] = {}
         self._streamed: set[Channel] = set()
 
@@ -102,16 +102,16 @@ class ResponsesReader(DocumentReader):
         match document:
             case {"type": str(kind), "delta": str(delta)} if kind in _DELTAS:
                 self._streamed.add(_DELTAS[kind])
-                self._say(_DELTAS[kind], delta, (place, document.get("summary_index")))
+                self._add_text(_DELTAS[kind], delta, (place, document.get("summary_index")))
             case {"type": "response.output_item.added", "item": {"type": "function_call"} as item}:
                 self._read_call(item, place, done=False)
             case {"type": "response.function_call_arguments.delta", "delta": str(delta)}:
                 if call := self._calls.get(place) or next(reversed(self._partial.calls), None):
                     self._partial.add_arguments(call, delta)
             case {"type": "response.output_item.done", "item": dict(item)}:
-                self._done.add(str(item.get("type")))
+                self._done_types.add(str(item.get("type")))
                 self._read_item(item, place)
-            case {"type": kind, "response": dict(response)} if kind in _ENDS:
+            case {"type": kind, "response": dict(response)} if kind in _FINAL_EVENTS:
                 self._read_response({"status": kind.removeprefix("response.")} | response)
             case {"output": list()}:
                 self._read_response(document)
@@ -124,9 +124,9 @@ class ResponsesReader(DocumentReader):
             raise RequestFailure("refused", "incomplete_details: content_filter")
         output = response.get("output")
         for place, item in enumerate(output if isinstance(output, list) else []):
-            if isinstance(item, dict) and str(item.get("type")) not in self._done:
+            if isinstance(item, dict) and str(item.get("type")) not in self._done_types:
                 self._read_item(item, str(place))
-        self._partial.count(response.get("usage"))
+        self._partial.add_usage(response.get("usage"))
         self._partial.out_of_tokens = status == "incomplete"
         self._partial.finished = self.ended = status not in ("in_progress", "queued")
 
@@ -137,18 +137,18 @@ class ResponsesReader(DocumentReader):
                 self._read_call(item, place, done=True)
             case "message":
                 if "text" not in self._streamed:
-                    self._say("text", text_of(item.get("content")), place)
+                    self._add_text("text", text_of(item.get("content")), place)
                 if item.get("phase"):
                     fields["phase"] = item["phase"]
             case "reasoning":
                 parts: Any = item.get("summary") or item.get("content")
                 if "reasoning" not in self._streamed and isinstance(parts, list):
                     for index, part in enumerate(parts):
-                        self._say("reasoning", text_of(part), (place, index))
-                # Nothing is stored there, so an id means nothing, and only the content is of use.
-                if secret := item.get("encrypted_content"):
+                        self._add_text("reasoning", text_of(part), (place, index))
+                # We send store=false, so the server cannot look up an id. Keep only the content.
+                if encrypted := item.get("encrypted_content"):
                     summary = item.get("summary") or []
-                    kept = {"type": "reasoning", "summary": summary, "encrypted_content": secret}
+                    kept = {"type": "reasoning", "summary": summary, "encrypted_content": encrypted}
                     fields.setdefault("reasoning", []).append(kept)
 
     def _read_call(self, item: Json, place: str, done: bool) -> None:
@@ -166,8 +166,8 @@ class ResponsesReader(DocumentReader):
             call.pieces.clear()
             self._partial.add_arguments(call, as_text(item["arguments"]))
 
-    def _say(self, channel: Channel, text: str, part: object) -> None:
+    def _add_text(self, channel: Channel, text: str, part: object) -> None:
         if text:
             if self._last_part.setdefault(channel, part) != part:
                 text, self._last_part[channel] = f"\n\n{text}", part
-            (self._partial.write if channel == "text" else self._partial.reason)(text)
+            (self._partial.add_text if channel == "text" else self._partial.add_reasoning)(text)

@@ -1,4 +1,4 @@
-"""Any history, made into one that a strict endpoint accepts."""
+"""Turn any history into one that a strict endpoint accepts."""
 
 import hashlib
 import re
@@ -9,17 +9,17 @@ from weakref import WeakKeyDictionary
 from ..compat.dialect import Quirk
 from ..messages import Message, ToolCall
 
-_BRIDGE = Message("assistant", "(I have the tool results.)")
-_GO_ON = Message("user", "Continue.")
+_AFTER_RESULTS = Message("assistant", "(I have the tool results.)")
+_CONTINUE = Message("user", "Continue.")
 _NO_RESULT = "No result was recorded for this call."
 _NO_IMAGE = "[An image was left out here, because the model could not take it. Tell the user.]"
 _ALLOWED_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 
-_shown: WeakKeyDictionary[Message, Message] = WeakKeyDictionary()
+_image_messages: WeakKeyDictionary[Message, Message] = WeakKeyDictionary()
 
 
 def wire_name(name: str) -> str:
-    """A tool's name in the allowed alphabet. The digest keeps `a.b`, `a/b` and `a_b` apart."""
+    """Return a tool name that providers allow. A hash keeps `a.b`, `a/b` and `a_b` distinct."""
     if _ALLOWED_NAME.fullmatch(name):
         return name
     digest = hashlib.sha256(name.encode(errors="replace")).hexdigest()[:8]
@@ -27,29 +27,29 @@ def wire_name(name: str) -> str:
 
 
 def valid_history(messages: Iterable[Message], quirks: frozenset[Quirk]) -> list[Message]:
-    """Messages that need no change come back as the same objects, so their bytes stay cached."""
+    """Return a valid history. Unchanged messages keep their identity, and so their cached bytes."""
     if not quirks.isdisjoint(("no_images", "bad_image")):
         messages = map(_without_images, messages)
     if "no_system" in quirks:
         messages = (replace(m, role="user") if m.role == "system" else m for m in messages)
     joining = not quirks.isdisjoint(("no_system", "alternate"))
     history: list[Message] = []
-    for message in _paired(messages):
+    for message in _pair_calls_with_results(messages):
         previous = history[-1].role if history else None
         if message.role == "user" and previous == "tool":
-            history.append(_BRIDGE)
+            history.append(_AFTER_RESULTS)
         elif joining and message.role == previous != "tool":
             first = history.pop()
             text = f"{first.text}\n\n{message.text}".strip()
             message = replace(message, text=text, images=first.images + message.images)
         history.append(message)
     if not history or history[-1].role not in ("user", "tool"):
-        history.append(_GO_ON)
+        history.append(_CONTINUE)
     return history
 
 
-def _paired(messages: Iterable[Message]) -> Iterator[Message]:
-    """Each call is followed by one result, and nothing is empty."""
+def _pair_calls_with_results(messages: Iterable[Message]) -> Iterator[Message]:
+    """Put exactly one result after each tool call, and drop empty messages."""
     calls: tuple[ToolCall, ...] = ()
     results: dict[str, Message] = {}
     for message in messages:
@@ -69,17 +69,17 @@ def _results(calls: tuple[ToolCall, ...], results: dict[str, Message]) -> list[M
     for call in calls:
         found.append(results.get(call.id) or Message("tool", _NO_RESULT, call=call, ok=False))
         if found[-1].images:
-            images.append(_images_of(found[-1]))
+            images.append(_image_message(found[-1]))
     return found + images
 
 
-def _images_of(result: Message) -> Message:
-    """Only a user message may hold images."""
-    if result not in _shown:
+def _image_message(result: Message) -> Message:
+    """Put a tool result's images in a user message, because no other role may hold images."""
+    if result not in _image_messages:
         name = result.call.name if result.call else ""
         text = f"These images are part of the result of {name}, not words of the user's."
-        _shown[result] = Message("user", text, result.images)
-    return _shown[result]
+        _image_messages[result] = Message("user", text, result.images)
+    return _image_messages[result]
 
 
 def _without_images(message: Message) -> Message:

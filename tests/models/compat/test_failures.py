@@ -58,7 +58,9 @@ async def fault_of(asking):
         (408, "Request Timeout", "timeout"),
     ],
 )
-async def test_the_words_decide_the_kind_and_whether_to_retry(status, words, kind, ask, endpoint):
+async def test_the_error_message_decides_the_kind_and_whether_to_retry(
+    status, words, kind, ask, endpoint
+):
     endpoint.otherwise = refuses(status, words)
     fault = await fault_of(ask())
     assert (fault.kind, fault.status) == (kind, status)
@@ -111,7 +113,7 @@ async def test_an_overflow_names_its_sizes_and_is_left_to_the_loop(words, ask, e
         "<html><style>p {}</style><h1>不行</h1></html>",
     ],
 )
-async def test_the_providers_words_are_found_in_a_body_of_any_shape(body, ask, endpoint):
+async def test_the_providers_message_is_found_in_a_body_of_any_shape(body, ask, endpoint):
     endpoint.play(Raw(body, 400, "application/octet-stream"))
     assert "\nHTTP 400: 不行\n" in (await fault_of(ask())).message
 
@@ -144,14 +146,14 @@ async def test_a_200_that_is_no_reply_names_its_cause(body, kind, words, ask, en
     assert words in fault.message
 
 
-async def test_a_failed_generation_is_retried_and_not_adapted(ask, endpoint, witness):
+async def test_a_failed_generation_is_retried_and_not_adapted(ask, endpoint, observer):
     endpoint.otherwise = refuses(
         400, "tool x is not allowed: no max_tokens", code="tool_use_failed"
     )
     assert "tool x is not allowed" in (await fault_of(ask(max_reply_tokens=9))).message
     assert len(endpoint.bodies) == 3
     assert len(set(endpoint.bodies)) == 1
-    (_, first, _), (_, second, _), (_, last, _) = witness.failures
+    (_, first, _), (_, second, _), (_, last, _) = observer.failures
     assert 0 < first < second
     assert last is None
 
@@ -164,7 +166,7 @@ async def test_a_message_is_in_the_persons_language_and_holds_no_key(ask, endpoi
 
 
 @pytest.mark.parametrize("form", ["seconds", "milliseconds", "date"])
-async def test_retry_after_is_honoured_and_the_wait_can_be_stopped(form, ask, endpoint, witness):
+async def test_retry_after_is_honoured_and_the_wait_can_be_stopped(form, ask, endpoint, observer):
     headers = {
         "seconds": {"Retry-After": "60"},
         "milliseconds": {"retry-after-ms": "60000", "Retry-After": "1"},
@@ -172,11 +174,11 @@ async def test_retry_after_is_honoured_and_the_wait_can_be_stopped(form, ask, en
     }
     endpoint.play(Raw("Slow down", 429, headers=headers[form]))
     asking = asyncio.create_task(ask())
-    while not witness.failures:
+    while not observer.failures:
         await asyncio.sleep(0.005)
     asking.cancel()
     await asyncio.wait([asking])
-    assert 50 < witness.failures[0][1] < 61
+    assert 50 < observer.failures[0][1] < 61
     assert (asking.cancelled(), len(endpoint.bodies)) == (True, 1)
 
 
@@ -198,14 +200,14 @@ def stall():
     over.set()
 
 
-async def test_silence_times_out_and_is_retried(ask, endpoint, witness, stall):
+async def test_silence_times_out_and_is_retried(ask, endpoint, observer, stall):
     endpoint.otherwise = lambda _: Raw(stall(event({"content": "So"})))
     assert (await fault_of(ask(timeout_seconds=0.1))).kind == "timeout"
-    assert len(witness.requests) == 3
+    assert len(observer.requests) == 3
 
 
 async def test_a_built_in_model_may_be_slow_to_begin_but_not_to_go_on(
-    ask, endpoint, witness, stall
+    ask, endpoint, observer, stall
 ):
     def slow():
         time.sleep(0.2)
@@ -213,8 +215,8 @@ async def test_a_built_in_model_may_be_slow_to_begin_but_not_to_go_on(
 
     endpoint.play(Raw(slow()))
     await ask(builtin="small", timeout_seconds=0.1)
-    assert witness.bodies[0] == event({"content": "So"})
-    assert witness.failures[0][0].kind == "timeout"
+    assert observer.bodies[0] == event({"content": "So"})
+    assert observer.failures[0][0].kind == "timeout"
 
 
 async def test_a_reply_is_not_held_up_by_a_connection_that_stays_open(ask, endpoint, stall):
@@ -222,20 +224,20 @@ async def test_a_reply_is_not_held_up_by_a_connection_that_stays_open(ask, endpo
     assert (await ask(timeout_seconds=600)).text == "Whole."
 
 
-async def test_a_connection_that_is_cut_is_retried(ask, endpoint, witness):
+async def test_a_connection_that_is_cut_is_retried(ask, endpoint, observer):
     def cut():
         yield event({"content": "So"})
         raise ConnectionResetError
 
     endpoint.play(Raw(cut()))
     assert (await ask()).text == "Done."
-    assert witness.failures[0][0].kind == "dropped"
+    assert observer.failures[0][0].kind == "dropped"
 
 
-async def test_a_watchers_own_error_is_not_taken_for_the_networks(ask, witness):
+async def test_an_observers_error_is_not_reported_as_a_network_error(ask, observer):
     def full(chunk):
         raise OSError("disk full")
 
-    witness.received = full
+    observer.received = full
     with pytest.raises(OSError, match="disk full"):
         await ask()

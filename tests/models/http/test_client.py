@@ -79,13 +79,13 @@ async def test_the_address_keeps_its_query_and_gains_no_v1(ask, endpoint):
     assert endpoint.paths == ["/openai/chat/completions?api-version=1"]
 
 
-async def test_an_endpoint_that_is_down_is_named(ask, witness, closed_port):
+async def test_an_endpoint_that_is_down_is_named(ask, observer, closed_port):
     with pytest.raises(ModelError, match=f"connect to http://127.0.0.1:{closed_port}/v1"):
         await ask(url=f"http://127.0.0.1:{closed_port}/v1")
-    assert len(witness.requests) == 3
+    assert len(observer.requests) == 3
 
 
-async def test_loopback_goes_past_any_proxy(ask, monkeypatch, closed_port):
+async def test_loopback_bypasses_any_proxy(ask, monkeypatch, closed_port):
     for name in ("http_proxy", "all_proxy"):
         monkeypatch.setenv(name, f"socks://127.0.0.1:{closed_port}")
     monkeypatch.setenv("no_proxy", "")

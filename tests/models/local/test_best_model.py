@@ -51,7 +51,7 @@ async def test_a_model_that_the_disk_cannot_hold_is_passed_over(tiny_hub, gigaby
     assert tiny_hub.fetched() == [taken]
 
 
-async def test_a_disk_too_full_for_any_names_the_least_space_that_would_do(tiny_hub, site):
+async def test_a_disk_too_full_for_any_names_the_smallest_space_needed(tiny_hub, site):
     tiny_hub.free = 10**9
     with pytest.raises(StepglassError, match=r"smollm3-3b needs 1\.9 GB"):
         await get()
@@ -63,14 +63,14 @@ async def test_the_best_model_needs_no_hub_once_it_is_here(tiny_hub, site):
     assert await get() == "qwen3-4b" and site.requests == []
 
 
-async def test_a_model_that_is_here_gives_way_only_to_a_better_one(tiny_hub):
+async def test_a_downloaded_model_is_replaced_only_by_a_better_one(tiny_hub):
     already_downloaded("smollm2-1.7b")
     assert await get() == "smollm2-1.7b"
     tiny_hub.serve(READY)
     assert await get() == "smollm3-3b"
 
 
-async def test_with_no_connection_only_a_model_that_is_here_will_do(tiny_hub, site):
+async def test_with_no_connection_only_a_downloaded_model_is_chosen(tiny_hub, site):
     site.close()
     with pytest.raises(DownloadRefused, match=r"No model.*connection failed.*mirror"):
         await get()

@@ -86,7 +86,7 @@ async def test_a_model_is_downloaded_once_with_progress(hub):
     assert [model.name for model in catalogue() if model.downloaded] == ["qwen3-4b"]
 
 
-async def test_a_cancelled_download_goes_on_from_where_it_stopped(hub):
+async def test_a_cancelled_download_resumes_where_it_stopped(hub):
     hub.mishap = "stall"
     task = asyncio.create_task(get(progress=lambda now: now.done and task.cancel()))
     with pytest.raises(asyncio.CancelledError):
@@ -125,7 +125,7 @@ async def test_a_damaged_file_is_discarded_and_the_next_try_works(hub):
     assert (await get()).read_bytes() == MODEL
 
 
-async def test_a_mirror_cannot_vouch_for_weights_whose_hash_we_know(hub):
+async def test_a_mirrors_hash_does_not_override_the_known_hash(hub):
     with pytest.raises(DownloadRefused, match=r"model\.safetensors arrived damaged"):
         await get("minilm")
 

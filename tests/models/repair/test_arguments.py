@@ -90,7 +90,7 @@ def test_a_value_is_converted_only_where_there_is_no_doubt(key, written, value):
     ],
     ids=lambda raw: raw[:40],
 )
-def test_what_is_in_doubt_goes_back_with_what_was_expected(raw):
+def test_ambiguous_arguments_are_refused_with_the_expected_form(raw):
     read = read_arguments(raw, SCHEMA)
     assert read.values is None
     assert '"city": string, "days": integer or null (optional)' in read.problem
@@ -137,7 +137,7 @@ def test_repair_never_alters_a_value(values, wrapping, separators):
 
 
 @given(OBJECTS, st.booleans())
-def test_no_start_of_an_object_is_ever_completed(values, escaped):
+def test_a_truncated_object_is_never_completed(values, escaped):
     whole = json.dumps(values, ensure_ascii=escaped)
     for end in range(1, len(whole)):
         assert read_arguments(whole[:end], SCHEMA).values is None

@@ -98,11 +98,11 @@ async def test_content_decides_whether_a_call_was_cut_off(raw, finish, cut_off, 
         event({"reasoning_content": "Hm."}) + text("<think>Hm.</think>Yes."),
     ],
 )
-async def test_reasoning_streams_once_on_its_own_channel(body, ask, endpoint, witness):
+async def test_reasoning_streams_once_on_its_own_channel(body, ask, endpoint, observer):
     endpoint.play(Raw(body + END))
     reply = await ask()
     assert (reply.reasoning, reply.text) == ("Hm.", "Yes.")
-    assert witness.shown == {"reasoning": "Hm.", "text": "Yes."}
+    assert observer.shown == {"reasoning": "Hm.", "text": "Yes."}
 
 
 async def test_reasoning_without_its_opening_tag_is_not_the_answer(ask, endpoint):
@@ -174,12 +174,12 @@ BODIES = {
 
 @pytest.mark.parametrize("api", ["chat", "responses"])
 @pytest.mark.parametrize("case", BODIES)
-async def test_the_body_decides_how_it_is_read(case, api, ask, endpoint, witness):
+async def test_the_body_decides_how_it_is_read(case, api, ask, endpoint, observer):
     endpoint.play(Raw(BODIES[case], content_type="text/html"))
-    assert (await ask(api=api)).text == witness.shown["text"] == "你好"
+    assert (await ask(api=api)).text == observer.shown["text"] == "你好"
 
 
-async def test_the_last_usage_counts_wherever_it_stands(ask, endpoint):
+async def test_the_last_usage_report_is_used_wherever_it_appears(ask, endpoint):
     last = {"prompt_tokens": 9, "completion_tokens": 5, "prompt_cache_hit_tokens": 4}
     last["completion_tokens_details"] = {"reasoning_tokens": 2}
     nulls = data({"choices": [], "usage": {"prompt_tokens": None}})
@@ -188,9 +188,9 @@ async def test_the_last_usage_counts_wherever_it_stands(ask, endpoint):
     assert (await ask()).usage == Usage(9, 5, 4, 2)
 
 
-async def test_halves_of_a_character_are_joined_or_replaced(ask, endpoint, witness):
+async def test_halves_of_a_character_are_joined_or_replaced(ask, endpoint, observer):
     endpoint.play(Raw(text("a\ud83d", "\ude00", "b\udc00") + END))
-    assert (await ask()).text == witness.shown["text"] == "a😀b\ufffd"
+    assert (await ask()).text == observer.shown["text"] == "a😀b\ufffd"
 
 
 async def test_an_empty_reply_is_a_problem_that_keeps_its_usage(ask, endpoint):
@@ -209,10 +209,10 @@ async def test_an_empty_reply_is_a_problem_that_keeps_its_usage(ask, endpoint):
         responses.says("The answer is").body.rpartition(b"event: response.completed")[0],
     ],
 )
-async def test_a_reply_that_breaks_off_is_asked_for_again(body, ask, endpoint, witness):
+async def test_a_reply_that_breaks_off_is_asked_for_again(body, ask, endpoint, observer):
     endpoint.play(Raw(body), "Whole.")
     assert (await ask()).text == "Whole."
-    assert [fault.kind for fault, _, _ in witness.failures] == ["dropped"]
+    assert [fault.kind for fault, _, _ in observer.failures] == ["dropped"]
 
 
 @pytest.mark.parametrize(
@@ -253,6 +253,6 @@ def test_a_document_of_any_shape_gives_a_storable_reply_or_a_failure(body, rando
                 reader.feed(data(spoil(json.loads(line[5:]))))
         reply = reader.finish((), "model")
     except RequestFailure as failure:
-        assert failure.words.encode() or failure.kind in ("dropped", "address", "server")
+        assert failure.detail.encode() or failure.kind in ("dropped", "address", "server")
     else:
         assert strict_json.decode(strict_json.encode(reply), type=type(reply)) == reply

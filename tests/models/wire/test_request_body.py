@@ -16,8 +16,8 @@ from stepglass.models.messages import Message, ModelError, ProviderData, ToolCal
 from stepglass.models.wire import request_body
 from support import endpoint as chat
 from support import responses
-from support.asking import WEATHER, prompt
 from support.endpoint import DONE, Raw, event, refuses, says
+from support.model_requests import WEATHER, prompt
 
 CALL = ToolCall("abcdefgh1", "get_weather", {"city": "Oslo"})
 HI = Message("user", "Hi")
@@ -40,10 +40,12 @@ def refusing(text, message, status=400):
     return lambda request: refuses(status, message) if text in json.dumps(request) else "Fine."
 
 
-async def test_the_slices_are_the_bytes_sent_and_a_longer_history_only_adds(ask, endpoint, witness):
+async def test_the_slices_are_the_bytes_sent_and_a_longer_history_only_adds(
+    ask, endpoint, observer
+):
     await ask(prompt(HI))
     await ask(prompt(*STEP))
-    short, long = (request.slices for request in witness.requests)
+    short, long = (request.slices for request in observer.requests)
     assert endpoint.bodies == [b"".join(short), b"".join(long)]
     assert (long[:3], len(long)) == (short[:3], 6)
     assert long[2] is short[2]
@@ -167,23 +169,23 @@ async def test_a_model_that_refuses_its_own_reasoning_stops_getting_it(ask, endp
     ],
 )
 async def test_what_is_refused_is_adapted_shown_and_remembered(
-    text, message, status, ask, endpoint, witness, home
+    text, message, status, ask, endpoint, observer, home
 ):
     schema = {"properties": {"a": {"$ref": "#/$defs/A"}}, "$defs": {"A": {"type": "integer"}}}
     asked = prompt(Message("user", "Hi", (PICTURE,)), tools=(WEATHER, ToolSpec("f", "", schema)))
     settings = {"max_reply_tokens": 9000, "reasoning_effort": "low", "tool_choice": "get_weather"}
     endpoint.otherwise = refusing(text, message, status)
     assert (await ask(asked, **settings)).text == "Fine."
-    [(fault, retry_in, change)] = witness.failures
+    [(fault, retry_in, change)] = observer.failures
     assert (fault.kind, retry_in) == ("parameter", 0)
     assert message in fault.message
 
     restarted, profile = EndpointPool(home), Profile(url=endpoint.url, model="scripted", **settings)
     assert restarted.learned(profile) == [change]
     assert restarted.learned(Profile(url=endpoint.url, model="other")) == []
-    await restarted.model(profile, "").ask(asked, witness)
+    await restarted.model(profile, "").ask(asked, observer)
     await restarted.close()
-    assert len(witness.failures) == 1
+    assert len(observer.failures) == 1
     restarted.forget(profile)
     assert EndpointPool(home).learned(profile) == []
 
@@ -205,16 +207,16 @@ async def test_nothing_is_learned_by_accident(script, ask, endpoint, endpoints):
     assert endpoints.learned(Profile(url=endpoint.url, model="scripted")) == []
 
 
-async def test_a_broken_file_of_lessons_costs_one_refusal(home, endpoint, witness):
+async def test_a_broken_endpoints_file_costs_one_refusal(home, endpoint, observer):
     (home.root / "endpoints.json").write_bytes(b"\xff{")
     endpoint.otherwise = refusing("temperature", "temperature is not supported")
     endpoints = EndpointPool(home)
-    reply = await endpoints.model(Profile(url=endpoint.url), "").ask(prompt(), witness)
+    reply = await endpoints.model(Profile(url=endpoint.url), "").ask(prompt(), observer)
     await endpoints.close()
-    assert (reply.text, len(witness.failures)) == ("Fine.", 1)
+    assert (reply.text, len(observer.failures)) == ("Fine.", 1)
 
 
-async def test_adaptations_do_not_use_up_the_tries(ask, endpoint):
+async def test_adaptations_do_not_count_as_retries(ask, endpoint):
     busy, names = refuses(503, "Busy"), ("temperature", "stream_options")
     endpoint.play(busy, *(refuses(400, f"Unknown parameter: {name}") for name in names), busy)
     assert (await ask()).text == "Done."
@@ -230,13 +232,13 @@ async def test_a_refusal_moves_a_model_to_the_responses_format(ask, endpoint):
 
 
 async def test_a_gateway_without_the_responses_format_gets_the_json_protocol(
-    ask, endpoint, witness
+    ask, endpoint, observer
 ):
     action = '{"action": "get_weather", "action_input": {"city": "Oslo"}}'
     endpoint.play(refuses(400, USE_RESPONSES), Raw("Not Found", 404), action)
     assert [call.name for call in (await ask()).calls] == ["get_weather"]
-    assert (witness.requests[-1].api, witness.requests[-1].protocol) == ("chat", "json")
-    assert witness.shown["text"] == ""
+    assert (observer.requests[-1].api, observer.requests[-1].protocol) == ("chat", "json")
+    assert observer.shown["text"] == ""
 
 
 async def test_a_format_and_protocol_that_the_person_set_are_kept(ask, endpoint):

@@ -1,4 +1,4 @@
-"""Ask a model directly, with no loop, and keep all that its watcher is told."""
+"""Ask a model directly, with no loop, and record all that its observer is told."""
 
 from stepglass.models.messages import Message, Prompt, ToolSpec
 
@@ -14,7 +14,7 @@ def prompt(*messages, tools=(WEATHER,), **options):
     return Prompt((SYSTEM, *(messages or [Message("user", "Hi")])), tools, **options)
 
 
-class Witness:
+class RecordingObserver:
     def __init__(self):
         self.requests, self.bodies, self.failures = [], [], []
         self.shown = {"text": "", "reasoning": ""}
@@ -26,6 +26,9 @@ class Witness:
 
     def received(self, chunk):
         self.bodies[-1] += chunk
+
+    def reading(self, done):
+        pass
 
     def streamed(self, channel, text):
         self.shown[channel] += text
