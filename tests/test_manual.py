@@ -1,13 +1,16 @@
-"""The manual's examples, run as a reader would run them: from the installed wheel."""
+"""The manual: its examples run from the installed wheel, and its links and paths exist."""
 
 import json
 import os
 import re
 import shutil
 import subprocess
+import textwrap
 
 import pytest
 
+from stepglass import resources
+from stepglass.models.presets import presets
 from support.chats import notes
 from support.commands import run_json, start
 from support.endpoint import calls
@@ -16,6 +19,10 @@ from support.wheel import installed  # noqa: F401
 
 MANUAL = (REPOSITORY / "docs" / "extending.md").read_text(encoding="utf-8")
 EXAMPLES = dict(re.findall(r"```\w+\n# (\S+)\n(.*?)```", MANUAL, re.DOTALL))
+TOUR = (REPOSITORY / "docs" / "tour.md").read_text(encoding="utf-8")
+PAGES = sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")])
+FOLDERS = ("agent", "ui", "resources", "tests", "docs", "examples", "scripts", "benchmarks", ".ci")
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
 @pytest.fixture
@@ -71,3 +78,63 @@ def test_the_http_example_is_answered(wheel, endpoint, monkeypatch):
             assert json.loads(output("sh", "ask.sh"))["answer"] == "42"
         finally:
             server.terminate()
+
+
+def prose(page):
+    return re.sub(r"```.*?```", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
+
+
+def tour_block(language):
+    return textwrap.dedent(re.search(rf"```{language}\n(.*?) *```", TOUR, re.DOTALL)[1])
+
+
+@each_page
+def test_every_link_leads_to_the_file_and_heading_that_it_names(page):
+    for label, link in re.findall(r"\[([^]]*)\]\((?!https?:)([^)\s]+)\)", prose(page)):
+        path, _, anchor = link.partition("#")
+        target = (page.parent / path).resolve() if path else page
+        assert target.exists(), link
+        assert not anchor or anchor in anchors(target), link
+        if named := re.fullmatch(r"`([\w/]+\.(py|toml))`", label):
+            assert target.as_posix().endswith(f"/{named[1]}"), label
+
+
+@each_page
+def test_every_path_that_is_named_exists(page):
+    folders = "|".join(map(re.escape, FOLDERS))
+    paths = re.findall(rf"(?<![\w/.-])(?:{folders})/[\w./-]*", page.read_text(encoding="utf-8"))
+    assert [path for path in paths if not (REPOSITORY / path.rstrip(".")).exists()] == []
+    sources = [path for folder in FOLDERS for path in (REPOSITORY / folder).rglob("*.py")]
+    sources += REPOSITORY.glob("*.py")
+    for name in re.findall(r"`([\w/]+\.py)`", prose(page)):
+        assert any(path.as_posix().endswith(f"/{name}") for path in sources), name
+
+
+def test_the_tours_tree_is_real_and_names_every_part():
+    parents, listed = [], set()
+    for indent, name in re.findall(r"^( *)(\S+)", tour_block("text"), re.MULTILINE):
+        parents[len(indent) // 2 :] = [name]
+        listed.add(REPOSITORY.joinpath(*parents))
+    assert [path for path in listed if not path.exists()] == []
+    for folder in ("agent", "ui"):
+        assert {path.parent for path in (REPOSITORY / folder).glob("*/__init__.py")} <= listed
+
+
+async def test_the_tours_built_in_tool_works(context):
+    module = {"__package__": "stepglass.tools.builtin"}
+    exec(tour_block("python"), module)
+    outcome = await module["days_between"].run(
+        {"start": "2026-01-01", "end": "2026-03-01"}, context
+    )
+    assert outcome.text == "59"
+
+
+def test_the_tours_provider_is_offered(monkeypatch):
+    text = resources.read("presets/providers.toml") + tour_block("toml")
+    monkeypatch.setattr(resources, "read", lambda name: text)
+    assert (presets()[-1].label, presets()[-1].url) == ("Acme", "https://api.acme.example/v1")
