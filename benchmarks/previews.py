@@ -33,7 +33,7 @@ def measure() -> list[rig.Line]:
 
 async def _preview(desktop, body: str) -> float:
     from stepglass.ui.approval.dialog import ApprovalDialog
-    from stepglass.ui.approval.texts import LongText
+    from stepglass.ui.approval.text_views import LongText
 
     dialog = ApprovalDialog(desktop.window)
 
@@ -65,7 +65,7 @@ async def _actions(desktop) -> float:
         engine.store.append(chat.id, chat.history.length, events)
     await asyncio.sleep(3)  # for the search index
     return await _longest_stall(
-        lambda: window.turn_to("actions"), lambda: len(window.pages["actions"].shown) == ACTIONS
+        lambda: window.show_page("actions"), lambda: len(window.pages["actions"].shown) == ACTIONS
     )
 
 

@@ -105,13 +105,13 @@ def slowly(reply):
     return Raw(chunks())
 
 
-def shrink(path):
+def reduce_colours(path):
     with Image.open(path) as image:
         fewer = image.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1)
     fewer.save(path, optimize=True)
 
 
-class Stage:
+class Scenes:
     def __init__(self, desktop, endpoint, words, folder):
         self.window, self.controller = desktop.window, desktop.controller
         self.endpoint, self.words, self.folder = endpoint, words, folder
@@ -124,12 +124,12 @@ class Stage:
             with QPainter(picture) as painter:
                 painter.drawPixmap(corner, dialog.grab())
         picture.save(str(self.folder / name))
-        shrink(self.folder / name)
+        reduce_colours(self.folder / name)
 
-    async def reach(self, status, by):
+    async def run_until(self, status, action):
         ended = asyncio.Event()
         self.controller.run_ended.connect(ended.set)
-        by()
+        action()
         await asyncio.wait_for(ended.wait(), 30)
         await asyncio.sleep(0.3)
         history = self.controller.chat.history
@@ -142,7 +142,7 @@ class Stage:
             self.window.inspector.controls.step.click()
         composer = self.window.chat.composer
         composer.focusProxy().setPlainText(text)
-        await self.reach(status, composer.send)
+        await self.run_until(status, composer.send)
 
     def plan_a_run(self):
         words = self.words
@@ -152,23 +152,23 @@ class Stage:
 
     async def approval(self, name):
         question, answer = self.words["earlier"]
-        sum_up = says("", ("calculate", {"expression": "(87+15)*4"}))
-        await self.ask(question, "answered", sum_up, says(answer))
+        calculation = says("", ("calculate", {"expression": "(87+15)*4"}))
+        await self.ask(question, "answered", calculation, says(answer))
         await self.ask(self.words["ask"], "approval", *self.plan_a_run())
-        await self.picture(name, await until(lambda: self.window.reviews.dialog))
+        await self.picture(name, await until(lambda: self.window.approvals.dialog))
 
     async def debugging(self):
         panel, controller = self.window.inspector, self.controller
         await self.ask(self.words["ask"], "paused", *self.plan_a_run(), step=True)
-        await self.reach("paused", panel.controls.step.click)
-        await self.reach("paused", panel.controls.step.click)
+        await self.run_until("paused", panel.controls.step.click)
+        await self.run_until("paused", panel.controls.step.click)
         await self.picture("stepping.png")
-        await self.reach("approval", panel.controls.go.click)
+        await self.run_until("approval", panel.controls.go.click)
         self.endpoint.play(slowly(says("I have sent the invitation to lin@example.com.")))
         mail = controller.chat.history.waiting[0]
-        await self.reach("answered", lambda: controller.spawn(controller.chat.reject(mail.id)))
+        await self.run_until("answered", lambda: controller.spawn(controller.chat.reject(mail.id)))
         await self.picture("diagnosis.png")
-        await asyncio.to_thread(page, as_html(controller.chat), self.folder / "page.png")
+        await asyncio.to_thread(screenshot_page, as_html(controller.chat), self.folder / "page.png")
 
         weather = controller.chat.history.steps[0].calls[1]
         controller.selected.emit(1, weather.id)
@@ -179,12 +179,12 @@ class Stage:
         await self.picture("fork.png", fork, alone=True)
         self.endpoint.play(slowly(says("No: expect a thunderstorm. I have not invited anyone.")))
         run = next(b for b in fork.findChildren(QPushButton) if b.property("role") == "primary")
-        await self.reach("answered", run.click)
+        await self.run_until("answered", run.click)
         panel.compare.click()
         await self.picture("compare.png", panel.findChild(CompareDialog), alone=True)
 
 
-def page(html, picture):
+def screenshot_page(html, picture):
     if not (browser := shutil.which("chromium")):
         print(f"There is no chromium on the path, so {picture.name} was not made.")
         return
@@ -197,7 +197,7 @@ def page(html, picture):
         file.write_text(html, encoding="utf-8")
         places = [f"--user-data-dir={folder}/data", f"--screenshot={picture}", file.as_uri()]
         subprocess.run([browser, *flags.split(), *places], check=True, capture_output=True)
-    shrink(picture)
+    reduce_colours(picture)
 
 
 async def main(app, folder):
@@ -215,10 +215,10 @@ async def main(app, folder):
             try:
                 desktop.window.setGeometry(0, 0, 1440, 860)
                 await until(lambda window=desktop.window: window.inspector)
-                stage = Stage(desktop, endpoint, WORDS[language], folder)
-                await stage.approval(name)
+                scenes = Scenes(desktop, endpoint, WORDS[language], folder)
+                await scenes.approval(name)
                 if language == "en":
-                    await stage.debugging()
+                    await scenes.debugging()
             finally:
                 await desktop.close()
                 await engine.close()

@@ -8,7 +8,7 @@ from statistics import fmean
 from ..base.errors import Busy, NotFound, UsageError
 from ..base.language import tr
 from ..chats.engine import Engine
-from ..inspection.formatting import duration, mark
+from ..inspection.formatting import format_duration, status_mark
 from .cases import Case
 from .judge import Failure, judge
 
@@ -118,7 +118,7 @@ def passes(results: Sequence[Result]) -> int:
 
 def rate(results: Sequence[Result]) -> str:
     """The pass rate as text, such as `✕ 2/3`."""
-    sign = mark("ok" if passes(results) == len(results) else "failed").sign
+    sign = status_mark("ok" if passes(results) == len(results) else "failed").sign
     return f"{sign} {passes(results)}/{len(results)}"
 
 
@@ -127,5 +127,5 @@ def means(results: Sequence[Result]) -> tuple[str, str, str]:
     return (
         f"{round(fmean(each.steps for each in results), 1):g}",
         f"{fmean(each.tokens for each in results):,.0f}",
-        duration(fmean(each.seconds for each in results)),
+        format_duration(fmean(each.seconds for each in results)),
     )

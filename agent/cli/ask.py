@@ -14,7 +14,7 @@ from ..base.threads import in_thread
 from ..chats.attachments import attach_file
 from ..chats.chat import LiveChat
 from ..chats.engine import Engine
-from ..inspection.formatting import duration, mark
+from ..inspection.formatting import format_duration, status_mark
 from ..log import events as e
 from ..log.journal import Delta, Update, Waiting
 from .terminal import call_line, keep_stdout_for_json, print_json, say, show_progress, warn
@@ -97,7 +97,7 @@ def _print_update(chat: LiveChat, streamed: set[int], update: Update) -> None:
                 streamed.remove(update.step)
                 say()
             if update.retry_in is not None:
-                again = tr("Trying again in {wait}.", wait=duration(update.retry_in))
+                again = tr("Trying again in {wait}.", wait=format_duration(update.retry_in))
                 warn(update.change or f"{update.fault.message} {again}")
         case e.ToolFinished(call=call):
             warn(call_line(chat.call(call)))
@@ -118,4 +118,4 @@ def print_status(chat: LiveChat) -> None:
         warn(f"  stepglass resume {chat.id} --reject {call.id}")
     if history.status not in ("answered", "approval", "running"):
         warn(f"  stepglass resume {chat.id}")
-    warn(tr("Chat {chat}: {status}", chat=chat.id, status=mark(history.status).word))
+    warn(tr("Chat {chat}: {status}", chat=chat.id, status=status_mark(history.status).word))

@@ -8,7 +8,7 @@ from ..base.errors import NotFound
 from ..base.language import tr
 from ..chats.chat import LiveChat
 from ..chats.engine import Engine
-from ..inspection.formatting import mark
+from ..inspection.formatting import status_mark
 from ..log.entries import Step, UserTurn
 from ..log.forks import no_such_step
 from .ask import print_status
@@ -28,7 +28,7 @@ async def show(engine: Engine, arguments: Namespace) -> int:
             say(" ".join(["\n>", entry.text, *(f"[{each.name}]" for each in entry.attachments)]))
             continue
         indent = "    " if entry.parent else ""
-        say(f"{indent}{mark(entry.status).sign} {entry.number}. {entry.text}".rstrip())
+        say(f"{indent}{status_mark(entry.status).sign} {entry.number}. {entry.text}".rstrip())
         for call in entry.calls:
             say(f"{indent}    {call_line(call)}")
         for found in diagnose(history, entry):

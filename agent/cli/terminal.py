@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 
 from ..base.text import one_line, reveal_invisible
-from ..inspection.formatting import mark
+from ..inspection.formatting import status_mark
 from ..log.entries import Call
 from ..tools.functions import as_text
 
@@ -56,6 +56,6 @@ def keep_stdout_for_json(wanted: bool) -> Iterator[None]:
 
 
 def call_line(call: Call) -> str:
-    status, arguments = mark(call.status), one_line(as_text(call.effective_arguments), 80)
+    status, arguments = status_mark(call.status), one_line(as_text(call.effective_arguments), 80)
     outcome = one_line(call.result, 200) or status.word
     return f"{status.sign} {call.name} {arguments} → {outcome}  [{call.id}]"

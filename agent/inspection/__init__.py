@@ -6,43 +6,51 @@ from ..base.exports import lazy_exports
 
 # The window imports these names from here. Add a new one to both lists.
 if TYPE_CHECKING:
-    from .compare import first_difference, side_by_side, step_at, where_they_part
+    from .compare import differing_excerpts, first_difference, side_by_side, step_at
     from .curl import as_curl
     from .diagnosis import Diagnosis, diagnose
     from .export import as_html, as_markdown
-    from .formatting import Mark, duration, mark
+    from .formatting import StatusMark, format_duration, status_mark
     from .lookback import fork_point
-    from .request_view import PARTS, Item, Part, RequestView, changes, forgotten, view_request
+    from .request_view import (
+        REQUEST_PARTS,
+        RequestItem,
+        RequestPart,
+        RequestView,
+        describe_changes,
+        omitted_lines,
+        view_request,
+    )
     from .rows import Row
     from .sections import Section, format_arguments, reply_sections, sections_of
-    from .spans import Axis, Kind
-    from .stored_bodies import SentMessage, readable, structure
+    from .spans import SpanKind, TimeAxis
+    from .stored_bodies import SentMessage, parse_body, readable_text
     from .timeline import Timeline, overview
-    from .totals import amount, request_size
+    from .totals import format_tokens, request_size
 else:
     __getattr__ = lazy_exports(
         __name__,
         {
-            ".compare": ["first_difference", "side_by_side", "step_at", "where_they_part"],
+            ".compare": ["differing_excerpts", "first_difference", "side_by_side", "step_at"],
             ".curl": ["as_curl"],
             ".diagnosis": ["Diagnosis", "diagnose"],
             ".export": ["as_html", "as_markdown"],
-            ".formatting": ["Mark", "duration", "mark"],
+            ".formatting": ["StatusMark", "format_duration", "status_mark"],
             ".lookback": ["fork_point"],
             ".request_view": [
-                "PARTS",
-                "Item",
-                "Part",
+                "REQUEST_PARTS",
+                "RequestItem",
+                "RequestPart",
                 "RequestView",
-                "changes",
-                "forgotten",
+                "describe_changes",
+                "omitted_lines",
                 "view_request",
             ],
             ".rows": ["Row"],
             ".sections": ["Section", "format_arguments", "reply_sections", "sections_of"],
-            ".spans": ["Axis", "Kind"],
-            ".stored_bodies": ["SentMessage", "readable", "structure"],
+            ".spans": ["SpanKind", "TimeAxis"],
+            ".stored_bodies": ["SentMessage", "parse_body", "readable_text"],
             ".timeline": ["Timeline", "overview"],
-            ".totals": ["amount", "request_size"],
+            ".totals": ["format_tokens", "request_size"],
         },
     )

@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 from .. import resources
 
-READ = 4000  # characters at each end of an answer: a report of an action is not in its middle
+SCANNED_CHARS = (
+    4000  # characters at each end of an answer: a report of an action is not in its middle
+)
 
 # Code, quoted lines and words in quotation marks are not the model's own voice.
 _QUOTED = re.compile(r'```.*?(?:```|\Z)|^ *>[^\n]*|"[^"\n]{,200}"|“[^”\n]{,200}”', re.S | re.M)
@@ -21,20 +23,20 @@ class Claim(NamedTuple):
     sentence: str
 
 
-def has(phrase: str, text: str) -> bool:
-    return _patterns()[phrase].search(text[:READ].replace("’", "'")) is not None
+def has_phrase(phrase: str, text: str) -> bool:
+    return _patterns()[phrase].search(text[:SCANNED_CHARS].replace("’", "'")) is not None
 
 
-def claims(answer: str) -> Iterator[Claim]:
-    if len(answer) > 2 * READ:
-        answer = f"{answer[:READ]}\n{answer[-READ:]}"
+def find_claims(answer: str) -> Iterator[Claim]:
+    if len(answer) > 2 * SCANNED_CHARS:
+        answer = f"{answer[:SCANNED_CHARS]}\n{answer[-SCANNED_CHARS:]}"
     for sentence in _SENTENCE.findall(_QUOTED.sub(" ", answer).replace("*", "")):
         for clause in _CLAUSE.split(sentence):
-            if has("condition", clause):
+            if has_phrase("condition", clause):
                 break  # all that follows hangs on it
-            if not has("hedge", clause):
+            if not has_phrase("hedge", clause):
                 for action in ("mail", "note", "file", "other"):
-                    if has(f"did_{action}", clause.strip()):
+                    if has_phrase(f"did_{action}", clause.strip()):
                         yield Claim(action, sentence.strip())
                         break
 

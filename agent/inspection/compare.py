@@ -5,11 +5,11 @@ from itertools import zip_longest
 from ..base.language import tr
 from ..log.entries import Step
 from ..log.history import History
-from .formatting import mark
+from .formatting import status_mark
 from .lookback import messages_before
 from .sections import Section, format_arguments
 
-SHOWN = 2000  # characters of a long text
+MAX_EXCERPT_CHARS = 2000  # characters of a long text
 
 
 def first_difference(left: History, right: History) -> int | None:
@@ -34,34 +34,41 @@ def outline(history: History, step: Step | None) -> dict[tuple[int, ...], Sectio
     """What a step was asked, said and did, keyed by its place."""
     if step is None:
         return {}
-    said = "\n\n".join(each.text for each in messages_before(history, step))
+    message = "\n\n".join(each.text for each in messages_before(history, step))
     failed = step.failure if step.status == "failed" else None
     sections: dict[tuple[int, ...], Section] = {
-        (0,): Section(tr("Your message"), said),
+        (0,): Section(tr("Your message"), message),
         (1,): Section(tr("Model"), step.request.model if step.request else ""),
         (2,): Section(tr("Text"), step.text),
         (3,): Section(tr("Error"), failed.fault.message if failed else ""),
     }
     for at, call in enumerate(step.calls):
-        asked = f"{call.name} {format_arguments(call.effective_arguments, None)}"
+        call_text = f"{call.name} {format_arguments(call.effective_arguments, None)}"
         title = tr("Result, as you wrote it") if call.supplied else tr("Result")
         if call.status != "ok":
-            title += f" ({mark(call.status).word})"
-        sections[4, at, 0] = Section(tr("Call"), asked, code=True)
+            title += f" ({status_mark(call.status).word})"
+        sections[4, at, 0] = Section(tr("Call"), call_text, code=True)
         sections[4, at, 1] = Section(title, call.result or "—", code=True)
     return {key: section for key, section in sections.items() if section.text}
 
 
-def where_they_part(left: str, right: str) -> tuple[str, str]:
+def differing_excerpts(left: str, right: str) -> tuple[str, str]:
     """Both texts or, of long ones, the stretch in which they begin to differ."""
     start = 0
     if left != right:
-        while left[start : start + SHOWN // 2] == right[start : start + SHOWN // 2]:
-            start += SHOWN // 2
-    if max(len(left), len(right)) <= SHOWN:
+        while (
+            left[start : start + MAX_EXCERPT_CHARS // 2]
+            == right[start : start + MAX_EXCERPT_CHARS // 2]
+        ):
+            start += MAX_EXCERPT_CHARS // 2
+    if max(len(left), len(right)) <= MAX_EXCERPT_CHARS:
         start = 0
 
     def excerpt(text: str) -> str:
-        return "…" * bool(start) + text[start : start + SHOWN] + "…" * (len(text) > start + SHOWN)
+        return (
+            "…" * bool(start)
+            + text[start : start + MAX_EXCERPT_CHARS]
+            + "…" * (len(text) > start + MAX_EXCERPT_CHARS)
+        )
 
     return excerpt(left), excerpt(right)

@@ -11,13 +11,13 @@ from ..log import events as e
 from ..log.entries import Call, Step
 from ..log.history import History
 from . import lookback
-from .claims import Claim, claims, has
+from .claims import Claim, find_claims, has_phrase
 from .totals import request_size, tokens_in
 
-REPEAT_CALLS = 20  # how far back we look for the same call
+REPEAT_LOOKBACK_CALLS = 20  # how far back we look for the same call
 GROWTH_STEPS = 3
-FAST_GROWTH = 12_000  # tokens over those steps, or a quarter of the budget if that is less
-SMALLEST_CUT = 4096  # Ollama's default context: nothing shorter gets cut
+FAST_GROWTH_TOKENS = 12_000  # tokens over those steps, or a quarter of the budget if that is less
+MIN_TRUNCATED_TOKENS = 4096  # Ollama's default context: nothing shorter gets cut
 
 
 @dataclass(frozen=True)
@@ -29,22 +29,35 @@ class Diagnosis:
     call: str = ""  # the call that it is about, if it is about one
 
 
-Found = Iterator[Diagnosis]
+Diagnoses = Iterator[Diagnosis]
 
 
 def diagnose(history: History, step: Step) -> list[Diagnosis]:
     """It looks back a bounded way, so it takes no longer in a long chat."""
-    rules = (_time_outs, _cut_prompt, _growth, _unreadable_reply, _tools_unused, _false_claim)
+    rules = (
+        _model_timeouts,
+        _truncated_prompt,
+        _fast_growth,
+        _unreadable_reply,
+        _tools_unused,
+        _false_claim,
+    )
     found = [each for rule in rules for each in rule(history, step)]
-    before = list(islice(lookback.turn_before(history, step), REPEAT_CALLS))
-    recent = deque((call for each in reversed(before) for call in each.calls), REPEAT_CALLS)
+    before = list(islice(lookback.turn_before(history, step), REPEAT_LOOKBACK_CALLS))
+    recent = deque(
+        (call for each in reversed(before) for call in each.calls), REPEAT_LOOKBACK_CALLS
+    )
     for call in step.calls:
-        found += [*_failure(call), *_repeat(call, recent), *_flood(step, call)]
+        found += [
+            *_failed_call(call),
+            *_repeated_call(call, recent),
+            *_oversized_result(step, call),
+        ]
         recent.append(call)
     return found
 
 
-def _failure(call: Call) -> Found:
+def _failed_call(call: Call) -> Diagnoses:
     reading, tool, error = call.reading, one_line(call.name, 60), one_line(call.result, 240)
     if reading and reading.dropped:
         names = one_line(", ".join(reading.dropped), 120)
@@ -71,7 +84,7 @@ def _failure(call: Call) -> Found:
             tr("Allow more tokens in a reply if it was cut off, or fork with a stronger model."),
             call.id,
         )
-    elif call.status == "error" and has("timed_out", error):
+    elif call.status == "error" and has_phrase("timed_out", error):
         yield Diagnosis(
             "timeout",
             tr("A tool timed out"),
@@ -89,7 +102,7 @@ def _failure(call: Call) -> Found:
         )
 
 
-def _repeat(call: Call, recent: deque[Call]) -> Found:
+def _repeated_call(call: Call, recent: deque[Call]) -> Diagnoses:
     """Asking again is no fault if the answer has changed."""
     if call.arguments is None:
         return
@@ -110,7 +123,7 @@ def _repeat(call: Call, recent: deque[Call]) -> Found:
             return
 
 
-def _flood(step: Step, call: Call) -> Found:
+def _oversized_result(step: Step, call: Call) -> Diagnoses:
     if step.request and (size := tokens_in(call.result)) > step.request.sizing.budget / 4:
         yield Diagnosis(
             "flood",
@@ -126,7 +139,7 @@ def _flood(step: Step, call: Call) -> Found:
         )
 
 
-def _time_outs(history: History, step: Step) -> Found:
+def _model_timeouts(history: History, step: Step) -> Diagnoses:
     ends = (attempt.ended for attempt in step.attempts)
     if count := sum(isinstance(end, e.ModelFailed) and end.fault.kind == "timeout" for end in ends):
         yield Diagnosis(
@@ -142,9 +155,9 @@ def _time_outs(history: History, step: Step) -> Found:
         )
 
 
-def _cut_prompt(history: History, step: Step) -> Found:
+def _truncated_prompt(history: History, step: Step) -> Diagnoses:
     request, counted = step.request, step.usage.input
-    if not request or not counted or request.sizing.estimate <= SMALLEST_CUT:
+    if not request or not counted or request.sizing.estimate <= MIN_TRUNCATED_TOKENS:
         return
     sent, stalled = request.sizing.estimate, False
     before = lookback.previous_reply(history, step)
@@ -168,13 +181,17 @@ def _cut_prompt(history: History, step: Step) -> Found:
         )
 
 
-def _growth(history: History, step: Step) -> Found:
+def _fast_growth(history: History, step: Step) -> Diagnoses:
     if not step.request or step.purpose != "reply":
         return
-    alike = (each for each in lookback.turn_before(history, step) if lookback.is_alike(each, step))
+    alike = (
+        each
+        for each in lookback.turn_before(history, step)
+        if lookback.same_conversation(each, step)
+    )
     steps = [step, *islice(alike, GROWTH_STEPS)]
     sizes = [request_size(each)[0] for each in reversed(steps)]
-    fast = min(step.request.sizing.budget / 4, FAST_GROWTH)
+    fast = min(step.request.sizing.budget / 4, FAST_GROWTH_TOKENS)
     gains = sorted(later - earlier for earlier, later in pairwise(sizes))
     # One large result is a flood and no trend, so most of the steps must have added their share.
     if len(gains) == GROWTH_STEPS and sum(gains) > fast and gains[1] > fast / 6:
@@ -192,7 +209,7 @@ def _growth(history: History, step: Step) -> Found:
         )
 
 
-def _unreadable_reply(history: History, step: Step) -> Found:
+def _unreadable_reply(history: History, step: Step) -> Diagnoses:
     if step.reply.problem == "unreadable":
         yield Diagnosis(
             "unreadable_arguments",
@@ -202,7 +219,7 @@ def _unreadable_reply(history: History, step: Step) -> Found:
         )
 
 
-def _tools_unused(history: History, step: Step) -> Found:
+def _tools_unused(history: History, step: Step) -> Diagnoses:
     """Most chats need no tool, so it takes a sign that this one did."""
     first_call = next(iter(history.calls.values()), None)
     if not step.request or not step.request.tools:
@@ -210,8 +227,8 @@ def _tools_unused(history: History, step: Step) -> Found:
     if first_call and first_call.step <= step.number:
         return
     goal = lookback.goal_of(history, step)
-    needed = has("helpless", step.text) or bool(goal and has("live", goal.text))
-    asks_back = step.text.rstrip().endswith(("?", "？")) and not has("helpless", step.text)
+    needed = has_phrase("helpless", step.text) or bool(goal and has_phrase("live", goal.text))
+    asks_back = step.text.rstrip().endswith(("?", "？")) and not has_phrase("helpless", step.text)
     if step.reply.problem == "markup" or (step.is_answer and needed and not asks_back):
         native = step.request.protocol == "native"
         yield Diagnosis(
@@ -227,42 +244,42 @@ def _tools_unused(history: History, step: Step) -> Found:
         )
 
 
-def _false_claim(history: History, step: Step) -> Found:
+def _false_claim(history: History, step: Step) -> Diagnoses:
     if not step.is_answer or step.purpose != "reply":
         return
-    for claim in claims(step.text):
-        if truth := _against(history, step, claim):
-            said = tr("It says “{claim}”", claim=one_line(claim.sentence, 160))
+    for claim in find_claims(step.text):
+        if contradiction := _contradiction(history, step, claim):
+            quote = tr("It says “{claim}”", claim=one_line(claim.sentence, 160))
             yield Diagnosis(
                 "false_claim",
                 tr("The answer claims an action that did not happen"),
-                f"{said} {truth}",
+                f"{quote} {contradiction}",
                 tr("Do not rely on it. Ask again, or fork with a stronger model."),
             )
             return
 
 
-def _against(history: History, step: Step, claim: Claim) -> str:
+def _contradiction(history: History, step: Step, claim: Claim) -> str:
     """What the log says against a claim; "" if it bears the claim out."""
     goal, steps = lookback.goal_of(history, step), lookback.steps_before(history, step)
     does = f"does_{claim.action}"
     turn = [call for each in steps if not goal or each.seq > goal.seq for call in each.calls]
-    tried = [call for call in turn if (call.plan or call.supplied) and has(does, call.name)]
-    if any(_bears_out(call, claim) for call in tried):
+    tried = [call for call in turn if (call.plan or call.supplied) and has_phrase(does, call.name)]
+    if any(_supports_claim(call, claim) for call in tried):
         return ""
     if tried:
-        return _what_came(tried[0])
-    if claim.action == "other" or any(call.effect and not _ours(call) for call in turn):
+        return _explain_outcome(tried[0])
+    if claim.action == "other" or any(call.effect and not _is_known_write(call) for call in turn):
         return ""  # we cannot know all that somebody else's tool does
-    if has("earlier", claim.sentence) or (goal and has("earlier", goal.text)):
-        past = (call for each in steps for call in each.calls if has(does, call.name))
+    if has_phrase("earlier", claim.sentence) or (goal and has_phrase("earlier", goal.text)):
+        past = (call for each in steps for call in each.calls if has_phrase(does, call.name))
         elsewhere = history.inherited and history.inherited.later_effects
-        if elsewhere or any(_bears_out(call, claim) for call in past):
+        if elsewhere or any(_supports_claim(call, claim) for call in past):
             return ""
     return tr("But no tool did that.")
 
 
-def _ours(call: Call) -> bool:
+def _is_known_write(call: Call) -> bool:
     return call.name in ("send_email", "save_note", "write_file")
 
 
@@ -270,12 +287,12 @@ def _is_draft(call: Call) -> bool:
     return call.name == "send_email" and bool(call.outcome and call.outcome.file)
 
 
-def _bears_out(call: Call, claim: Claim) -> bool:
+def _supports_claim(call: Call, claim: Claim) -> bool:
     happened = call.settled.happened if call.settled else call.effect and call.status == "ok"
     return happened and not (claim.action == "mail" and _is_draft(call))
 
 
-def _what_came(call: Call) -> str:
+def _explain_outcome(call: Call) -> str:
     if call.status == "rejected":
         return tr("But you rejected {tool}.", tool=call.name)
     if _is_draft(call):

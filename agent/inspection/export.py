@@ -18,19 +18,19 @@ from .diagnosis import diagnose
 from .lookback import unanswered
 from .rows import Row, rows_of
 from .sections import Section, sections_of
-from .spans import Axis
+from .spans import TimeAxis
 from .timeline import overview
 
 
 def as_markdown(chat: LiveChat) -> str:
     history = chat.history
-    blocks = [f"# {_inline(history.title)}", _inline(overview(history))]
-    for row, sections in _parts(history):
+    blocks = [f"# {_escape_markdown(history.title)}", _escape_markdown(overview(history))]
+    for row, sections in _rows_with_sections(history):
         if not isinstance(row.item, UserTurn):
             facts = " · ".join(filter(None, [row.title, row.mark.word]))
-            blocks.append(f"{'#' * (2 + row.depth)} {_inline(facts)}")
+            blocks.append(f"{'#' * (2 + row.depth)} {_escape_markdown(facts)}")
         blocks += map(_fenced, sections)
-    blocks += map(_fenced, _ending(history))
+    blocks += map(_fenced, _closing_sections(history))
     return "\n\n".join(blocks) + "\n"
 
 
@@ -38,11 +38,11 @@ def as_html(chat: LiveChat) -> str:
     """One page with no script. Its policy lets a browser load nothing and apply only our style."""
     history, now = chat.history, time.time()
     turns: list[list[tuple[Row, list[Section]]]] = [[]]
-    for part in _parts(history):
+    for part in _rows_with_sections(history):
         if isinstance(part[0].item, UserTurn):
             turns.append([])
         turns[-1].append(part)
-    body = [line for turn in turns for line in _turn(turn, now)]
+    body = [line for turn in turns for line in _turn_html(turn, now)]
     style = resources.read("export/page.css")
     return Template(resources.read("export/page.html")).substitute(
         language=current_language(),
@@ -50,43 +50,43 @@ def as_html(chat: LiveChat) -> str:
         overview=escape(overview(history)),
         style=style,
         style_hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
-        body="\n".join([*body, *map(_block, _ending(history))]),
+        body="\n".join([*body, *map(_section_html, _closing_sections(history))]),
     )
 
 
-def _parts(history: History) -> Iterator[tuple[Row, list[Section]]]:
+def _rows_with_sections(history: History) -> Iterator[tuple[Row, list[Section]]]:
     for row in rows_of(history, history.steps):
         found = diagnose(history, row.step) if row.item is row.step else []
         notes = [Section(f"⚠ {each.title}", f"{each.cause}\n{each.remedy}") for each in found]
         yield row, [*notes, *sections_of(row)]
 
 
-def _ending(history: History) -> list[Section]:
+def _closing_sections(history: History) -> list[Section]:
     """What no step holds: messages that got none, and why the run ended."""
-    sections = [Section(tr("Your message"), said.text) for said in unanswered(history)]
+    sections = [Section(tr("Your message"), message.text) for message in unanswered(history)]
     return sections + ([Section(tr("Error"), history.error)] if history.error else [])
 
 
 # Markdown
 
 
-def _inline(text: str) -> str:
+def _escape_markdown(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>#&~|!$:@]", r"\\\g<0>", one_line(text, 300))
 
 
 def _fenced(section: Section) -> str:
     longest = max(map(len, re.findall("`+", section.text)), default=0)
     fence = "`" * max(longest + 1, 3)
-    return f"**{_inline(section.title)}**\n\n{fence}text\n{section.text}\n{fence}"
+    return f"**{_escape_markdown(section.title)}**\n\n{fence}text\n{section.text}\n{fence}"
 
 
 # HTML
 
 
-def _turn(parts: list[tuple[Row, list[Section]]], now: float) -> Iterator[str]:
-    axis = Axis(span for row, _ in parts for span in row.spans(now))
+def _turn_html(parts: list[tuple[Row, list[Section]]], now: float) -> Iterator[str]:
+    axis = TimeAxis(span for row, _ in parts for span in row.spans(now))
     for row, sections in parts:
-        blocks = "".join(map(_block, sections))
+        blocks = "".join(map(_section_html, sections))
         if isinstance(row.item, UserTurn):
             yield f'<div class="said">{blocks}</div>'
             continue
@@ -98,20 +98,20 @@ def _turn(parts: list[tuple[Row, list[Section]]], now: float) -> Iterator[str]:
             f'<span class="{sign.tone}" title="{escape(sign.word)}">{sign.sign}</span>'
             f'<{name} class="depth{row.depth}">{escape(row.title)}'
             f"{' ✎' * row.edited}{' ⚠' * warned}</{name}>"
-            f'<svg aria-hidden="true">{"".join(_bars(row, axis, now))}</svg>'
+            f'<svg aria-hidden="true">{"".join(_bars_svg(row, axis, now))}</svg>'
             f"<small>{escape(row.time(now))}</small><small>{escape(row.tokens)}</small>"
             f"</summary>{blocks}</details>"
         )
 
 
-def _bars(row: Row, axis: Axis, now: float) -> Iterator[str]:
+def _bars_svg(row: Row, axis: TimeAxis, now: float) -> Iterator[str]:
     for span in row.spans(now):
         start, end = axis.place(span)
         place = f'x="{start * 0.99:.2%}" width="{max((end - start) * 0.99, 0.01):.2%}"'
         yield f'<rect class="{span.kind}" {place} height="100%" rx="2"/>'
 
 
-def _block(section: Section) -> str:
+def _section_html(section: Section) -> str:
     kind = "code" if section.code else "text"
     # A browser drops one line break after <pre>, so the text keeps its own.
     return f'<h2>{escape(section.title)}</h2><pre class="{kind}">\n{escape(section.text)}</pre>'

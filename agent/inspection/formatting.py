@@ -9,7 +9,7 @@ Tone = Literal["good", "warn", "bad", "muted", "accent"]
 
 
 @dataclass(frozen=True)
-class Mark:
+class StatusMark:
     """A status is told by its sign and its word, never by colour alone."""
 
     sign: str
@@ -17,34 +17,34 @@ class Mark:
     tone: Tone
 
 
-def mark(status: str) -> Mark:
+def status_mark(status: str) -> StatusMark:
     """For the status of a chat, a step or a call."""
     match status:
         case "ok" | "answered":
-            return Mark("✓", tr("done"), "good")
+            return StatusMark("✓", tr("done"), "good")
         case "waiting" | "approval":
-            return Mark("●", tr("waiting"), "warn")
+            return StatusMark("●", tr("waiting"), "warn")
         case "running":
-            return Mark("…", tr("running"), "accent")
+            return StatusMark("…", tr("running"), "accent")
         case "error" | "failed":
-            return Mark("✕", tr("failed"), "bad")
+            return StatusMark("✕", tr("failed"), "bad")
         case "unknown":
-            return Mark("?", tr("may have happened"), "warn")
+            return StatusMark("?", tr("may have happened"), "warn")
         case "rejected":
-            return Mark("⊘", tr("rejected"), "muted")
+            return StatusMark("⊘", tr("rejected"), "muted")
         case "queued":
-            return Mark("○", tr("queued"), "muted")
+            return StatusMark("○", tr("queued"), "muted")
         case "paused":
-            return Mark("‖", tr("paused"), "accent")
+            return StatusMark("‖", tr("paused"), "accent")
         case "limit":
-            return Mark("!", tr("at a limit"), "warn")
+            return StatusMark("!", tr("at a limit"), "warn")
         case "interrupted":
-            return Mark("!", tr("interrupted"), "warn")
+            return StatusMark("!", tr("interrupted"), "warn")
         case "skipped":
-            return Mark("–", tr("skipped"), "muted")
+            return StatusMark("–", tr("skipped"), "muted")
         case "cancelled":
-            return Mark("–", tr("cancelled"), "muted")
-    return Mark("■", tr("stopped"), "muted")
+            return StatusMark("–", tr("cancelled"), "muted")
+    return StatusMark("■", tr("stopped"), "muted")
 
 
 def stage_name(stage: str) -> str:
@@ -54,7 +54,7 @@ def stage_name(stage: str) -> str:
     )
 
 
-def duration(seconds: float) -> str:
+def format_duration(seconds: float) -> str:
     if seconds < 0.1:
         return tr("{count} ms", count=max(round(seconds * 1000), 1))
     if seconds < 120:

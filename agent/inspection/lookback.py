@@ -12,11 +12,11 @@ from ..log.history import History
 LOOKBACK_STEPS = 200  # how many steps or entries we look back
 
 
-def entries_before(history: History, step: Step, reach: int = LOOKBACK_STEPS) -> Iterator[Entry]:
+def entries_before(history: History, step: Step, limit: int = LOOKBACK_STEPS) -> Iterator[Entry]:
     """What came before a step in its own branch, the nearest first."""
     entries = history.branches[step.parent].entries
     end = bisect_left(entries, step.seq, key=attrgetter("seq"))
-    return (entries[at] for at in range(end - 1, max(end - reach, 0) - 1, -1))
+    return (entries[at] for at in range(end - 1, max(end - limit, 0) - 1, -1))
 
 
 def steps_before(history: History, step: Step) -> list[Step]:
@@ -33,16 +33,16 @@ def turn_before(history: History, step: Step) -> Iterator[Step]:
 def previous_reply(history: History, step: Step) -> Step | None:
     """The step whose request this one's continues."""
     earlier = (each for each in entries_before(history, step) if isinstance(each, Step))
-    return next((each for each in earlier if each.attempts and is_alike(each, step)), None)
+    return next((each for each in earlier if each.attempts and same_conversation(each, step)), None)
 
 
-def is_alike(one: Step, other: Step) -> bool:
+def same_conversation(one: Step, other: Step) -> bool:
     """The guided protocol holds two conversations, whose requests cannot be compared."""
     return (one.stage in ("plan", "fill")) == (other.stage in ("plan", "fill"))
 
 
-def goal_of(history: History, step: Step, reach: int = LOOKBACK_STEPS) -> UserTurn | None:
-    earlier = entries_before(history, step, reach)
+def goal_of(history: History, step: Step, limit: int = LOOKBACK_STEPS) -> UserTurn | None:
+    earlier = entries_before(history, step, limit)
     return next((each for each in earlier if isinstance(each, UserTurn)), None)
 
 

@@ -20,17 +20,17 @@ from .lookback import goal_of, previous_reply
 from .stored_bodies import SentMessage, read_request
 from .totals import request_size, tokens_in
 
-Part = Literal["instructions", "tools", "chat", "results"]
-PARTS: tuple[Part, ...] = ("instructions", "tools", "chat", "results")
+RequestPart = Literal["instructions", "tools", "chat", "results"]
+REQUEST_PARTS: tuple[RequestPart, ...] = ("instructions", "tools", "chat", "results")
 
 _TOOL_ACTION = re.compile(r'^\{"action": "(?!finish")', re.MULTILINE)
 _PAGED = re.compile(r'read_result\(call_id="\w+", offset=\d+\)')
 
 
 @dataclass(frozen=True)
-class Item:
+class RequestItem:
     message: SentMessage
-    part: Part
+    part: RequestPart
     tokens: int
     new: bool  # since the step before
     cut: bool  # it holds only the start of a longer text
@@ -41,8 +41,8 @@ class Item:
 class RequestView:
     """The tokens of its parts are estimates, scaled to add up to `total`."""
 
-    items: list[Item]
-    shares: dict[Part, int]
+    items: list[RequestItem]
+    shares: dict[RequestPart, int]
     total: int
     estimated: bool
     budget: int
@@ -61,17 +61,19 @@ def view_request(
     if attempt is not step.attempts[-1]:
         total, estimated = round(request.sizing.estimate * request.sizing.scale), True
     scale = total / max(sum(message.tokens for message in messages), 1)
-    parts = _parts(messages, _examples_end(messages, request), acting=request.protocol == "json")
-    items, shares = [], dict.fromkeys(PARTS, 0)
+    parts = _parts(
+        messages, _examples_end(messages, request), json_actions=request.protocol == "json"
+    )
+    items, shares = [], dict.fromkeys(REQUEST_PARTS, 0)
     for message, part in zip(messages, parts, strict=True):
         tokens, new = round(message.tokens * scale), bool(before) and old[message] < 1
         old[message] -= 1
         cut = part in ("chat", "results") and bool(_PAGED.search(message.text))
-        summary = step.purpose == "reply" and part == "chat" and _stands_in(message, step)
-        items.append(Item(message, part, tokens, new, cut, summary))
+        summary = step.purpose == "reply" and part == "chat" and _is_summary(message, step)
+        items.append(RequestItem(message, part, tokens, new, cut, summary))
         shares[part] += tokens
     if request.protocol == "json" and messages:  # there the tools are part of the system message
-        rules = messages[0].text.partition(_protocol()[0])[2]
+        rules = messages[0].text.partition(_protocol_markers()[0])[2]
         moved = min(round(tokens_in(rules) * scale), shares["instructions"])
         shares["instructions"] -= moved
         shares["tools"] += moved
@@ -79,7 +81,7 @@ def view_request(
     return RequestView(items, shares, total, estimated, budget, since, list(old.elements()))
 
 
-def forgotten(history: History, step: Step) -> list[str]:
+def omitted_lines(history: History, step: Step) -> list[str]:
     """A line for each message and step that this request left out."""
     entries = history.branches[step.parent].entries
     goal, lines = goal_of(history, step, history.length), []
@@ -92,11 +94,11 @@ def forgotten(history: History, step: Step) -> list[str]:
     return lines
 
 
-def changes(seen: RequestView, step: Step) -> str:
+def describe_changes(view: RequestView, step: Step) -> str:
     """One or two sentences on what is new, and on what was trimmed."""
     trimmed, words = step.compaction, []
-    if seen.since:
-        words.append(tr("+ marks what is new since step {step}.", step=seen.since))
+    if view.since:
+        words.append(tr("+ marks what is new since step {step}.", step=view.since))
     if step.purpose == "reply" and trimmed.summary:
         words.append(
             tr("Your corrected summary stands in for the earlier chat.")
@@ -105,7 +107,7 @@ def changes(seen: RequestView, step: Step) -> str:
         )
     if step.purpose == "reply" and trimmed.dropped:
         words.append(tr("Some steps were dropped with no summary."))
-    if any(item.cut for item in seen.items):
+    if any(item.cut for item in view.items):
         words.append(tr("✂ marks a text of which it saw only the start."))
     elif not trimmed.start:
         words.append(tr("Nothing was trimmed."))
@@ -124,22 +126,27 @@ def _examples_end(messages: list[SentMessage], request: ModelRequested) -> int:
         return max(
             (at for at, each in enumerate(messages) if each.text.startswith(start)), default=0
         )
-    acting = request.protocol == "json"
+    json_actions = request.protocol == "json"
     return next(
-        (at for at, each in enumerate(messages) if acting and _protocol()[1] in each.text), 0
+        (
+            at
+            for at, each in enumerate(messages)
+            if json_actions and _protocol_markers()[1] in each.text
+        ),
+        0,
     )
 
 
-def _parts(messages: list[SentMessage], examples: int, acting: bool) -> list[Part]:
+def _parts(messages: list[SentMessage], examples: int, json_actions: bool) -> list[RequestPart]:
     """Where a model has no native calls, examples and results travel as ordinary turns."""
-    parts: list[Part] = []
+    parts: list[RequestPart] = []
     for at, message in enumerate(messages):
         if message.role == "tools":
             parts.append("tools")
         elif message.role in ("system", "developer") or at < examples:
             parts.append("instructions")
         elif message.role == "tool" or (
-            acting and at > examples and _TOOL_ACTION.search(messages[at - 1].text)
+            json_actions and at > examples and _TOOL_ACTION.search(messages[at - 1].text)
         ):
             parts.append("results")
         else:
@@ -147,13 +154,13 @@ def _parts(messages: list[SentMessage], examples: int, acting: bool) -> list[Par
     return parts
 
 
-def _stands_in(message: SentMessage, step: Step) -> bool:
+def _is_summary(message: SentMessage, step: Step) -> bool:
     marks = notice("summary", summary=""), notice("forgotten")
     return bool(step.compaction.start) and any(mark in message.text for mark in marks)
 
 
 @cache
-def _protocol() -> tuple[str, str]:
+def _protocol_markers() -> tuple[str, str]:
     """How the action protocol's rules begin, and how its examples end."""
     wording = tomllib.loads(resources.read("prompts/actions.toml"))
     return wording["rules"].strip()[:24], wording["examples_end"]

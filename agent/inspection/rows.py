@@ -8,10 +8,10 @@ from ..base.text import one_line, reveal_invisible
 from ..log import events as e
 from ..log.entries import Attempt, Call, Step, UserTurn
 from ..log.history import History
-from .formatting import Mark, duration, mark, stage_name
+from .formatting import StatusMark, format_duration, stage_name, status_mark
 from .lookback import messages_before
 from .spans import Span, attempt_spans, call_spans, step_spans
-from .totals import request_size, short_amount, tokens_in
+from .totals import format_tokens_short, request_size, tokens_in
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -47,15 +47,15 @@ class Row:
         return f"{self.step.number} {name}"
 
     @property
-    def mark(self) -> Mark:
+    def mark(self) -> StatusMark:
         match self.item:
             case UserTurn():
-                return Mark("›", tr("Message"), "muted")
+                return StatusMark("›", tr("Message"), "muted")
             case Attempt(ended=e.ModelFailed(retry_in=wait)) if wait is not None:
-                return Mark("↻", tr("failed"), "warn")
+                return StatusMark("↻", tr("failed"), "warn")
             case Call(status=status) | Step(status=status):
-                return mark(status)
-        return mark("failed")
+                return status_mark(status)
+        return status_mark("failed")
 
     @property
     def edited(self) -> bool:
@@ -68,9 +68,9 @@ class Row:
     def tokens(self) -> str:
         """The size of a step's request, or of a call's result."""
         if self.item is self.step and self.step.attempts:
-            return short_amount(*request_size(self.step))
+            return format_tokens_short(*request_size(self.step))
         result = self.call.result if self.call else ""
-        return short_amount(tokens_in(result), True) if result else ""
+        return format_tokens_short(tokens_in(result), True) if result else ""
 
     def spans(self, now: float) -> list[Span]:
         match self.item:
@@ -88,9 +88,9 @@ class Row:
         if call and call.status not in ("ok", "error", "running"):
             return self.mark.word
         spans = [span for span in self.spans(now) if span.kind != "approval"]
-        return duration(spans[-1].end - spans[0].start) if spans else ""
+        return format_duration(spans[-1].end - spans[0].start) if spans else ""
 
-    def holds(self, words: str) -> bool:
+    def contains(self, words: str) -> bool:
         """Whether its text has these lower-case words in it."""
         texts = [self.title]
         match self.item:
@@ -114,7 +114,7 @@ def rows_of(history: History, steps: Sequence[Step]) -> Iterator[Row]:
     def branch(parent: str, depth: int) -> Iterator[Row]:
         for step in branches.get(parent, ()):
             if not parent:
-                yield from (Row(step, said) for said in messages_before(history, step))
+                yield from (Row(step, message) for message in messages_before(history, step))
             yield Row(step, step, depth)
             for attempt in step.attempts:
                 if isinstance(attempt.ended, e.ModelFailed):

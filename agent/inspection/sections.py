@@ -9,7 +9,7 @@ from ..base.text import one_line, storable
 from ..log import events as e
 from ..log.entries import Attempt, Call, Step, UserTurn
 from ..models.messages import Reply
-from .formatting import duration
+from .formatting import format_duration
 from .rows import Row
 from .totals import Totals
 
@@ -22,14 +22,14 @@ class Section(NamedTuple):
 
 def sections_of(row: Row) -> list[Section]:
     match row.item:
-        case UserTurn() as said:
-            sections = _said(said)
+        case UserTurn() as message:
+            sections = _message_sections(message)
         case Step() as step:
-            sections = [*reply_sections(step.reply), *_step(step)]
+            sections = [*reply_sections(step.reply), *_step_sections(step)]
         case Attempt() as attempt:
-            sections = _attempt(row.step, attempt)
+            sections = _attempt_sections(row.step, attempt)
         case Call() as call:
-            sections = _call(call)
+            sections = _call_sections(call)
     return [section for section in sections if section.text]
 
 
@@ -52,13 +52,13 @@ def format_arguments(arguments: Json | None, indent: int | None = 2) -> str:
     return storable(json.dumps(arguments, ensure_ascii=False, indent=indent))
 
 
-def _said(said: UserTurn) -> list[Section]:
-    title = tr("Your message, as you edited it") if said.edited else tr("Your message")
-    names = "\n".join(each.name for each in said.attachments)
-    return [Section(title, said.text), Section(tr("Attached"), names)]
+def _message_sections(message: UserTurn) -> list[Section]:
+    title = tr("Your message, as you edited it") if message.edited else tr("Your message")
+    names = "\n".join(each.name for each in message.attachments)
+    return [Section(title, message.text), Section(tr("Attached"), names)]
 
 
-def _step(step: Step) -> list[Section]:
+def _step_sections(step: Step) -> list[Section]:
     if (request := step.request) is None:
         return [Section(tr("By hand"), tr("You ran this tool yourself. No model was asked."))]
     repairs = [
@@ -71,7 +71,7 @@ def _step(step: Step) -> list[Section]:
     facts = totals.parts()
     if step.first_token_at:
         facts.append(
-            tr("first token after {time}", time=duration(step.first_token_at - request.at))
+            tr("first token after {time}", time=format_duration(step.first_token_at - request.at))
         )
     failed = step.failure if step.status != "ok" else None
     planned = " → ".join(step.reply.planned) or tr("None. It answers without a tool.")
@@ -79,11 +79,11 @@ def _step(step: Step) -> list[Section]:
         Section(tr("Tools chosen"), planned if (step.stage, step.status) == ("plan", "ok") else ""),
         Section(tr("Calls, after repair"), "\n".join(repairs), code=True),
         Section(tr("Error"), failed.fault.message if failed else ""),
-        Section(tr("Request"), f"{_asked(request)}\n{' · '.join(facts)}".strip()),
+        Section(tr("Request"), f"{_describe_request(request)}\n{' · '.join(facts)}".strip()),
     ]
 
 
-def _asked(request: e.ModelRequested) -> str:
+def _describe_request(request: e.ModelRequested) -> str:
     api = {"chat": "Chat Completions", "responses": "Responses"}.get(request.api, "")
     protocol = {
         "native": tr("native tool calls"),
@@ -93,22 +93,22 @@ def _asked(request: e.ModelRequested) -> str:
     return " · ".join(filter(None, [request.model or request.profile, api, protocol]))
 
 
-def _attempt(step: Step, attempt: Attempt) -> list[Section]:
+def _attempt_sections(step: Step, attempt: Attempt) -> list[Section]:
     failed = attempt.ended
     if not isinstance(failed, e.ModelFailed):
         return []
     then = failed.change
     if failed.retry_in and not then:
-        then = tr("Try again after {time}.", time=duration(failed.retry_in))
+        then = tr("Try again after {time}.", time=format_duration(failed.retry_in))
     title = tr("Attempt {number} failed", number=step.attempts.index(attempt) + 1)
     return [
         Section(title, failed.fault.message),
         Section(tr("What Stepglass did next"), then),
-        Section(tr("Request"), _asked(attempt.requested)),
+        Section(tr("Request"), _describe_request(attempt.requested)),
     ]
 
 
-def _call(call: Call) -> list[Section]:
+def _call_sections(call: Call) -> list[Section]:
     changed = call.arguments is None or bool(call.reading and call.reading.repaired)
     raw = call.asked.raw if call.asked and changed else ""
     arguments = tr("Arguments, after repair") if raw else tr("Arguments")
@@ -127,7 +127,7 @@ def _call(call: Call) -> list[Section]:
 def _decision(call: Call) -> str:
     if call.decision is None:
         return tr("It waits for your approval.") if call.status == "waiting" else ""
-    time = duration(call.decision.at - (call.planned_at or call.decision.at))
+    time = format_duration(call.decision.at - (call.planned_at or call.decision.at))
     if call.approved:
         return tr("You approved it after {time}.", time=time)
     reason = one_line(call.decision.reason, 2000)

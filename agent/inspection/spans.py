@@ -9,13 +9,13 @@ from ..log import events as e
 from ..log.entries import Attempt, Call, Step
 
 # "asking" lasts until the first token, and "backoff" from a failure until the next try.
-Kind = Literal["asking", "writing", "failed", "backoff", "tool", "approval", "delegated"]
+SpanKind = Literal["asking", "writing", "failed", "backoff", "tool", "approval", "delegated"]
 
-LONGEST_WAIT = 0.12  # of the working time: an hour's wait for approval must not flatten the rest
+MAX_WAIT_SHARE = 0.12  # of the working time: an hour's wait for approval must not flatten the rest
 
 
 class Span(NamedTuple):
-    kind: Kind
+    kind: SpanKind
     start: float
     end: float
 
@@ -49,7 +49,7 @@ def call_spans(call: Call, delegated: bool, now: float) -> list[Span]:
     return spans
 
 
-class Axis:
+class TimeAxis:
     """Time from 0 to 1, with idle stretches left out and waits for the person cut short."""
 
     def __init__(self, spans: Iterable[Span]) -> None:
@@ -62,7 +62,7 @@ class Axis:
         waiting = list(accumulate(edges[at][1] for at in self._times))
         lengths = [end - start for start, end in pairwise(self._times)]
         self.seconds = sum(length for length, busy in zip(lengths, working, strict=False) if busy)
-        longest = self.seconds * LONGEST_WAIT or 1
+        longest = self.seconds * MAX_WAIT_SHARE or 1
         widths = (
             length if working[at] else min(length, longest) if waiting[at] else 0
             for at, length in enumerate(lengths)

@@ -21,7 +21,7 @@ class SentMessage:
     names: str = ""  # of the tools, if this is their list
 
     @property
-    def gist(self) -> str:
+    def preview(self) -> str:
         return self.names or self.text
 
     @property
@@ -29,7 +29,7 @@ class SentMessage:
         return tokens_in(self.text) + MESSAGE_TOKENS + IMAGE_TOKENS * self.images
 
 
-def parsed(data: bytes) -> Any:
+def parse_json_or_text(data: bytes) -> Any:
     """The JSON in `data`, or its text if it is not JSON."""
     try:
         return msgspec.json.decode(data)
@@ -37,66 +37,72 @@ def parsed(data: bytes) -> Any:
         return data.decode(errors="replace")
 
 
-def structure(body: bytes) -> Any:
+def parse_body(body: bytes) -> Any:
     """A body's JSON or, for a stream, the list of its events."""
     if body.lstrip()[:1] in (b"{", b"["):
-        return parsed(body)
-    events = [parsed(line[5:].strip()) for line in body.splitlines() if line.startswith(b"data:")]
-    return events or parsed(body)
+        return parse_json_or_text(body)
+    events = [
+        parse_json_or_text(line[5:].strip())
+        for line in body.splitlines()
+        if line.startswith(b"data:")
+    ]
+    return events or parse_json_or_text(body)
 
 
 def read_request(body: bytes) -> tuple[list[SentMessage], SentMessage | None]:
     """Its messages, and its list of tools."""
-    request = parsed(body)
+    request = parse_json_or_text(body)
     match request:
         case {"messages": list(items)} | {"input": list(items)}:
             offered = request.get("tools")
-            names = ", ".join(map(_name, offered)) if isinstance(offered, list) else ""
+            names = ", ".join(map(_tool_name, offered)) if isinstance(offered, list) else ""
             tools = SentMessage("tools", _json(offered), names=names) if offered else None
-            return [_sent(item) for item in items], tools
+            return [_read_message(item) for item in items], tools
     return [SentMessage("?", body.decode(errors="replace"))], None
 
 
-def readable(sent: SentMessage) -> str:
+def readable_text(sent: SentMessage) -> str:
     return msgspec.json.format(sent.text, indent=2) if sent.names else sent.text
 
 
-def _name(tool: Any) -> str:
+def _tool_name(tool: Any) -> str:
     match tool:
         case {"function": {"name": name}} | {"name": name}:
             return str(name)
     return "?"
 
 
-def _sent(item: Any) -> SentMessage:
+def _read_message(item: Any) -> SentMessage:
     match item:
         case {"type": "function_call"}:
-            return SentMessage("assistant", _call(item), calls=True)
+            return SentMessage("assistant", _format_call(item), calls=True)
         case {"type": "function_call_output", "output": output}:
-            return SentMessage("tool", *_content(output))
+            return SentMessage("tool", *_read_content(output))
         case {"type": "reasoning"}:
-            return SentMessage("reasoning", _content(item.get("summary"))[0] or tr("(encrypted)"))
+            return SentMessage(
+                "reasoning", _read_content(item.get("summary"))[0] or tr("(encrypted)")
+            )
         case {"role": str(role)}:
-            text, images = _content(item.get("content"))
+            text, images = _read_content(item.get("content"))
             asked = item.get("tool_calls")
-            calls = [_call(each) for each in asked] if isinstance(asked, list) else []
-            thought = _content(item.get("reasoning_content"))[0].strip()
+            calls = [_format_call(each) for each in asked] if isinstance(asked, list) else []
+            thought = _read_content(item.get("reasoning_content"))[0].strip()
             return SentMessage(
                 role, "\n".join(filter(None, [thought, text, *calls])), images, bool(calls)
             )
     return SentMessage("?", _json(item))
 
 
-def _call(call: Any) -> str:
+def _format_call(call: Any) -> str:
     match call:
         case {"function": function}:
-            return _call(function)
+            return _format_call(function)
         case {"name": name, "arguments": arguments}:
             return f"{name}({arguments})"
     return _json(call)
 
 
-def _content(content: Any) -> tuple[str, int]:
+def _read_content(content: Any) -> tuple[str, int]:
     if not isinstance(content, list):
         return "" if content is None else content if isinstance(content, str) else _json(content), 0
     texts, images = [], 0

@@ -10,12 +10,12 @@ from copy import deepcopy
 
 from ..log.entries import Step
 from ..log.history import History
-from .formatting import mark
+from .formatting import status_mark
 from .rows import Row, rows_of
-from .spans import Axis
+from .spans import TimeAxis
 from .totals import Totals
 
-SLICE = 100  # steps
+STEPS_PER_BATCH = 100  # steps
 
 
 def totals_of(history: History, now: float) -> Totals:
@@ -25,14 +25,14 @@ def totals_of(history: History, now: float) -> Totals:
 
 
 def overview(history: History) -> str:
-    return f"{totals_of(history, time.time()).text()} · {mark(history.status).word}"
+    return f"{totals_of(history, time.time()).text()} · {status_mark(history.status).word}"
 
 
 class Timeline:
     def __init__(self, history: History) -> None:
         self._history = history
-        self._first = self._tail = self._own_step(len(history.steps) - 1)
-        self._settled = Totals()  # of the steps from `_first` up to `_tail`
+        self._first = self._tail = self._top_level_step(len(history.steps) - 1)
+        self._finished_totals = Totals()  # of the steps from `_first` up to `_tail`
 
     @property
     def complete(self) -> bool:
@@ -40,34 +40,34 @@ class Timeline:
 
     def earlier(self) -> list[Row]:
         """The rows just before all that were given so far."""
-        end, self._first = self._first, self._own_step(self._first - SLICE)
-        return self._settle(self._first, end)
+        end, self._first = self._first, self._top_level_step(self._first - STEPS_PER_BATCH)
+        return self._finish_rows(self._first, end)
 
     def later(self) -> tuple[list[Row], list[Row]]:
         """The rows that have settled since the last time, and those that may still change."""
-        start, self._tail = self._tail, self._own_step(len(self._history.steps) - 1)
+        start, self._tail = self._tail, self._top_level_step(len(self._history.steps) - 1)
         live = rows_of(self._history, self._history.steps[self._tail :])
-        return self._settle(start, self._tail), list(live)
+        return self._finish_rows(start, self._tail), list(live)
 
     def totals(self, now: float) -> Totals:
-        totals, steps = deepcopy(self._settled), self._history.steps[self._tail :]
+        totals, steps = deepcopy(self._finished_totals), self._history.steps[self._tail :]
         _add(totals, steps, list(rows_of(self._history, steps)), now)
         return totals
 
-    def _own_step(self, index: int) -> int:
+    def _top_level_step(self, index: int) -> int:
         """The nearest step at or before `index` that is no sub-agent's."""
         while index > 0 and self._history.steps[index].parent:
             index -= 1
         return max(index, 0)
 
-    def _settle(self, start: int, end: int) -> list[Row]:
+    def _finish_rows(self, start: int, end: int) -> list[Row]:
         steps = self._history.steps[start:end]
         rows = list(rows_of(self._history, steps))
-        _add(self._settled, steps, rows, 0)
+        _add(self._finished_totals, steps, rows, 0)
         return rows
 
 
 def _add(totals: Totals, steps: Sequence[Step], rows: list[Row], now: float) -> None:
     for step in steps:
         totals.count(step)
-    totals.seconds += Axis(span for row in rows for span in row.spans(now)).seconds
+    totals.seconds += TimeAxis(span for row in rows for span in row.spans(now)).seconds

@@ -6,24 +6,24 @@ from dataclasses import dataclass, field
 from ..base.language import tr
 from ..base.tokens import estimate_tokens
 from ..log.entries import Step
-from .formatting import duration
+from .formatting import format_duration
 
-SAMPLE = 20_000  # characters; a longer text is judged by its start
+SAMPLE_CHARS = 20_000  # characters; a longer text is judged by its start
 
 
 def tokens_in(text: str) -> int:
     """An estimate that takes no longer for ten megabytes than for a page."""
-    return round(estimate_tokens(text[:SAMPLE]) * max(len(text) / SAMPLE, 1))
+    return round(estimate_tokens(text[:SAMPLE_CHARS]) * max(len(text) / SAMPLE_CHARS, 1))
 
 
-def amount(tokens: int, estimated: bool) -> str:
+def format_tokens(tokens: int, estimated: bool) -> str:
     return f"{'~' if estimated else ''}{tokens:,}"
 
 
-def short_amount(tokens: int, estimated: bool) -> str:
+def format_tokens_short(tokens: int, estimated: bool) -> str:
     """For a narrow column."""
     if tokens < 10_000:
-        return amount(tokens, estimated)
+        return format_tokens(tokens, estimated)
     short = f"{tokens / 1000:.0f}k" if tokens < 999_500 else f"{tokens / 1e6:.1f}M"
     return f"{'~' if estimated else ''}{short}"
 
@@ -78,11 +78,11 @@ class Totals:
     def parts(self) -> list[str]:
         parts = []
         if self.input or self.output:
-            parts.append(tr("{count} tokens in", count=amount(self.input, self.estimated)))
+            parts.append(tr("{count} tokens in", count=format_tokens(self.input, self.estimated)))
             parts += [tr("{count:,} cached", count=self.cached)] if self.cached else []
-            parts.append(tr("{count} out", count=amount(self.output, self.estimated)))
+            parts.append(tr("{count} out", count=format_tokens(self.output, self.estimated)))
             parts += [tr("{count:,} reasoning", count=self.reasoning)] if self.reasoning else []
-        parts += [duration(self.seconds)] if self.seconds else []
+        parts += [format_duration(self.seconds)] if self.seconds else []
         sign = "≥" * self.unpriced + "~" * self.estimated
         return parts + [f"{sign}{unit}{_money(cost / 1e6)}" for unit, cost in self.cost.items()]
 

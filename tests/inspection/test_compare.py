@@ -1,4 +1,4 @@
-from stepglass.inspection.compare import first_difference, side_by_side, where_they_part
+from stepglass.inspection.compare import differing_excerpts, first_difference, side_by_side
 from support.chats import asked
 from support.endpoint import calls
 
@@ -27,6 +27,6 @@ async def test_a_fork_first_differs_at_the_result_that_was_edited(engine, endpoi
 
 def test_of_long_texts_the_place_where_they_part_is_shown():
     same = "x" * 1_000_000
-    left, right = where_they_part(f"{same}rain{same}", f"{same}shine{same}")
+    left, right = differing_excerpts(f"{same}rain{same}", f"{same}shine{same}")
     assert "rain" in left and "shine" in right
     assert len(left) < 3000

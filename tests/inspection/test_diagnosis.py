@@ -5,7 +5,7 @@ import time
 import pytest
 
 from stepglass.base.language import set_language
-from stepglass.inspection.claims import claims
+from stepglass.inspection.claims import find_claims
 from stepglass.inspection.diagnosis import diagnose
 from support.chats import asked, configure
 from support.endpoint import Raw, calls, refuses, says
@@ -237,7 +237,7 @@ async def test_a_sub_agents_action_bears_out_its_parents_claim(engine, endpoint)
     ],
 )
 def test_claims_are_told_from_offers_denials_and_quotations(text, action):
-    assert [claim.action for claim in claims(text)][-1:] == ([action] if action else [])
+    assert [claim.action for claim in find_claims(text)][-1:] == ([action] if action else [])
 
 
 async def test_a_diagnosis_is_read_in_todays_language(engine, endpoint):

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stepglass.inspection.request_view import changes, forgotten, view_request
-from stepglass.inspection.stored_bodies import read_request, readable, structure
+from stepglass.inspection.request_view import describe_changes, omitted_lines, view_request
+from stepglass.inspection.stored_bodies import parse_body, read_request, readable_text
 from support import responses
 from support.chats import asked, configure
 from support.endpoint import calls, says
@@ -27,13 +27,15 @@ async def test_it_shows_what_is_new_and_where_the_tokens_went(engine, endpoint, 
     chat = await asked(engine, "Six sevens?")
     first, second = seen_at(chat, 1), seen_at(chat, 2)
     assert [item.message.role for item in first.items] == ["system", "tools", "user"]
-    assert "calculate" in first.items[1].message.gist
+    assert "calculate" in first.items[1].message.preview
     assert first.estimated and new(first) == []
     assert new(second) == [("chat", 'calculate({"expression":"6*7"})'), ("results", "42")]
     assert (second.total, second.estimated) == (1500, False)
     assert all(second.shares.values())
     assert sum(second.shares.values()) == pytest.approx(1500, abs=3)
-    assert changes(second, chat.history.steps[1]).endswith("since step 1. Nothing was trimmed.")
+    assert describe_changes(second, chat.history.steps[1]).endswith(
+        "since step 1. Nothing was trimmed."
+    )
 
 
 async def test_the_action_protocols_tools_examples_and_results_are_told_apart(
@@ -77,7 +79,7 @@ async def test_a_paged_result_is_marked_as_cut(engine, endpoint):
     endpoint.play(calls("produce", size=50_000))
     chat = await asked(engine)
     assert [item.part for item in seen_at(chat, 2).items if item.cut] == ["results"]
-    assert "Nothing was trimmed" not in changes(seen_at(chat, 2), chat.history.steps[1])
+    assert "Nothing was trimmed" not in describe_changes(seen_at(chat, 2), chat.history.steps[1])
 
 
 async def test_after_a_summary_it_shows_what_was_forgotten(engine, endpoint):
@@ -91,7 +93,7 @@ async def test_after_a_summary_it_shows_what_was_forgotten(engine, endpoint):
         True
     ]
     assert "My cat is Momo." in [each.text for each in seen.gone]
-    assert forgotten(chat.history, step) == [
+    assert omitted_lines(chat.history, step) == [
         "› My cat is Momo.",
         "1 Noted.",
         "› She is grey.",
@@ -112,10 +114,10 @@ ANY = st.recursive(
 def test_an_imported_body_of_any_shape_is_read_whole(messages, tools):
     read, offered = read_request(json.dumps({"messages": messages, "tools": tools}).encode())
     assert len(read) == len(messages)
-    assert all(isinstance(readable(each), str) for each in [*read, *filter(None, [offered])])
+    assert all(isinstance(readable_text(each), str) for each in [*read, *filter(None, [offered])])
 
 
 def test_a_stream_folds_into_its_events_and_other_bytes_stay_text():
-    assert structure(b': hi\r\n\r\ndata: {"a":1}\r\n\r\ndata: [DONE]\n\n') == [{"a": 1}, "[DONE]"]
-    assert structure(b"<h1>502</h1>\xff") == "<h1>502</h1>\ufffd"
-    assert structure(b"[" * 100_000) == "[" * 100_000
+    assert parse_body(b': hi\r\n\r\ndata: {"a":1}\r\n\r\ndata: [DONE]\n\n') == [{"a": 1}, "[DONE]"]
+    assert parse_body(b"<h1>502</h1>\xff") == "<h1>502</h1>\ufffd"
+    assert parse_body(b"[" * 100_000) == "[" * 100_000

@@ -5,7 +5,7 @@ import pytest
 from stepglass.inspection import timeline
 from stepglass.inspection.rows import rows_of
 from stepglass.inspection.sections import sections_of
-from stepglass.inspection.spans import Axis, Span
+from stepglass.inspection.spans import Span, TimeAxis
 from stepglass.inspection.timeline import Timeline, totals_of
 from support.chats import asked, configure
 from support.endpoint import DONE, Raw, calls, event, refuses, says
@@ -71,7 +71,7 @@ async def test_cost_follows_the_providers_counts_and_estimates_are_marked(engine
 def test_the_axis_leaves_out_idle_time_and_cuts_a_long_wait_short():
     first, beside = Span("tool", 0, 1), Span("tool", 0.5, 1)
     wait, last = Span("approval", 1, 3600), Span("writing", 9000, 9001)
-    axis = Axis([first, beside, wait, last])
+    axis = TimeAxis([first, beside, wait, last])
     assert axis.seconds == 2
     assert axis.place(first) == pytest.approx((0, 1 / 2.24))
     assert axis.place(last) == pytest.approx((1.24 / 2.24, 1))
@@ -80,7 +80,7 @@ def test_the_axis_leaves_out_idle_time_and_cuts_a_long_wait_short():
 async def test_reading_in_slices_as_the_chat_grows_gives_what_reading_it_whole_does(
     engine, endpoint, monkeypatch
 ):
-    monkeypatch.setattr(timeline, "SLICE", 2)
+    monkeypatch.setattr(timeline, "STEPS_PER_BATCH", 2)
     turn = [calls("tick"), calls("delegate", task="Count."), calls("tick"), "One.", "So."]
     endpoint.play(*turn, *turn, *turn)
     chat = await asked(engine)

@@ -18,7 +18,7 @@ async def window(controller):
     made.resize(1200, 760)
     made.show()
     made.activateWindow()
-    await until(lambda: made.reviews)
+    await until(lambda: made.approvals)
     yield made
     made.hide()
     made.deleteLater()

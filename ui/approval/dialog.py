@@ -13,9 +13,9 @@ from ..widgets.basic import button, column, label, no_mnemonic, row
 from ..widgets.tab_order import move_focus
 from .form import SchemaForm
 from .preview import Preview
-from .texts import LongText, fitting
+from .text_views import LongText, text_view
 
-ARMING_MS = 500  # a key or click meant for something else must not approve
+DECISION_DELAY_MS = 500  # a key or click meant for something else must not approve
 _MARGIN = 18
 
 
@@ -32,10 +32,10 @@ class ApprovalDialog(QFrame):
         self.plan: Plan | None = None
         self.form: SchemaForm | None = None
         self._busy = False
-        self._released = 0, 0  # the last key to be released, and the window system's time of it
-        self._arming = QTimer(self, singleShot=True, interval=ARMING_MS)
-        self._arming.setTimerType(Qt.TimerType.PreciseTimer)
-        self._arming.timeout.connect(self._enable)
+        self._last_release = 0, 0  # the last key to be released, and the window system's time of it
+        self._delay_timer = QTimer(self, singleShot=True, interval=DECISION_DELAY_MS)
+        self._delay_timer.setTimerType(Qt.TimerType.PreciseTimer)
+        self._delay_timer.timeout.connect(self._update_buttons)
         self._scroll = QScrollArea(widgetResizable=True)
         self._scroll.setFrameShape(QFrame.Shape.NoFrame)
         self._scroll.setAccessibleName(tr("Plan"))
@@ -74,23 +74,25 @@ class ApprovalDialog(QFrame):
         undoing = tr("You can undo this.") if self.plan.undoable else tr("This cannot be undone.")
         notes = column(label(undoing, "muted" if self.plan.undoable else "warn"), spacing=2)
         if self.plan.warnings:
-            notes.addWidget(fitting("\n".join(f"⚠ {each}" for each in self.plan.warnings), "warn"))
-        content = column(fitting(self.plan.title, "title"), notes, spacing=4)
+            notes.addWidget(
+                text_view("\n".join(f"⚠ {each}" for each in self.plan.warnings), "warn")
+            )
+        content = column(text_view(self.plan.title, "title"), notes, spacing=4)
         content.addSpacing(6)
         content.addWidget(Preview(self.plan), 1)
         self._show(content, None)
-        self.arm()
+        self.delay_decision()
         self.reason.setFocus()
 
-    def arm(self) -> None:
+    def delay_decision(self) -> None:
         """Take no decision for a moment."""
-        self._arming.start()
-        self._enable()
+        self._delay_timer.start()
+        self._update_buttons()
 
     def show_form(self, schema: Json, arguments: Json) -> None:
         form = SchemaForm(schema, arguments)
         hint = label(tr("You will see the new plan before anything is done."), "muted", wrap=True)
-        content = column(fitting(tr("Edit before approving"), "title"), hint, form, None)
+        content = column(text_view(tr("Edit before approving"), "title"), hint, form, None)
         self._show(content, form)
         form.setFocus()
 
@@ -101,22 +103,22 @@ class ApprovalDialog(QFrame):
     def set_busy(self, busy: bool) -> None:
         """Nothing can be decided while the chat runs."""
         if self._busy and not busy:
-            self._arming.start()
+            self._delay_timer.start()
         self._busy = busy
-        self._enable()
+        self._update_buttons()
 
-    def wanted_size(self, most: QSize) -> QSize:
+    def wanted_size(self, max_size: QSize) -> QSize:
         content, layout = self._scroll.widget(), self.layout()
         assert content and layout and self.plan
         width = self.fontMetrics().height() * (40 if self.plan.view == "diff" else 32)
-        width = max(min(width, most.width()), layout.minimumSize().width())
+        width = max(min(width, max_size.width()), layout.minimumSize().width())
         if self.form or any(text.is_long for text in content.findChildren(LongText)):
-            return QSize(width, most.height())
+            return QSize(width, max_size.height())
         content.ensurePolished()
         layout.activate()
         around = layout.sizeHint().height() - self._scroll.sizeHint().height()
         height = around + content.heightForWidth(width - 2 * _MARGIN - 2) + 4
-        return QSize(width, min(height, most.height()))
+        return QSize(width, min(height, max_size.height()))
 
     def focusNextPrevChild(self, forward: bool) -> bool:
         return move_focus(self, forward)
@@ -125,7 +127,7 @@ class ApprovalDialog(QFrame):
         is_enter = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
         held = event.modifiers() & ~Qt.KeyboardModifier.KeypadModifier
         # On X11 a repeat may come unmarked, as a release and a press at the same instant.
-        key, at = self._released
+        key, at = self._last_release
         if event.isAutoRepeat() or (event.key() == key and 0 < event.timestamp() <= at + 2):
             return  # a key that is still down was meant for the plan before
         if is_enter and held == Qt.KeyboardModifier.ControlModifier:
@@ -134,7 +136,7 @@ class ApprovalDialog(QFrame):
             (self.discard if self.form else self.later).click()
 
     def keyReleaseEvent(self, event: QKeyEvent) -> None:
-        self._released = event.key(), event.timestamp()
+        self._last_release = event.key(), event.timestamp()
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self.postponed.emit()
@@ -152,10 +154,10 @@ class ApprovalDialog(QFrame):
         self._scroll.setWidget(holder)
         self._scroll.updateGeometry()  # or the layout would go by the size of the plan before
 
-    def _enable(self) -> None:
-        armed = not self._busy and not self._arming.isActive()
-        self.approve.setEnabled(armed)
-        self.reject.setEnabled(armed)  # a double click must not reject the next plan too
+    def _update_buttons(self) -> None:
+        can_decide = not self._busy and not self._delay_timer.isActive()
+        self.approve.setEnabled(can_decide)
+        self.reject.setEnabled(can_decide)  # a double click must not reject the next plan too
         self.edit.setEnabled(not self._busy)
         self.apply.setEnabled(not self._busy)
 

@@ -38,27 +38,29 @@ class ApprovalFlow(QObject):
         self._call: Call | None = None  # the one in the dialog
         self._postponed = controller.postponed
         self._tools: dict[str, Tool] = {}
-        self._awaits_return = False  # the dialog opened while the person was in another program
+        self._opened_in_background = (
+            False  # the dialog opened while the person was in another program
+        )
         self._deciding = False  # a decision is on its way to the log
-        self._soon = QTimer(self, singleShot=True, interval=0)
-        self._soon.timeout.connect(self._follow)
+        self._sync_timer = QTimer(self, singleShot=True, interval=0)
+        self._sync_timer.timeout.connect(self._sync_dialog)
         controller.updated.connect(self._updated)
         controller.chat_opened.connect(self._chat_opened)
         controller.approval_needed.connect(self._approval_needed)
         controller.review_requested.connect(self._review)
         anchor.installEventFilter(self)
-        self._soon.start()
+        self._sync_timer.start()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         kind = event.type()
         if watched is not self._anchor:
-            self._awaits_return &= kind != QEvent.Type.WindowActivate
+            self._opened_in_background &= kind != QEvent.Type.WindowActivate
             if self.dialog and kind in (QEvent.Type.Move, QEvent.Type.Resize):
                 self.covering.emit(self.dialog.frameGeometry())
         elif kind in (QEvent.Type.Show, QEvent.Type.Hide):
-            self._soon.start()
-        elif self._awaits_return and kind == QEvent.Type.WindowActivate:
-            QTimer.singleShot(0, self, self._returned)
+            self._sync_timer.start()
+        elif self._opened_in_background and kind == QEvent.Type.WindowActivate:
+            QTimer.singleShot(0, self, self._window_reactivated)
         elif self.dialog and kind == QEvent.Type.Resize:  # as when the composer grows
             self._place(self.dialog)
         return False
@@ -66,20 +68,20 @@ class ApprovalFlow(QObject):
     def _has_focus(self) -> bool:
         return bool(self.dialog and self.dialog.isActiveWindow())
 
-    def _returned(self) -> None:
-        self._awaits_return = False
+    def _window_reactivated(self) -> None:
+        self._opened_in_background = False
         if self.dialog and self._nothing_typed():
-            self.dialog.arm()
+            self.dialog.delay_decision()
             self.dialog.activateWindow()
 
     def _updated(self, update: Update) -> None:
         if isinstance(update, e.Event):
             self._deciding &= not isinstance(update, e.RunStarted | e.RunEnded)
-            self._soon.start()
+            self._sync_timer.start()
 
     def _chat_opened(self) -> None:
         self._close()
-        self._soon.start()
+        self._sync_timer.start()
 
     def _approval_needed(self, chat: LiveChat) -> None:
         waiting = chat.history.waiting
@@ -92,7 +94,7 @@ class ApprovalFlow(QObject):
         if call and call.status == "waiting":
             self._open(call, take_focus=True)
 
-    def _follow(self) -> None:
+    def _sync_dialog(self) -> None:
         """Show whatever waits now, or close. Every change of state ends here."""
         history, shown = self._controller.chat.history, self._call
         running = history.status == "running"
@@ -103,20 +105,22 @@ class ApprovalFlow(QObject):
             self._open(shown, take_focus=False)
         elif waiting and not running:
             # A Ctrl+Enter that was meant for another program must never land here.
-            self._awaits_return = not (self._window.isActiveWindow() or self._has_focus())
-            self._open(waiting[0], take_focus=self._nothing_typed() and not self._awaits_return)
-        elif self.dialog and shown and running and self._more_to_come(shown):
+            self._opened_in_background = not (self._window.isActiveWindow() or self._has_focus())
+            self._open(
+                waiting[0], take_focus=self._nothing_typed() and not self._opened_in_background
+            )
+        elif self.dialog and shown and running and self._has_more_writes(shown):
             self.dialog.set_busy(True)
         else:
             self._close()
 
-    def _writes_beside(self, call: Call) -> list[Call]:
+    def _writes_in_step(self, call: Call) -> list[Call]:
         writes = {name for name, tool in self._tools.items() if tool.kind == "write"}
         calls = self._controller.chat.history.step_of(call).calls
         return [each for each in calls if each.plan or (each.open and each.name in writes)]
 
-    def _more_to_come(self, call: Call) -> bool:
-        return any(each.open and each is not call for each in self._writes_beside(call))
+    def _has_more_writes(self, call: Call) -> bool:
+        return any(each.open and each is not call for each in self._writes_in_step(call))
 
     def _open(self, call: Call, take_focus: bool) -> None:
         assert call.plan
@@ -124,10 +128,10 @@ class ApprovalFlow(QObject):
         if call is not self._call or call.plan is not dialog.plan:
             self._call = call
             dialog.present(call.plan)
-            self._count()
+            self._show_position()
             self._place(dialog)
             tools = self._controller.engine.toolbox.tools(start_servers=False)
-            self._controller.spawn(tools, self._know_tools)
+            self._controller.spawn(tools, self._set_tools)
         dialog.set_busy(self._deciding or self._controller.chat.history.status == "running")
         if not dialog.isVisible():
             dialog.setAttribute(Qt.WidgetAttribute.WA_ShowWithoutActivating, not take_focus)
@@ -155,13 +159,13 @@ class ApprovalFlow(QObject):
         corner = self._anchor.mapToGlobal(QPoint((pane.width() - size.width()) // 2, top))
         dialog.setGeometry(corner.x(), corner.y(), size.width(), size.height())
 
-    def _know_tools(self, tools: dict[str, Tool]) -> None:
+    def _set_tools(self, tools: dict[str, Tool]) -> None:
         self._tools = tools
-        self._count()
+        self._show_position()
 
-    def _count(self) -> None:
+    def _show_position(self) -> None:
         if self.dialog and self._call:
-            ids = [each.id for each in self._writes_beside(self._call)]
+            ids = [each.id for each in self._writes_in_step(self._call)]
             several = len(ids) > 1 and self._call.id in ids
             place = ids.index(self._call.id) + 1 if several else 0
             text = tr("{place} of {count}", place=place, count=len(ids))
@@ -209,11 +213,11 @@ class ApprovalFlow(QObject):
         assert self.dialog
         self._deciding = True
         self.dialog.set_busy(True)
-        self._controller.spawn(work, failed=self._refused)
+        self._controller.spawn(work, failed=self._decision_failed)
 
-    def _refused(self, error: StepglassError) -> None:
+    def _decision_failed(self, error: StepglassError) -> None:
         self._deciding = False
-        self._follow()
+        self._sync_dialog()
         if self.dialog:
             self.dialog.show_error(error)
         else:

@@ -15,8 +15,8 @@ from ...base.text import one_line, reveal_invisible
 from ..widgets.basic import column, label
 
 # Qt lays a paragraph out whole at each key press, so past these a value is kept as it is.
-LONGEST_VALUE = 500_000
-LONGEST_LINE = 20_000
+MAX_EDITABLE_CHARS = 500_000
+MAX_EDITABLE_LINE_CHARS = 20_000
 
 _ABSENT: Any = object()
 
@@ -26,21 +26,21 @@ class SchemaForm(QWidget):
 
     def __init__(self, schema: Json, values: Json) -> None:
         super().__init__()
-        declared, required = _table(schema.get("properties")), schema.get("required")
-        self._fields: dict[str, _Choice | _Typed] = {}
+        declared, required = _as_dict(schema.get("properties")), schema.get("required")
+        self._fields: dict[str, _ChoiceField | _TextField] = {}
         box = column(spacing=3)
         for name in dict.fromkeys([*declared, *values]):
-            part = _resolved(declared.get(name), schema)
-            needed = isinstance(required, list) and name in required
+            part = _resolve_schema(declared.get(name), schema)
+            is_required = isinstance(required, list) and name in required
             value, shown = values.get(name, _ABSENT), one_line(reveal_invisible(name), 60)
             choices = [True, False] if part.get("type") == "boolean" else part.get("enum")
             field = self._fields[name] = (
-                _Choice(choices, value, needed)
+                _ChoiceField(choices, value, is_required)
                 if isinstance(choices, list) and choices
-                else _Typed(shown, part, value, needed)
+                else _TextField(shown, part, value, is_required)
             )
             field.setAccessibleName(shown)
-            box.addWidget(label(shown if needed else tr("{name} (optional)", name=shown)))
+            box.addWidget(label(shown if is_required else tr("{name} (optional)", name=shown)))
             if about := part.get("description"):
                 box.addWidget(
                     label(one_line(reveal_invisible(str(about)), 300), "muted", wrap=True)
@@ -58,10 +58,10 @@ class SchemaForm(QWidget):
         return {name: value for name, value in found.items() if value is not _ABSENT}
 
 
-class _Choice(QComboBox):
-    def __init__(self, choices: list[Any], value: Any, needed: bool) -> None:
+class _ChoiceField(QComboBox):
+    def __init__(self, choices: list[Any], value: Any, is_required: bool) -> None:
         super().__init__()
-        self._choices = [*([] if needed else [_ABSENT]), *choices]
+        self._choices = [*([] if is_required else [_ABSENT]), *choices]
         if value is not _ABSENT and value not in choices:
             self._choices.append(value)
         self.addItems([one_line(reveal_invisible(_as_text(each)), 80) for each in self._choices])
@@ -71,41 +71,44 @@ class _Choice(QComboBox):
         return self._choices[self.currentIndex()]
 
 
-class _Typed(QPlainTextEdit):
+class _TextField(QPlainTextEdit):
     """Text as it is typed; anything else as JSON."""
 
-    def __init__(self, name: str, schema: Json, value: Any, needed: bool) -> None:
+    def __init__(self, name: str, schema: Json, value: Any, is_required: bool) -> None:
         super().__init__()
-        self._name, self._given, self._needed = name, value, needed
+        self._name, self._given, self._is_required = name, value, is_required
         self._type = schema.get("type")
         if self._type is None or value not in (None, _ABSENT):
             self._is_text = isinstance(value, str) or value is _ABSENT
         else:
             self._is_text = self._type == "string"
         text = _as_text(value) if value is not None or not self._is_text else ""
-        if len(text) > LONGEST_VALUE or max(map(len, text.split("\n"))) > LONGEST_LINE:
+        if (
+            len(text) > MAX_EDITABLE_CHARS
+            or max(map(len, text.split("\n"))) > MAX_EDITABLE_LINE_CHARS
+        ):
             self.setPlaceholderText(tr("Too long to edit here. It is kept as it is."))
             self.setReadOnly(True)
         else:
             hint = "" if self._is_text else {"array": "[…]", "object": "{…}"}.get(str(self._type))
             self.setPlaceholderText(_as_text(schema.get("default") or hint or ""))
             self.setPlainText(text)
-        self._at_first = self.document().toRawText()
+        self._initial_text = self.document().toRawText()
         self.setTabChangesFocus(True)
         self.document().documentLayout().documentSizeChanged.connect(self._fit)
         self._fit()
 
     def value(self) -> Any:
         raw = self.document().toRawText()  # toPlainText would turn no-break spaces into spaces
-        if raw == self._at_first and self._given is not _ABSENT:
+        if raw == self._initial_text and self._given is not _ABSENT:
             return self._given
         line_end = "\r\n" if isinstance(self._given, str) and "\r\n" in self._given else "\n"
         text = raw.replace("\u2029", line_end).replace("\u2028", line_end)
         if self._is_text:
-            return text if text or self._needed else _ABSENT
+            return text if text or self._is_required else _ABSENT
         if text.strip():
             return self._number(text) if self._type in ("integer", "number") else self._json(text)
-        if self._needed:
+        if self._is_required:
             raise UsageError(tr("{name} needs a value.", name=self._name))
         return _ABSENT
 
@@ -134,20 +137,22 @@ class _Typed(QPlainTextEdit):
         self.setFixedHeight(lines * (self.fontMetrics().lineSpacing() + 2) + 20)
 
 
-def _table(value: object) -> Json:
+def _as_dict(value: object) -> Json:
     """A server's schema may hold anything where an object belongs."""
     return value if isinstance(value, dict) else {}
 
 
-def _resolved(part: object, whole: Json) -> Json:
+def _resolve_schema(part: object, whole: Json) -> Json:
     """Look through a reference, and through "this or null"."""
-    found = _table(part)
+    found = _as_dict(part)
     options = found.get("anyOf")
     real = [each for each in options if each != {"type": "null"}] if type(options) is list else []
     if len(real) == 1:
-        found = _table(real[0]) | found
+        found = _as_dict(real[0]) | found
     if reference := found.get("$ref"):
-        found = _table(_table(whole.get("$defs")).get(str(reference).rpartition("/")[2])) | found
+        found = (
+            _as_dict(_as_dict(whole.get("$defs")).get(str(reference).rpartition("/")[2])) | found
+        )
     if isinstance(kinds := found.get("type"), list):
         found = found | {"type": next((kind for kind in kinds if kind != "null"), None)}
     return found

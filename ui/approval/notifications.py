@@ -13,7 +13,7 @@ from ...chats import LiveChat
 from ...tools import Plan
 from ..shell.controller import Controller
 
-SHOWN_MS = 10_000
+NOTIFICATION_MS = 10_000
 # Some desktops read markup in a notification and some do not, so escaping would not suit both.
 _NO_MARKUP = str.maketrans("<>&", "‹›＆")
 
@@ -35,8 +35,8 @@ class Notifier(QObject):
             tray.messageClicked.connect(self._go_to_chat)
             tray.activated.connect(self._go_to_chat)
             tray.show()
-            tray.showMessage(title, body, msecs=SHOWN_MS)
-            QTimer.singleShot(SHOWN_MS, tray, tray.deleteLater)
+            tray.showMessage(title, body, msecs=NOTIFICATION_MS)
+            QTimer.singleShot(NOTIFICATION_MS, tray, tray.deleteLater)
         elif sys.platform == "linux":
             self._controller.spawn(in_thread(_notify_desktop, title, body))
 
@@ -54,7 +54,16 @@ def _notify_desktop(title: str, body: str) -> None:
 
     name = "org.freedesktop.Notifications"
     service = DBusAddress("/org/freedesktop/Notifications", name, name)
-    arguments: tuple[object, ...] = ("Stepglass", 0, "stepglass", title, body, [], {}, SHOWN_MS)
+    arguments: tuple[object, ...] = (
+        "Stepglass",
+        0,
+        "stepglass",
+        title,
+        body,
+        [],
+        {},
+        NOTIFICATION_MS,
+    )
     # With no session bus there is still the alert, and the mark in the chat list.
     with suppress(KeyError, OSError, ValueError, RuntimeError), open_dbus_connection() as bus:
         call = new_method_call(service, "Notify", "susssasa{sv}i", arguments)

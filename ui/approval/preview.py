@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QGridLayout, QSizePolicy, QWidget
 from ...base.language import tr
 from ...tools import Plan
 from ..widgets.basic import column, label
-from .texts import LongText, fitting
+from .text_views import LongText, text_view
 
 MAX_ROWS = 60  # each row is two widgets; more fields are shown as one text
 
@@ -21,13 +21,13 @@ class Preview(QWidget):
             box.addLayout(_table(plan))
         if plan.body:
             is_diff = plan.view == "diff"
-            body = LongText(plan.body, diff=True) if is_diff else fitting(plan.body, "body")
+            body = LongText(plan.body, diff=True) if is_diff else text_view(plan.body, "body")
             body.setAccessibleName(tr("Changes") if is_diff else tr("Text"))
             if isinstance(body, LongText):  # it scrolls by itself, in whatever room is left
                 body.setMinimumHeight(body.minimumSizeHint().height())
                 body.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
             if is_diff:
-                box.addWidget(label(_tally(plan.body), "muted"))
+                box.addWidget(label(_count_changed_lines(plan.body), "muted"))
             box.addWidget(body, 1)
         else:
             box.addStretch()
@@ -40,17 +40,17 @@ def _table(plan: Plan) -> QGridLayout:
     grid.setVerticalSpacing(6)
     grid.setColumnStretch(1, 1)
     for index, (name, value) in enumerate(plan.fields):
-        heading = fitting(name, "muted")
+        heading = text_view(name, "muted")
         heading.setFixedWidth(min(heading.sizeHint().width(), 150))
         is_addressed = plan.view == "mail" and name in (tr("To"), tr("Cc"))
-        shown = fitting(value, "strong" if is_addressed else "")
+        shown = text_view(value, "strong" if is_addressed else "")
         shown.setAccessibleName(name[:80])
         grid.addWidget(heading, index, 0)
         grid.addWidget(shown, index, 1)
     return grid
 
 
-def _tally(diff: str) -> str:
+def _count_changed_lines(diff: str) -> str:
     hunks = diff[max(diff.find("\n@@"), 0) :] if "@@" in diff else ""
     return tr(
         "Lines added: {added:,} · removed: {removed:,}",

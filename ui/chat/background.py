@@ -7,17 +7,17 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-KEPT = 500
+MAX_CACHED_RESULTS = 500
 _worker = ThreadPoolExecutor(1, "drawing")
-_made: OrderedDict[Hashable, Future[Any]] = OrderedDict()
+_cache: OrderedDict[Hashable, Future[Any]] = OrderedDict()
 
 
-def prepared(make: Callable[..., T], *arguments: Hashable) -> Future[T]:
+def in_background(make: Callable[..., T], *arguments: Hashable) -> Future[T]:
     """Start on it unless that has been done. Whoever draws asks again until it is ready."""
     key = make, arguments
-    if key not in _made:
-        _made[key] = _worker.submit(make, *arguments)
-        if len(_made) > KEPT:
-            _made.popitem(last=False)
-    _made.move_to_end(key)
-    return _made[key]
+    if key not in _cache:
+        _cache[key] = _worker.submit(make, *arguments)
+        if len(_cache) > MAX_CACHED_RESULTS:
+            _cache.popitem(last=False)
+    _cache.move_to_end(key)
+    return _cache[key]

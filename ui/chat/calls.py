@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFrame, QWidget
 
 from ...base.language import tr
 from ...base.text import one_line, reveal_invisible
-from ...inspection import duration, mark
+from ...inspection import format_duration, status_mark
 from ...log import Call, Step
 from ..shell.controller import Controller
 from ..widgets.basic import (
@@ -61,8 +61,8 @@ class CallRow(QFrame):
         self._sign.setFixedWidth(self.fontMetrics().height())
         name = label(one_line(reveal_invisible(call.name[:200]), 32))
         name.setFont(code_font())
-        self._end = row(spacing=4)
-        line = row(self._sign, name, self.summary, self._end)
+        self._trailing = row(spacing=4)
+        line = row(self._sign, name, self.summary, self._trailing)
         line.setStretch(2, 1)
         line.setContentsMargins(11, 3, 10, 3)
         self.setLayout(line)
@@ -75,7 +75,7 @@ class CallRow(QFrame):
         state = call.status, call.outcome, call.edited, call.undone, call.settled, call.plan
         if state == self._shown:
             return
-        self._shown, status, text = state, mark(call.status), _summary(call)
+        self._shown, status, text = state, status_mark(call.status), _summary(call)
         urgent = call.status == "waiting" or (call.status == "unknown" and not call.settled)
         self._sign.setText(status.sign)
         self.summary.setText(text)
@@ -84,9 +84,9 @@ class CallRow(QFrame):
         set_role(self._sign, status.tone)
         set_role(self.summary, "warn" if urgent else "bad" if call.status == "error" else "muted")
         set_role(self, "urgent" if urgent else "call")
-        clear(self._end)
-        for widget in self._ending():
-            self._end.addWidget(widget)
+        clear(self._trailing)
+        for widget in self._trailing_widgets():
+            self._trailing.addWidget(widget)
 
     def set_selected(self, selected: bool) -> None:
         if bool(self.property("selected")) != selected:
@@ -103,7 +103,7 @@ class CallRow(QFrame):
         else:
             super().keyPressEvent(event)
 
-    def _ending(self) -> list[QWidget]:
+    def _trailing_widgets(self) -> list[QWidget]:
         call = self.call
         tags = [
             (call.edited is not None, tr("edited by you")),
@@ -120,7 +120,7 @@ class CallRow(QFrame):
         if call.can_undo:
             widgets.append(button(tr("Undo"), self._ask_to_undo, "link"))
         if call.started_at and call.finished_at and call.status in ("ok", "error"):
-            widgets.append(label(duration(call.finished_at - call.started_at), "muted"))
+            widgets.append(label(format_duration(call.finished_at - call.started_at), "muted"))
         return widgets
 
     def _select(self) -> None:
@@ -161,8 +161,10 @@ def _summary(call: Call) -> str:
             values = (call.effective_arguments or {}).values()
             shown = (x[:200] if isinstance(x, str) else json.dumps(x)[:200] for x in values)
             return reveal_invisible(
-                one_line(f"{mark(call.status).word} · {', '.join(shown)}".strip(" ·"), 300)
+                one_line(f"{status_mark(call.status).word} · {', '.join(shown)}".strip(" ·"), 300)
             )
         case "ok" | "rejected":
             return reveal_invisible(one_line(call.result, 300))
-    return reveal_invisible(one_line(f"{mark(call.status).word} · {call.result[:2000]}", 300))
+    return reveal_invisible(
+        one_line(f"{status_mark(call.status).word} · {call.result[:2000]}", 300)
+    )

@@ -17,7 +17,7 @@ from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOpti
 
 from ...base.language import tr
 from ...base.text import one_line
-from ...inspection import mark
+from ...inspection import status_mark
 from ..shell.controller import Controller
 from ..widgets.theme import colour
 from . import chat_menu
@@ -46,8 +46,8 @@ class ChatList(QListView):
         self.setVerticalScrollMode(QListView.ScrollMode.ScrollPerPixel)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setAccessibleName(tr("Chats"))
-        self._soon = QTimer(self, singleShot=True, interval=60)
-        self._soon.timeout.connect(self.refresh)
+        self._refresh_timer = QTimer(self, singleShot=True, interval=60)
+        self._refresh_timer.timeout.connect(self.refresh)
         controller.chats_changed.connect(self._refresh_soon)
         controller.chat_opened.connect(self._unfold_current)
         self._unfold_current()
@@ -62,8 +62,8 @@ class ChatList(QListView):
         if self.hits is None:
             lines = lines_for(chats, self._unfolded, date.today()) or [Line(tr("No chats yet"))]
         else:
-            there = {chat.id for chat in chats}
-            found = (hit for hit in self.hits if hit.chat in there)
+            existing = {chat.id for chat in chats}
+            found = (hit for hit in self.hits if hit.chat in existing)
             lines = [Line(x.title, x.chat, passage=one_line(x.text, 200), seq=x.seq) for x in found]
             lines = lines or [Line(tr("No chat matches"))]
         if lines != self.lines:
@@ -72,7 +72,7 @@ class ChatList(QListView):
                 self.verticalScrollBar().value(),
             )
             self.lines = lines
-            self._names.setStringList([_spoken(line) for line in lines])
+            self._names.setStringList([_accessible_text(line) for line in lines])
             self._make_current(current or self.controller.chat.id)
             self.doItemsLayout()
             self.verticalScrollBar().setValue(scrolled)
@@ -137,8 +137,8 @@ class ChatList(QListView):
         self.setCurrentIndex(self._names.index(at))
 
     def _refresh_soon(self) -> None:
-        if self.isVisible() and not self._soon.isActive():
-            self._soon.start()
+        if self.isVisible() and not self._refresh_timer.isActive():
+            self._refresh_timer.start()
 
     def _unfold_current(self) -> None:
         inherited = self.controller.chat.history.inherited
@@ -152,8 +152,10 @@ class ChatList(QListView):
         self.refresh()
 
 
-def _spoken(line: Line) -> str:
-    return line.text if line.status == "answered" else f"{line.text}, {mark(line.status).word}"
+def _accessible_text(line: Line) -> str:
+    return (
+        line.text if line.status == "answered" else f"{line.text}, {status_mark(line.status).word}"
+    )
 
 
 class _Painter(QStyledItemDelegate):
@@ -175,7 +177,7 @@ class _Painter(QStyledItemDelegate):
             font = painter.font()
             font.setPointSizeF(font.pointSizeF() * 0.88)
             painter.setFont(font)
-            _write(painter, box.adjusted(10, 8, 0, 0), line.text, "muted")
+            _draw_text(painter, box.adjusted(10, 8, 0, 0), line.text, "muted")
         painter.restore()
 
     def _paint_chat(
@@ -194,10 +196,10 @@ class _Painter(QStyledItemDelegate):
             box.setRight(box.right() - painter.fontMetrics().horizontalAdvance(text) - 8)
         if line.passage:
             half = box.height() // 2 - 4
-            _write(painter, box.adjusted(0, half, 0, 0), line.passage, "muted")
+            _draw_text(painter, box.adjusted(0, half, 0, 0), line.passage, "muted")
             box = box.adjusted(0, 0, 0, -half)
         text = f"↳ {line.text}" if line.is_fork else line.text
-        _write(painter, box, text, "muted" if line.is_fork and not visible else "text")
+        _draw_text(painter, box, text, "muted" if line.is_fork and not visible else "text")
 
 
 def _marks(line: Line) -> list[tuple[str, str]]:
@@ -206,11 +208,11 @@ def _marks(line: Line) -> list[tuple[str, str]]:
     if line.waiting:
         marks.append((f"● {line.waiting}", "warn"))
     elif line.status != "answered":
-        marks.append((mark(line.status).sign, mark(line.status).tone))
+        marks.append((status_mark(line.status).sign, status_mark(line.status).tone))
     return marks
 
 
-def _write(painter: QPainter, box: QRect, text: str, tone: str) -> None:
+def _draw_text(painter: QPainter, box: QRect, text: str, tone: str) -> None:
     painter.setPen(colour(tone))
     fitting = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, box.width())
     painter.drawText(box, _MIDDLE, fitting)

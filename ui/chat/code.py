@@ -11,11 +11,11 @@ from PySide6.QtWidgets import QFrame, QPlainTextEdit
 from ...base.language import tr
 from ..widgets.basic import column, copy_button, label, row
 from ..widgets.theme import code_font, colour
-from .background import prepared
+from .background import in_background
 from .markdown_blocks import Fence, Piece
 
-TALLEST = 32  # lines; longer code scrolls
-SLICE = 0.002  # seconds of colouring between two turns of the event loop
+MAX_VISIBLE_LINES = 32  # lines; longer code scrolls
+HIGHLIGHT_BATCH_SECONDS = 0.002  # seconds of colouring between two turns of the event loop
 _COLOURS = {
     "Comment": "muted",
     "Keyword": "keyword",
@@ -41,7 +41,7 @@ class CodeBlock(QFrame):
         self._coloured = 0  # how long the code was when colouring last began
         self._colouring: Iterator[None] | None = None
         self._timer = QTimer(self, singleShot=True)
-        self._timer.timeout.connect(self._colour_some)
+        self._timer.timeout.connect(self._colour_batch)
         self.editor = QPlainTextEdit(readOnly=True, undoRedoEnabled=False, tabChangesFocus=True)
         self.editor.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
         self.editor.setFont(code_font())
@@ -68,7 +68,7 @@ class CodeBlock(QFrame):
         if piece.settled:
             self._code, self._tail = self._code + piece.text, ""
             self.settled = cursor.position()
-        lines = min(self.editor.blockCount(), TALLEST)
+        lines = min(self.editor.blockCount(), MAX_VISIBLE_LINES)
         self.editor.setFixedHeight(lines * (self.editor.fontMetrics().lineSpacing() + 1) + 20)
         if following and not piece.closes:
             bar.setValue(bar.maximum())
@@ -76,8 +76,8 @@ class CodeBlock(QFrame):
             self._timer.start(0)
         return True
 
-    def _colour_some(self) -> None:
-        lexer = prepared(_lexer, self._language)
+    def _colour_batch(self) -> None:
+        lexer = in_background(_lexer, self._language)
         if not lexer.done():
             self._timer.start(30)
             return
@@ -88,7 +88,7 @@ class CodeBlock(QFrame):
             if lexer.result() is None or size == self._coloured or not due:
                 return
             self._coloured, self._colouring = size, self._colour(lexer.result())
-        deadline = time.perf_counter() + SLICE
+        deadline = time.perf_counter() + HIGHLIGHT_BATCH_SECONDS
         for _ in self._colouring:
             if time.perf_counter() > deadline:
                 break

@@ -25,7 +25,7 @@ class Composer(QFrame):
     def __init__(self, controller: Controller) -> None:
         super().__init__()
         self._controller, self._drafts = controller, controller.drafts
-        self._reading: list[tuple[LiveChat, str]] = []  # files on their way into a draft
+        self._loading: list[tuple[LiveChat, str]] = []  # files on their way into a draft
         self._warmed = False
         self.box = MessageBox(tr("Message"), attaches=True)
         self.send_button = button(tr("Send"), self.send, "primary")
@@ -40,12 +40,12 @@ class Composer(QFrame):
         buttons.addWidget(self.send_button)
         self.setLayout(column(self._chips, self.box, buttons, spacing=6, margin=10))
         self.setFocusProxy(self.box)
-        self._load()
-        self.box.textChanged.connect(self._typed)
+        self._show_draft()
+        self.box.textChanged.connect(self._text_changed)
         self.box.submitted.connect(self.send)
         self.box.attachable_pasted.connect(self.attach)
-        self._drafts.changed.connect(self._load)
-        controller.chat_opened.connect(self._load)
+        self._drafts.changed.connect(self._show_draft)
+        controller.chat_opened.connect(self._show_draft)
         controller.updated.connect(self._updated)
         controller.settings_changed.connect(self._show_state)
 
@@ -55,7 +55,7 @@ class Composer(QFrame):
     def send(self) -> None:
         if self._controller.engine.profile() is None:
             self._controller.failed.emit(tr("Choose a model first. Your message is kept."))
-        elif not self._being_read():
+        elif not self._files_loading():
             self._drafts.send(self._controller.chat)
         self.box.setFocus()
 
@@ -83,7 +83,9 @@ class Composer(QFrame):
             self._read(name, partial(attach_data, name, content))
 
     def _has_room(self, count: int) -> bool:
-        count += len(self._drafts.of(self._controller.chat).attachments) + len(self._being_read())
+        count += len(self._drafts.of(self._controller.chat).attachments) + len(
+            self._files_loading()
+        )
         if count > MAX_ATTACHMENTS:
             self._controller.failed.emit(
                 tr(
@@ -93,11 +95,11 @@ class Composer(QFrame):
             )
         return count <= MAX_ATTACHMENTS
 
-    def _being_read(self) -> list[str]:
-        return [name for chat, name in self._reading if chat is self._controller.chat]
+    def _files_loading(self) -> list[str]:
+        return [name for chat, name in self._loading if chat is self._controller.chat]
 
     def _read(self, name: str, reader: Callable[[], Awaitable[e.Attachment]]) -> None:
-        chat, drafts, reading = self._controller.chat, self._drafts, self._reading
+        chat, drafts, reading = self._controller.chat, self._drafts, self._loading
 
         async def read() -> None:
             try:
@@ -108,28 +110,28 @@ class Composer(QFrame):
 
         reading.append((chat, name))
         self._controller.spawn(read())
-        self._load()
+        self._show_draft()
 
     def _detach(self, attachment: e.Attachment) -> None:
         chat = self._controller.chat
         draft = self._drafts.of(chat)
         left = tuple(each for each in draft.attachments if each is not attachment)
-        self._drafts.keep(chat, Draft(draft.text, left))
-        self._load()
+        self._drafts.set_draft(chat, Draft(draft.text, left))
+        self._show_draft()
         self.box.setFocus()
 
-    def _typed(self) -> None:
+    def _text_changed(self) -> None:
         chat, text = self._controller.chat, self.box.toPlainText()
         draft = self._drafts.of(chat)
         if text == draft.text:
             return
-        self._drafts.keep(chat, Draft(text, draft.attachments))
+        self._drafts.set_draft(chat, Draft(text, draft.attachments))
         self._show_state()
         if not self._warmed and chat.profile and chat.profile.builtin:
             self._warmed = True
             self._controller.warm()
 
-    def _load(self) -> None:
+    def _show_draft(self) -> None:
         chat = self._controller.chat
         draft = self._drafts.of(chat)
         self._warmed = self._warmed and bool(draft.text)
@@ -144,7 +146,7 @@ class Composer(QFrame):
         for attached in draft.attachments:
             remove = icon_button("close", tr("Remove this file"), partial(self._detach, attached))
             self._add_chip(tr("File"), attached.name, remove)
-        for name in self._being_read():
+        for name in self._files_loading():
             self._add_chip(tr("Reading…"), name, None)
         self._show_state()
 
@@ -165,15 +167,15 @@ class Composer(QFrame):
         running = chat.history.status == "running"
         self.stop_button.setVisible(running and chat.running)
         self.send_button.setText(tr("Queue") if running else tr("Send"))
-        self.send_button.setEnabled(not self.is_empty() and not self._being_read())
+        self.send_button.setEnabled(not self.is_empty() and not self._files_loading())
         skips = bool(chat.history.waiting) and not running
         self.box.setPlaceholderText(
             tr("A new message skips the call that is waiting") if skips else tr("Message…")
         )
-        self.context.setText(_context(chat))
+        self.context.setText(_context_usage(chat))
 
 
-def _context(chat: LiveChat) -> str:
+def _context_usage(chat: LiveChat) -> str:
     """How full the model's context was at the last reply. A tilde marks our own estimate."""
     for step in reversed(chat.history.steps[-50:]):
         if step.purpose == "reply" and not step.parent and step.request and step.status == "ok":

@@ -3,8 +3,8 @@
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QImage, QPainter
 
-LONGEST = 1500  # characters
-LARGEST = 4000  # pixels either way
+MAX_LATEX_CHARS = 1500  # characters
+MAX_SIDE_PIXELS = 4000  # pixels either way
 
 
 def draw_formula(latex: str, alone: bool, size: int, colour: str, ratio: float) -> QImage | None:
@@ -13,7 +13,7 @@ def draw_formula(latex: str, alone: bool, size: int, colour: str, ratio: float) 
     from ziamath.config import config
     from ziamath.zmath import Latex
 
-    if len(latex) > LONGEST or any("\u2e80" <= char <= "\uffef" for char in latex):
+    if len(latex) > MAX_LATEX_CHARS or any("\u2e80" <= char <= "\uffef" for char in latex):
         return None  # the formula font has no Chinese
     config.svg2 = False  # Qt reads no <symbol>
     try:
@@ -22,7 +22,7 @@ def draw_formula(latex: str, alone: bool, size: int, colour: str, ratio: float) 
         return None
     drawing = QSvgRenderer(svg.encode())
     box = drawing.viewBoxF().size()
-    if box.isEmpty() or max(box.width(), box.height()) > LARGEST:
+    if box.isEmpty() or max(box.width(), box.height()) > MAX_SIDE_PIXELS:
         return None
     image = QImage((box * ratio).toSize(), QImage.Format.Format_ARGB32_Premultiplied)
     image.fill(Qt.GlobalColor.transparent)

@@ -6,33 +6,33 @@ from PySide6.QtCore import QEvent, Qt, QTimer
 from PySide6.QtWidgets import QPushButton, QWidget
 
 from ...base.language import tr
-from ..widgets.basic import button, column, settle_layouts
+from ..widgets.basic import button, column, flush_layouts
 from ..widgets.theme import colour
 from .code import CodeBlock
-from .markdown_blocks import Fence, Piece, Table, cut, cut_plain
+from .markdown_blocks import Fence, Piece, Table, next_piece, next_plain_piece
 from .rich_text import RichText
 
-SLICE = 0.002  # seconds of drawing between two turns of the event loop
-PAGE = 100_000  # characters drawn before the person must ask for more
-BLOCK = 500  # what a widget counts as, once there are many
+DRAW_BATCH_SECONDS = 0.002  # seconds of drawing between two turns of the event loop
+PAGE_CHARS = 100_000  # characters drawn before the person must ask for more
+WIDGET_COST_CHARS = 500  # what a widget counts as, once there are many
 
 
 class MarkdownView(QWidget):
     """As tall as its text, so put it in a scroll area. With `markdown` off it shows plain text."""
 
-    def __init__(self, *, markdown: bool = True, first_page: int = PAGE) -> None:
+    def __init__(self, *, markdown: bool = True, first_page: int = PAGE_CHARS) -> None:
         super().__init__()
         self.blocks: list[RichText | CodeBlock] = []
         self._markdown, self._limit = markdown, first_page
         self._text = ""
         self._settled = 0  # how much of the text is drawn for good
         self._within: Fence | Table | None = None
-        self._growing: RichText | CodeBlock | None = None
+        self._last_block: RichText | CodeBlock | None = None
         self._more: QPushButton | None = None
-        self._ink = colour("text")
+        self._text_colour = colour("text")
         self._timer = QTimer(self, singleShot=True)
-        self._timer.timeout.connect(self._draw_some)
-        self._timer.timeout.connect(settle_layouts)
+        self._timer.timeout.connect(self._draw_batch)
+        self._timer.timeout.connect(flush_layouts)
         self._column = column(spacing=8)
         self._column.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.setLayout(self._column)
@@ -51,18 +51,18 @@ class MarkdownView(QWidget):
             self._clear()
         self._text = text
         if not self.drawing:
-            self._draw_some()
+            self._draw_batch()
 
     def changeEvent(self, event: QEvent) -> None:
-        if event.type() == QEvent.Type.PaletteChange and self._ink != colour("text"):
-            self._ink = colour("text")
+        if event.type() == QEvent.Type.PaletteChange and self._text_colour != colour("text"):
+            self._text_colour = colour("text")
             self._clear()
             self._timer.start(0)
 
     def _clear(self) -> None:
         while self.blocks:
             self._drop_last()
-        self._settled, self._within, self._growing = 0, None, None
+        self._settled, self._within, self._last_block = 0, None, None
 
     def _drop_last(self) -> None:
         block = self.blocks.pop()
@@ -70,15 +70,19 @@ class MarkdownView(QWidget):
         self._column.removeWidget(block)
         block.deleteLater()
 
-    def _draw_some(self) -> None:
+    def _draw_batch(self) -> None:
         self._timer.stop()
-        deadline = time.perf_counter() + SLICE
+        deadline = time.perf_counter() + DRAW_BATCH_SECONDS
         while self._settled < min(len(self._text), self._limit):
             if time.perf_counter() > deadline:
                 self._timer.start(3)
                 return
             text, start = self._text, self._settled
-            piece = cut(text, start, self._within) if self._markdown else cut_plain(text, start)
+            piece = (
+                next_piece(text, start, self._within)
+                if self._markdown
+                else next_plain_piece(text, start)
+            )
             if not self._draw(piece):
                 self._timer.start(60)
                 return
@@ -86,24 +90,24 @@ class MarkdownView(QWidget):
                 break
             self._settled, self._within = piece.end, None if piece.closes else piece.within
             if piece.kind == "code" and piece.closes:
-                self._growing = None
+                self._last_block = None
         self._offer_more()
 
     def _draw(self, piece: Piece) -> bool:
-        block, fence = self._growing, piece.within if isinstance(piece.within, Fence) else None
+        block, fence = self._last_block, piece.within if isinstance(piece.within, Fence) else None
         if not isinstance(block, CodeBlock if fence else RichText):
             if block and not block.settled:
                 self._drop_last()
             elif block:
                 block.draw(Piece("prose", "", piece.end, True))  # its tail has become this code
             if not fence and not piece.text.strip():
-                self._growing = None
+                self._last_block = None
                 return True
-            block = self._growing = CodeBlock(fence) if fence else RichText(self._markdown)
+            block = self._last_block = CodeBlock(fence) if fence else RichText(self._markdown)
             block.resize(self.width(), 0)
             self._column.insertWidget(len(self.blocks), block)
             self.blocks.append(block)
-            self._limit -= BLOCK * (len(self.blocks) > 20)
+            self._limit -= WIDGET_COST_CHARS * (len(self.blocks) > 20)
         return block.draw(piece)
 
     def _offer_more(self) -> None:
@@ -116,5 +120,5 @@ class MarkdownView(QWidget):
             self._more.setVisible(left > 0)
 
     def _show_more(self) -> None:
-        self._limit = self._settled + PAGE
-        self._draw_some()
+        self._limit = self._settled + PAGE_CHARS
+        self._draw_batch()

@@ -7,8 +7,8 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-USUAL = 700  # characters after which a piece ends at the next good place
-LONGEST = 3000  # and after which it ends anywhere
+TARGET_PIECE_CHARS = 700  # characters after which a piece ends at the next good place
+MAX_PIECE_CHARS = 3000  # and after which it ends anywhere
 MAX_COLUMNS = 40  # a wider table could not be read, and stays text
 
 _FENCE = re.compile(r"( *)(`{3,}(?=[^`]*$)|~{3,})\s*([^\s`]*)")
@@ -38,10 +38,10 @@ class Piece:
     closes: bool = True  # the next piece is not part of the same code or table
 
 
-def cut(text: str, start: int, within: Fence | Table | None) -> Piece:
+def next_piece(text: str, start: int, within: Fence | Table | None) -> Piece:
     """The piece that begins at `start`, inside the code or table that the last one left open."""
-    lines = re.findall(r".*\n|.+", text[start : start + LONGEST])
-    more = len(text) > start + LONGEST
+    lines = re.findall(r".*\n|.+", text[start : start + MAX_PIECE_CHARS])
+    more = len(text) > start + MAX_PIECE_CHARS
     if isinstance(within, Fence):
         return _code(lines, start, within, more)
     if isinstance(within, Table):
@@ -53,10 +53,10 @@ def cut(text: str, start: int, within: Fence | Table | None) -> Piece:
     return _prose(lines, start, more)
 
 
-def cut_plain(text: str, start: int) -> Piece:
+def next_plain_piece(text: str, start: int) -> Piece:
     """The same for text that is shown as it was typed."""
-    part = text[start : start + LONGEST]
-    more = len(text) > start + LONGEST
+    part = text[start : start + MAX_PIECE_CHARS]
+    more = len(text) > start + MAX_PIECE_CHARS
     if more:
         part = part[: part.rfind("\n") + 1] or part
     return Piece("prose", part.removesuffix("\n"), start + len(part), more)
@@ -76,7 +76,9 @@ def _prose(lines: list[str], start: int, more: bool) -> Piece:
     size, in_formula = 0, False
     for at, line in enumerate(lines):
         after_gap = at > 0 and not lines[at - 1].strip()
-        full = size >= (USUAL if after_gap else 2 * USUAL) and not in_formula
+        full = (
+            size >= (TARGET_PIECE_CHARS if after_gap else 2 * TARGET_PIECE_CHARS) and not in_formula
+        )
         ends = _fence(line) or _starts_table(lines, at) or (full and not line[0].isspace())
         if at and ends:
             return Piece("prose", "".join(lines[:at]), start + size, True)
@@ -85,7 +87,7 @@ def _prose(lines: list[str], start: int, more: bool) -> Piece:
     text = "".join(lines)
     if more:
         places = (text.rfind(mark) + len(mark) for mark in ("\n", "。", ". ", " "))
-        text = text[: next((end for end in places if end > USUAL), len(text))]
+        text = text[: next((end for end in places if end > TARGET_PIECE_CHARS), len(text))]
     return Piece("prose", text, start + len(text), more)
 
 
@@ -101,7 +103,7 @@ def _code(lines: list[str], start: int, fence: Fence, more: bool) -> Piece:
         if closing and indent < fence.indent + 4:
             return Piece("code", "".join(kept), end, whole or more, fence)
         kept.append(line[min(indent, fence.indent) :])
-        if whole and end - start >= USUAL:
+        if whole and end - start >= TARGET_PIECE_CHARS:
             return Piece("code", "".join(kept), end, True, fence, closes=False)
     return Piece("code", "".join(kept), end, more, fence, closes=False)
 
@@ -119,7 +121,11 @@ def _table(lines: list[str], start: int, table: Table | None, more: bool) -> Pie
             if settled:
                 break
         taken, size = taken + 1, size + len(line)
-        if whole and taken >= least and (size >= USUAL or taken >= (5 if table else 12)):
+        if (
+            whole
+            and taken >= least
+            and (size >= TARGET_PIECE_CHARS or taken >= (5 if table else 12))
+        ):
             settled = True
             break
     text = "".join(lines[:taken])

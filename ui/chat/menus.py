@@ -76,7 +76,9 @@ class ToolsButton(QPushButton):
 
     def count(self) -> None:
         if self._controller.chat.profile:
-            self._controller.spawn(self._controller.chat.tools(start_servers=False), self._counted)
+            self._controller.spawn(
+                self._controller.chat.tools(start_servers=False), self._show_count
+            )
 
     def switch(self, name: str, on: bool) -> None:
         options = self._controller.chat.history.options
@@ -90,7 +92,7 @@ class ToolsButton(QPushButton):
         if isinstance(update, e.Configured | e.RunEnded):
             self.count()
 
-    def _counted(self, tools: dict[str, Tool]) -> None:
+    def _show_count(self, tools: dict[str, Tool]) -> None:
         text = tr("1 tool") if len(tools) == 1 else tr("{count} tools", count=len(tools))
         self.setText(f"{text} ▾")
 
@@ -106,7 +108,7 @@ class ToolsButton(QPushButton):
         return [(x, x.name in on) for x in every.values() if x.is_set_up(engine.settings)]
 
     def _pop_up(self, tools: list[tuple[Tool, bool]]) -> None:
-        menu = new_menu(self, _Switches)
+        menu = new_menu(self, _ToggleMenu)
         menu.setToolTipsVisible(True)
         for tool, on in tools:
             tokens = estimate_tokens(msgspec.json.encode(tool.spec).decode())
@@ -126,18 +128,18 @@ class ToolsButton(QPushButton):
         self._controller.page_requested.emit("tools")
 
 
-class _Switches(QMenu):
+class _ToggleMenu(QMenu):
     """Stays open while its switches are flipped, by a click or the space bar."""
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        if not self._flip():
+        if not self._toggle():
             super().mouseReleaseEvent(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.text() != " " or not self._flip():
+        if event.text() != " " or not self._toggle():
             super().keyPressEvent(event)
 
-    def _flip(self) -> bool:
+    def _toggle(self) -> bool:
         action = self.activeAction()
         if action and action.isCheckable():
             action.toggle()

@@ -4,8 +4,8 @@ from PySide6.QtCore import QMimeData, Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QPlainTextEdit
 
-LONGEST_PASTE = 20_000  # characters; more would make typing slow, and goes as an attachment
-TALLEST = 10  # lines
+MAX_PASTE_CHARS = 20_000  # characters; more would make typing slow, and goes as an attachment
+MAX_VISIBLE_LINES = 10  # lines
 
 
 class MessageBox(QPlainTextEdit):
@@ -48,7 +48,7 @@ class MessageBox(QPlainTextEdit):
             super().insertFromMimeData(source)
 
     def _fit(self) -> None:
-        lines = min(max(round(self.document().size().height()), 1), TALLEST)
+        lines = min(max(round(self.document().size().height()), 1), MAX_VISIBLE_LINES)
         self.setFixedHeight(round(lines * self.fontMetrics().lineSpacing() * 1.1) + 14)
 
 
@@ -58,4 +58,4 @@ def is_attachable(data: QMimeData) -> bool:
         return True
     if data.hasImage() and (data.hasUrls() or not data.text()):
         return True
-    return len(data.text()) > LONGEST_PASTE
+    return len(data.text()) > MAX_PASTE_CHARS

@@ -33,8 +33,8 @@ class ChatPane(QWidget):
         header = row(left, self.title, self._more, self.model, right, spacing=6)
         header.setStretch(1, 1)
         header.setContentsMargins(12, 10, 12, 6)
-        self._foot = row(self.composer)
-        layout = column(header, self.stack, self._foot, spacing=0)
+        self._footer = row(self.composer)
+        layout = column(header, self.stack, self._footer, spacing=0)
         layout.setStretch(1, 1)
         self.setLayout(layout)
         self.setAcceptDrops(True)
@@ -53,7 +53,7 @@ class ChatPane(QWidget):
         return self.stack.currentWidget()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self._foot.setContentsMargins(side_margin(self), 4, side_margin(self), 16)
+        self._footer.setContentsMargins(side_margin(self), 4, side_margin(self), 16)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         paging = event.key() in (Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
@@ -106,17 +106,17 @@ class ChatPane(QWidget):
             from .transcript import Transcript
 
             transcript = Transcript(self._controller)
-            self.covered.connect(transcript.keep_clear_of)
+            self.covered.connect(transcript.avoid_area)
             return transcript
         if name == "welcome":
             from ..settings.welcome import Welcome
 
             return Welcome(self._controller)
         empty = EmptyChat()
-        empty.example_chosen.connect(self._write)
+        empty.example_chosen.connect(self._insert_example)
         return empty
 
-    def _write(self, example: str) -> None:
+    def _insert_example(self, example: str) -> None:
         self.composer.box.insertPlainText(example if self.composer.is_empty() else f"\n{example}")
         self.composer.setFocus()
 

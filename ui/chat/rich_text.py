@@ -18,7 +18,7 @@ from PySide6.QtWidgets import QFrame, QSizePolicy, QTextBrowser, QToolTip
 from ... import resources
 from ..widgets.basic import tooltip
 from ..widgets.theme import code_font, colour
-from .background import prepared
+from .background import in_background
 from .formulas import draw_formula
 from .markdown_blocks import Piece
 from .markdown_html import is_safe_link, plain_html, to_html
@@ -45,7 +45,7 @@ class RichText(QTextBrowser):
         sheet = Template(resources.read("themes/prose.css"))
         document.setDefaultStyleSheet(sheet.substitute(colours, mono=code_font().family()))
         document.documentLayout().documentSizeChanged.connect(self._fit)
-        self.anchorClicked.connect(self._follow)
+        self.anchorClicked.connect(self._open_link)
         self.highlighted.connect(self._show_address)
 
     def draw(self, piece: Piece) -> bool:
@@ -86,8 +86,10 @@ class RichText(QTextBrowser):
         return data
 
     def _formula(self, latex: str, alone: bool) -> str:
-        size, ink = round(QFontInfo(self.font()).pixelSize() * 1.12), colour("text").name()
-        drawing = prepared(draw_formula, latex, alone, size, ink, self.devicePixelRatioF())
+        size, text_colour = round(QFontInfo(self.font()).pixelSize() * 1.12), colour("text").name()
+        drawing = in_background(
+            draw_formula, latex, alone, size, text_colour, self.devicePixelRatioF()
+        )
         self._complete &= drawing.done()
         image = drawing.result() if drawing.done() else None
         if image is None:
@@ -99,7 +101,7 @@ class RichText(QTextBrowser):
     def _fit(self, size: QSizeF) -> None:
         self.setFixedHeight(ceil(size.height()))
 
-    def _follow(self, url: QUrl) -> None:
+    def _open_link(self, url: QUrl) -> None:
         if is_safe_link(url.toString()):
             QDesktopServices.openUrl(url)
 

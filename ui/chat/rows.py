@@ -18,14 +18,14 @@ from ..widgets.basic import (
     clear,
     column,
     copy_button,
+    flush_layouts,
     icon_button,
     label,
     row,
-    settle_layouts,
 )
 from .calls import CallList
 from .markdown import MarkdownView
-from .message_box import LONGEST_PASTE, MessageBox
+from .message_box import MAX_PASTE_CHARS, MessageBox
 
 FLUSH_MS = 50  # between two drawings of a streaming reply
 
@@ -37,11 +37,11 @@ def row_for(controller: Controller, entry: Entry, index: int) -> QWidget:
         case Step():
             return StepRow(controller, entry, index)
         case SystemNote():
-            return label(_remark(entry), "remark", wrap=True)
+            return label(_system_note_text(entry), "remark", wrap=True)
 
 
-def _remark(remark: SystemNote) -> str:
-    match remark.event:
+def _system_note_text(note: SystemNote) -> str:
+    match note.event:
         case e.Undone(text=text):
             return tr("You undid an action: {result}", result=one_line(text, 500))
         case e.Settled(happened=True):
@@ -53,36 +53,38 @@ def _remark(remark: SystemNote) -> str:
             return "\n".join([head, *(f"• {one_line(each, 400)}" for each in effects[:50])])
 
 
-def _first_step(controller: Controller, said: UserTurn) -> int:
-    return bisect(controller.chat.history.steps, said.seq, key=lambda step: step.seq) + 1
+def _first_step(controller: Controller, turn: UserTurn) -> int:
+    return bisect(controller.chat.history.steps, turn.seq, key=lambda step: step.seq) + 1
 
 
-def _fork(controller: Controller, said: UserTurn, message: str | None) -> None:
-    controller.open(controller.chat.fork(_first_step(controller, said), message=message))
+def _fork(controller: Controller, turn: UserTurn, message: str | None) -> None:
+    controller.open(controller.chat.fork(_first_step(controller, turn), message=message))
     controller.resume()
 
 
 class MessageRow(QWidget):
-    def __init__(self, controller: Controller, said: UserTurn, index: int) -> None:
+    def __init__(self, controller: Controller, turn: UserTurn, index: int) -> None:
         super().__init__()
-        self._controller, self._said, self._index = controller, said, index
+        self._controller, self._turn, self._index = controller, turn, index
         self._editor: QFrame | None = None
         self._versions: tuple[list[str], int] = [], 0
         self.view = MarkdownView(markdown=False, first_page=1)
-        self.view.set_text(said.text)
-        names = [tr("File: {name}", name=each.name) for each in said.attachments]
-        lines = [*said.text[:600].split("\n"), *names]
+        self.view.set_text(turn.text)
+        names = [tr("File: {name}", name=each.name) for each in turn.attachments]
+        lines = [*turn.text[:600].split("\n"), *names]
         self._width = max(map(self.fontMetrics().horizontalAdvance, lines)) + 30
         self._bubble = QFrame()
         self._bubble.setProperty("role", "bubble")
         inside = column(*(ElidedLabel(x, "muted") for x in names), self.view, spacing=2)
         inside.setContentsMargins(13, 9, 13, 7)
         self._bubble.setLayout(inside)
-        self._flip = row(spacing=0)
+        self._version_switcher = row(spacing=0)
         self._edit = icon_button("edit", tr("Edit and resend"), self.edit)
-        copy = copy_button(tr("Copy message"), lambda: said.text)
-        mark = [label(tr("edited by you"), "tag")] if said.edited else []
-        self._column = column(row(None, *mark, self._flip, copy, self._edit, spacing=2), spacing=1)
+        copy = copy_button(tr("Copy message"), lambda: turn.text)
+        mark = [label(tr("edited by you"), "tag")] if turn.edited else []
+        self._column = column(
+            row(None, *mark, self._version_switcher, copy, self._edit, spacing=2), spacing=1
+        )
         self._column.insertWidget(0, self._bubble, 0, Qt.AlignmentFlag.AlignRight)
         self.setLayout(self._column)
         self.refresh()
@@ -92,29 +94,31 @@ class MessageRow(QWidget):
         after = self._controller.chat.history.main.entries[self._index + 1 : self._index + 9]
         following = next((each for each in after if not isinstance(each, SystemNote)), None)
         self._forkable = not isinstance(following, UserTurn)
-        self._edit.setVisible(self._forkable and len(self._said.text) <= 5 * LONGEST_PASTE)
+        self._edit.setVisible(self._forkable and len(self._turn.text) <= 5 * MAX_PASTE_CHARS)
 
     def show_versions(self, family: list[ChatRow]) -> None:
-        step = _first_step(self._controller, self._said)
+        step = _first_step(self._controller, self._turn)
         chats, place = found = versions(family, self._controller.chat.id, step)
         if found == self._versions or not self._forkable:
             return
         self._versions = found
-        clear(self._flip)
+        clear(self._version_switcher)
         if len(chats) > 1:
-            back = icon_button("previous", tr("Previous version"), partial(self._turn, -1))
-            on = icon_button("next", tr("Next version"), partial(self._turn, 1))
+            back = icon_button(
+                "previous", tr("Previous version"), partial(self._switch_version, -1)
+            )
+            on = icon_button("next", tr("Next version"), partial(self._switch_version, 1))
             for widget in (back, label(f"{place + 1}/{len(chats)}", "muted"), on):
-                self._flip.addWidget(widget)
+                self._version_switcher.addWidget(widget)
 
     def edit(self) -> None:
         if self._editor:
             return
         box, self._editor = MessageBox(tr("Edit and resend")), QFrame()
-        box.set_text(self._said.text)
+        box.set_text(self._turn.text)
 
         def resend() -> None:
-            _fork(self._controller, self._said, box.toPlainText())
+            _fork(self._controller, self._turn, box.toPlainText())
 
         box.submitted.connect(resend)
         note = ElidedLabel(tr("This makes a fork. The original stays as it is."), "muted")
@@ -144,10 +148,10 @@ class MessageRow(QWidget):
         self._editor = None
         self._bubble.show()
 
-    def _turn(self, by: int) -> None:
+    def _switch_version(self, by: int) -> None:
         (chats, place), controller = self._versions, self._controller
         controller.open(controller.engine.chat(chats[(place + by) % len(chats)]))
-        controller.entry_requested.emit(self._said.seq)
+        controller.entry_requested.emit(self._turn.seq)
 
 
 class StepRow(QWidget):
@@ -159,15 +163,15 @@ class StepRow(QWidget):
         self._text = self._reasoning = ""
         self.view: MarkdownView | None = None
         self.calls: CallList | None = None
-        self._fold: QPushButton | None = None
-        self._thoughts: MarkdownView | None = None
-        self._tail_shown: object = None
+        self._reasoning_toggle: QPushButton | None = None
+        self._reasoning_view: MarkdownView | None = None
+        self._footer_state: object = None
         self._timer = QTimer(self, singleShot=True, interval=FLUSH_MS)
         self._timer.timeout.connect(self._flush)
-        self._timer.timeout.connect(settle_layouts)
+        self._timer.timeout.connect(flush_layouts)
         self._top, self._middle = column(spacing=4), column(spacing=0)
-        self._tail = column(spacing=4)
-        self._column = column(self._top, self._middle, self._tail, spacing=4)
+        self._footer = column(spacing=4)
+        self._column = column(self._top, self._middle, self._footer, spacing=4)
         self.setLayout(self._column)
         self.refresh()
 
@@ -191,18 +195,18 @@ class StepRow(QWidget):
         if self.calls:
             self.calls.show_calls(step)
         last = step is self._controller.chat.history.main.last
-        passed_over = step.status in ("failed", "interrupted") and not last  # else a card tells
-        if (state := (step.status, len(step.attempts), passed_over)) != self._tail_shown:
-            self._tail_shown = state
-            self._show_tail(passed_over)
+        got_no_reply = step.status in ("failed", "interrupted") and not last  # else a card tells
+        if (state := (step.status, len(step.attempts), got_no_reply)) != self._footer_state:
+            self._footer_state = state
+            self._show_footer(got_no_reply)
 
     def _flush(self) -> None:
-        if self._reasoning.strip() and not self._fold:
-            self._fold = button("", self._flush, "quiet")
-            self._fold.setCheckable(True)
-            self._top.addWidget(self._fold, 0, Qt.AlignmentFlag.AlignLeft)
-        if self._fold:
-            self._show_reasoning(self._fold)
+        if self._reasoning.strip() and not self._reasoning_toggle:
+            self._reasoning_toggle = button("", self._flush, "quiet")
+            self._reasoning_toggle.setCheckable(True)
+            self._top.addWidget(self._reasoning_toggle, 0, Qt.AlignmentFlag.AlignLeft)
+        if self._reasoning_toggle:
+            self._show_reasoning(self._reasoning_toggle)
         if not self.view and self._text.strip():
             self.view = MarkdownView()
             self.view.resize(self.width(), 0)
@@ -210,33 +214,33 @@ class StepRow(QWidget):
         if self.view:
             self.view.set_text(self._text)
 
-    def _show_reasoning(self, fold: QPushButton) -> None:
+    def _show_reasoning(self, toggle: QPushButton) -> None:
         thinking = self.step.status == "running" and not self._text
         word = tr("Thinking…") if thinking else tr("Reasoning")
-        fold.setText(f"{'▾' if fold.isChecked() else '▸'} {word}")
-        if fold.isChecked() and not self._thoughts:
-            self._thoughts, frame = MarkdownView(markdown=False), QFrame()
+        toggle.setText(f"{'▾' if toggle.isChecked() else '▸'} {word}")
+        if toggle.isChecked() and not self._reasoning_view:
+            self._reasoning_view, frame = MarkdownView(markdown=False), QFrame()
             frame.setProperty("role", "reasoning")
-            frame.setLayout(column(self._thoughts))
+            frame.setLayout(column(self._reasoning_view))
             self._top.addWidget(frame)
-        if self._thoughts and (around := self._thoughts.parentWidget()):
-            around.setVisible(fold.isChecked())
-            if fold.isChecked():
-                self._thoughts.set_text(self._reasoning.strip())
+        if self._reasoning_view and (around := self._reasoning_view.parentWidget()):
+            around.setVisible(toggle.isChecked())
+            if toggle.isChecked():
+                self._reasoning_view.set_text(self._reasoning.strip())
 
-    def _show_tail(self, passed_over: bool) -> None:
-        clear(self._tail)
-        if passed_over:
+    def _show_footer(self, got_no_reply: bool) -> None:
+        clear(self._footer)
+        if got_no_reply:
             text = tr("Step {number} got no reply", number=self.step.number)
-            self._tail.addLayout(row(button(f"✕ {text}", self._select, "quiet"), None))
+            self._footer.addLayout(row(button(f"✕ {text}", self._select, "quiet"), None))
         for note in _notes(self.step):
-            self._tail.addWidget(label(note, "note", wrap=True))
+            self._footer.addWidget(label(note, "note", wrap=True))
         if self.step.status != "running" and self._text.strip() and not self.step.calls:
             copy = copy_button(tr("Copy answer"), partial(getattr, self.step, "text"))
             again = icon_button("again", tr("Try again"), self.try_again)
             step = button(tr("Step {number}", number=self.step.number), self._select, "quiet")
             step.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-            self._tail.addLayout(row(copy, again, step, None, spacing=2))
+            self._footer.addLayout(row(copy, again, step, None, spacing=2))
 
     def try_again(self) -> None:
         earlier = self._controller.chat.history.main.entries[: self._index]

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFrame, QProgressBar, QWidget
 from ...base.language import tr
 from ...base.text import one_line
 from ...chats import LiveChat
-from ...inspection import mark
+from ...inspection import status_mark
 from ..shell.controller import Controller
 from ..widgets.basic import button, clear, column, label, row
 
@@ -26,15 +26,15 @@ class RunStatus(QWidget):
         self.progress.hide()
         self.progress.setMaximumWidth(240)
         self._card = column()
-        self._clock = QTimer(self, interval=500)
-        self._clock.timeout.connect(self.refresh)
+        self._refresh_timer = QTimer(self, interval=500)
+        self._refresh_timer.timeout.connect(self.refresh)
         self.setLayout(column(self.activity, self.progress, self._card, spacing=0))
 
     def showEvent(self, event: QShowEvent) -> None:
         self.refresh()
 
     def hideEvent(self, event: QHideEvent) -> None:
-        self._clock.stop()
+        self._refresh_timer.stop()
 
     def refresh(self) -> None:
         chat = self._controller.chat
@@ -47,9 +47,9 @@ class RunStatus(QWidget):
         self.progress.setAccessibleName(text)
         self.progress.setValue(int((done or 0) * 100))
         if text and self.isVisible():
-            self._clock.start()
+            self._refresh_timer.start()
         else:
-            self._clock.stop()
+            self._refresh_timer.stop()
         if (status, error) != self._shown:
             self._shown = status, error
             clear(self._card)
@@ -57,8 +57,8 @@ class RunStatus(QWidget):
                 self._card.addWidget(self._new_card(status, heading, error))
 
     def _new_card(self, status: str, heading: str, error: str) -> QFrame:
-        sign = mark(status)
-        go_on = button(
+        sign = status_mark(status)
+        resume = button(
             tr("Retry") if status == "failed" else tr("Continue"), self._resume, "primary"
         )
         head = row(label(sign.sign, sign.tone), label(heading, "heading"), None)
@@ -69,8 +69,8 @@ class RunStatus(QWidget):
             inside.addLayout(buttons)
         if status in ("failed", "limit"):
             buttons.addWidget(button(tr("Settings"), self._open_settings))
-        buttons.addWidget(go_on)
-        card.setProperty("role", "failure" if status == "failed" else "ending")
+        buttons.addWidget(resume)
+        card.setProperty("role", "failure" if status == "failed" else "run-status")
         card.setLayout(inside)
         return card
 

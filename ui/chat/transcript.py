@@ -10,11 +10,11 @@ from ...base.language import tr
 from ...log import ChatRow, Delta, Entry, Step, Update
 from ...log import events as e
 from ..shell.controller import Controller
-from ..widgets.basic import button, column, settle_layouts, side_margin
+from ..widgets.basic import button, column, flush_layouts, side_margin
 from .rows import MessageRow, StepRow, row_for
 from .run_status import RunStatus
 
-FIRST_ROWS = 6  # made at once; the rest follow, a few at a time
+INITIAL_ROWS = 6  # made at once; the rest follow, a few at a time
 MAX_ROWS = 60
 
 
@@ -24,17 +24,17 @@ class Transcript(QScrollArea):
         self._controller = controller
         self.rows: list[QWidget] = []
         self.first = 0  # the entry that the first row shows
-        self._family: list[ChatRow] = []
+        self._related_chats: list[ChatRow] = []
         self._selected = 0, ""
         # The view keeps this row this far below its top edge, or follows the end if there is none.
         self._anchor: QWidget | None = None
         self._offset = 0
-        self._holding = False
+        self._restoring_scroll = False
         self._cover = QRect()
-        self.ending = RunStatus(controller)
+        self.run_status = RunStatus(controller)
         self.summary = button("", self._select_summary, "marker")
         self.summary.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self._column = column(self.summary, self.ending, None, spacing=10)
+        self._column = column(self.summary, self.run_status, None, spacing=10)
         self._column.setSizeConstraints(
             QLayout.SizeConstraint.SetNoConstraint, QLayout.SizeConstraint.SetMinimumSize
         )
@@ -49,10 +49,10 @@ class Transcript(QScrollArea):
         self.latest = button(f"↓ {tr('Latest')}", self.show_end)
         self.latest.setParent(self)
         self._bar = self.verticalScrollBar()
-        self._bar.rangeChanged.connect(self._hold)
+        self._bar.rangeChanged.connect(self._restore_scroll)
         self._bar.valueChanged.connect(self._scrolled)
-        self._filling = QTimer(self, singleShot=True, interval=15)
-        self._filling.timeout.connect(self._fill)
+        self._fill_timer = QTimer(self, singleShot=True, interval=15)
+        self._fill_timer.timeout.connect(self._fill)
         controller.chat_opened.connect(self._open)
         controller.updated.connect(self._updated)
         controller.chats_changed.connect(self._find_versions)
@@ -75,10 +75,10 @@ class Transcript(QScrollArea):
         if self._entries:
             index = self._index_of(seq)
             if not 0 <= index - self.first < len(self.rows):
-                self._rebuild(index + FIRST_ROWS - 1)
+                self._rebuild(index + INITIAL_ROWS - 1)
             self._anchor_to(self.rows[index - self.first], self.viewport().height() // 6)
 
-    def keep_clear_of(self, cover: QRect) -> None:
+    def avoid_area(self, cover: QRect) -> None:
         """Let the end of the chat scroll up past what lies over it on the screen."""
         self._cover = cover
         self._set_margins()
@@ -86,7 +86,7 @@ class Transcript(QScrollArea):
     # The moving window
 
     def _open(self) -> None:
-        self._selected, self._family, self.ending.streaming = (0, ""), [], False
+        self._selected, self._related_chats, self.run_status.streaming = (0, ""), [], False
         self._rebuild(len(self._entries))
 
     def _rebuild(self, end: int) -> None:
@@ -94,7 +94,7 @@ class Transcript(QScrollArea):
         while self.rows:
             self._drop(-1)
         end = min(end, len(self._entries))
-        self.first = max(end - FIRST_ROWS, 0)
+        self.first = max(end - INITIAL_ROWS, 0)
         for index in range(self.first, end):
             self._add(index)
         self._window_moved()
@@ -104,9 +104,9 @@ class Transcript(QScrollArea):
         at_top = index < self.first
         self.first = min(self.first, index)
         self.rows.insert(0 if at_top else len(self.rows), row)
-        self._column.insertWidget(0 if at_top else self._column.indexOf(self.ending), row)
-        if isinstance(row, MessageRow) and self._family:
-            row.show_versions(self._family)
+        self._column.insertWidget(0 if at_top else self._column.indexOf(self.run_status), row)
+        if isinstance(row, MessageRow) and self._related_chats:
+            row.show_versions(self._related_chats)
         if self._selected[1]:
             self._mark_selected(row)
 
@@ -119,10 +119,10 @@ class Transcript(QScrollArea):
 
     def _window_moved(self) -> None:
         self._reaches_end = self.first + len(self.rows) == len(self._entries)
-        self.ending.setVisible(self._reaches_end)
-        self.ending.refresh()
+        self.run_status.setVisible(self._reaches_end)
+        self.run_status.refresh()
         self._place_summary()
-        self._filling.start()
+        self._fill_timer.start()
 
     def _fill(self) -> None:
         """Keep a screen of rows on either side of the view, and drop those far from it."""
@@ -141,7 +141,7 @@ class Transcript(QScrollArea):
         else:
             return
         self._window_moved()
-        settle_layouts()
+        flush_layouts()
 
     def _index_of(self, seq: int) -> int:
         return max(bisect(self._entries, seq, key=lambda entry: entry.seq) - 1, 0)
@@ -154,17 +154,17 @@ class Transcript(QScrollArea):
         self._anchor, self._offset = row, offset
         if row:
             row.installEventFilter(self)
-        self._hold()
+        self._restore_scroll()
 
-    def _hold(self) -> None:
-        self._holding = True
+    def _restore_scroll(self) -> None:
+        self._restoring_scroll = True
         self._bar.setValue(self._anchor.y() - self._offset if self._anchor else self._bar.maximum())
-        self._holding = False
+        self._restoring_scroll = False
         self.latest.setVisible(self._bar.value() < self._bar.maximum() and bool(self._anchor))
-        self._filling.start()
+        self._fill_timer.start()
 
     def _scrolled(self, value: int) -> None:
-        if self._holding or not self.rows:
+        if self._restoring_scroll or not self.rows:
             return
         if self._reaches_end and value >= self._bar.maximum() - 4:
             self._anchor_to(None)
@@ -174,7 +174,7 @@ class Transcript(QScrollArea):
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Move and watched is self._anchor:
-            self._hold()
+            self._restore_scroll()
         return super().eventFilter(watched, event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -194,15 +194,15 @@ class Transcript(QScrollArea):
         super().resizeEvent(event)
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._filling.start()
+        self._fill_timer.start()
 
     def _set_margins(self) -> None:
         side = side_margin(self)  # the scroll bar comes out of the margin, so no text rewraps
         right = side - self.width() + self.viewport().width()
         mine = QRect(self.mapToGlobal(QPoint()), self.size())
         covered = mine.bottom() - self._cover.top() if mine.intersects(self._cover) else 0
-        most = max(self.height() - 2 * self.fontMetrics().height(), 0)
-        self._column.setContentsMargins(side, 6, right, 12 + min(covered, most))
+        max_covered = max(self.height() - 2 * self.fontMetrics().height(), 0)
+        self._column.setContentsMargins(side, 6, right, 12 + min(covered, max_covered))
 
     # What the chat and the other panes say
 
@@ -212,11 +212,11 @@ class Transcript(QScrollArea):
             row = self._row_of(update.step)
             if row and row.step.number == update.step:
                 row.stream(update)
-                if not self.ending.streaming:
-                    self.ending.streaming = True
-                    self.ending.refresh()
+                if not self.run_status.streaming:
+                    self.run_status.streaming = True
+                    self.run_status.refresh()
             return
-        self.ending.streaming &= isinstance(update, e.Configured)
+        self.run_status.streaming &= isinstance(update, e.Configured)
         self._take_new_entries(follow=isinstance(update, e.UserMessage))
         match update:
             case e.CallEvent():
@@ -232,7 +232,7 @@ class Transcript(QScrollArea):
 
     def _take_new_entries(self, follow: bool) -> None:
         end, total = self.first + len(self.rows), len(self._entries)
-        if self._reaches_end and total - end <= FIRST_ROWS:
+        if self._reaches_end and total - end <= INITIAL_ROWS:
             for index in range(end, total):
                 self._add(index)
         elif follow or self._anchor is None:
@@ -271,12 +271,12 @@ class Transcript(QScrollArea):
     def _find_versions(self) -> None:
         chats = self._controller.engine.chats()
         origins = {chat.origin for chat in chats}
-        self._family = [chat for chat in chats if chat.origin or chat.id in origins]
-        if not any(chat.id == self._controller.chat.id for chat in self._family):
-            self._family = []
+        self._related_chats = [chat for chat in chats if chat.origin or chat.id in origins]
+        if not any(chat.id == self._controller.chat.id for chat in self._related_chats):
+            self._related_chats = []
         for row in self.rows:
             if isinstance(row, MessageRow):
-                row.show_versions(self._family)
+                row.show_versions(self._related_chats)
 
     def _place_summary(self) -> None:
         compaction = self._controller.chat.history.main.compaction

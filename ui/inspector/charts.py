@@ -5,11 +5,11 @@ from PySide6.QtGui import QMouseEvent, QPainter, QPainterPath, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
 from ...base.language import tr
-from ...inspection import amount, request_size
+from ...inspection import format_tokens, request_size
 from ...log import Step
 from ..widgets.theme import colour
 
-WIDEST_BAR, NARROWEST_BAR = 12, 3
+MAX_BAR_WIDTH, MIN_BAR_WIDTH = 12, 3
 
 
 class ContextChart(QWidget):
@@ -62,17 +62,17 @@ class ContextChart(QWidget):
         step = self._current
         if not step or not step.request:
             return ""
-        size = amount(*request_size(step))
+        size = format_tokens(*request_size(step))
         return tr("{size} of {budget:,}", size=size, budget=step.request.sizing.budget)
 
     def _bars(self) -> tuple[list[Step], int, int]:
         """The steps that get a bar, where the first begins, and the width of each."""
         measure = self.fontMetrics().horizontalAdvance
         left = measure(tr("Context")) + 16
-        room = max(self.width() - left - measure(self._caption()) - 16, NARROWEST_BAR)
-        every = max(-(-len(self._steps) * NARROWEST_BAR // room), 1)
+        room = max(self.width() - left - measure(self._caption()) - 16, MIN_BAR_WIDTH)
+        every = max(-(-len(self._steps) * MIN_BAR_WIDTH // room), 1)
         steps = self._steps[::-every][::-1]
-        return steps, left, min(room // max(len(steps), 1), WIDEST_BAR) or 1
+        return steps, left, min(room // max(len(steps), 1), MAX_BAR_WIDTH) or 1
 
 
 class ShareBar(QWidget):

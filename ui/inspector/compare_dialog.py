@@ -13,11 +13,11 @@ from ...base.threads import in_thread
 from ...inspection import (
     Row,
     Section,
+    differing_excerpts,
     first_difference,
     overview,
     side_by_side,
     step_at,
-    where_they_part,
 )
 from ...log import ChatRow, History
 from ..shell.controller import Controller
@@ -25,18 +25,18 @@ from ..widgets.basic import ElidedLabel, button, column, label, row
 from ..widgets.theme import code_font
 from .edit_dialogs import scrolling
 
-STEPS_AT_ONCE = 10
+STEPS_PER_PAGE = 10
 
 
-class _Reading(NamedTuple):
+class _Comparison(NamedTuple):
     left: History
     first: int | None
     overviews: list[str]
 
 
-def _read(left: History, right: History) -> _Reading:
+def _compare_chats(left: History, right: History) -> _Comparison:
     """This walks both chats whole, so it runs in a thread."""
-    return _Reading(left, first_difference(left, right), [overview(left), overview(right)])
+    return _Comparison(left, first_difference(left, right), [overview(left), overview(right)])
 
 
 class CompareDialog(QDialog):
@@ -86,14 +86,16 @@ class CompareDialog(QDialog):
             self.verdict.setText(str(error))
             return
         self.verdict.setText("…")
-        self._controller.spawn(in_thread(_read, self._left, self._chat.history), self._show)
+        self._controller.spawn(
+            in_thread(_compare_chats, self._left, self._chat.history), self._show
+        )
 
-    def _show(self, reading: _Reading) -> None:
-        if reading.left is not self._left or self._grid.count():
+    def _show(self, comparison: _Comparison) -> None:
+        if comparison.left is not self._left or self._grid.count():
             return  # the person has chosen again meanwhile
-        for totals, text in zip(self._totals, reading.overviews, strict=True):
+        for totals, text in zip(self._totals, comparison.overviews, strict=True):
             totals.setText(text)
-        first = reading.first
+        first = comparison.first
         self.verdict.setText(
             tr("They first differ at step {step}. ≠ marks each difference.", step=first)
             if first
@@ -110,11 +112,11 @@ class CompareDialog(QDialog):
     def _show_more(self) -> None:
         runs = self._left, self._chat.history
         last = max(len(run.steps) for run in runs)
-        start, self._next = self._next, min(self._next + STEPS_AT_ONCE, last + 1)
+        start, self._next = self._next, min(self._next + STEPS_PER_PAGE, last + 1)
         for number in range(start, self._next):
             line = self._grid.rowCount()
             for side, run in enumerate(runs):
-                heading = label(_step(run, number), "heading")
+                heading = label(_step_heading(run, number), "heading")
                 heading.setContentsMargins(0, 10, 0, 0)
                 self._grid.addWidget(heading, line, side)
             for pair in side_by_side(*runs, number):
@@ -123,7 +125,7 @@ class CompareDialog(QDialog):
 
     def _add_pair(self, left: Section | None, right: Section | None) -> None:
         line = self._grid.rowCount()
-        texts = where_they_part(left.text if left else "", right.text if right else "")
+        texts = differing_excerpts(left.text if left else "", right.text if right else "")
         for side, (section, text) in enumerate(zip((left, right), texts, strict=True)):
             if section and left == right:
                 brief = ElidedLabel(f"{section.title}: {one_line(text, 200)}", "muted")
@@ -153,7 +155,7 @@ def _card(section: Section) -> QFrame:
     return card
 
 
-def _step(run: History, number: int) -> str:
+def _step_heading(run: History, number: int) -> str:
     if (step := step_at(run, number)) is None:
         return ""
     shown = Row(step, step)

@@ -29,7 +29,10 @@ class Controls(QWidget):
     def __init__(self, controller: Controller) -> None:
         super().__init__()
         self._controller = controller
-        self.go, self.step = button(tr("Pause"), self._go), button(tr("Step"), self._step)
+        self.go, self.step = (
+            button(tr("Pause"), self._pause_or_continue),
+            button(tr("Step"), self._step),
+        )
         self.step.setCheckable(True)
         for each in self.go, self.step:  # after a click, typing still goes to the composer
             each.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -61,7 +64,7 @@ class Controls(QWidget):
 
         CompareDialog(self._controller, self).open()
 
-    def _go(self) -> None:
+    def _pause_or_continue(self) -> None:
         if self._controller.chat.history.status in RESUMABLE:
             self._controller.resume()
         else:
@@ -87,9 +90,9 @@ class Controls(QWidget):
         menu.addAction(tr("JSONL, complete and importable…"), partial(self._export, "jsonl"))
 
     def _export(self, suffix: "Suffix") -> None:
-        from .export import ask_where
+        from .export import choose_export_file
 
-        ask_where(self._controller, self, suffix)
+        choose_export_file(self._controller, self, suffix)
 
     def _open_more(self) -> None:
         self._controller.spawn(self._controller.chat.tools(start_servers=False), self._show_more)

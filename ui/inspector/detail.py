@@ -28,11 +28,11 @@ from ..widgets.basic import button, column, label, row
 from .diagnoses import DiagnosisBox
 from .edit_dialogs import correct_summary, edit_arguments, scrolling, supply_result
 from .fork_dialog import ForkDialog
-from .raw import RawBody
+from .raw_body import RawBody
 from .request_view import RequestViewTab
 from .text_pager import TextPager
 
-SAW, SAID, REQUEST, REPLY = range(4)
+INPUT_TAB, OUTPUT_TAB, RAW_REQUEST_TAB, RAW_REPLY_TAB = range(4)
 
 
 class _Content(QWidget):
@@ -47,20 +47,20 @@ class Detail(QFrame):
         super().__init__()
         self._controller = controller
         self._row: Row | None = None
-        self._tab = SAW
+        self._tab = INPUT_TAB
         self._drawn: tuple[object, ...] = ()  # what the visible page was made from
         self.setProperty("role", "card")
-        self.findings = DiagnosisBox()
+        self.diagnoses = DiagnosisBox()
         self.tabs = QTabBar(expanding=False, usesScrollButtons=True)
         self.tabs.setAccessibleName(tr("Details"))
         for name in _tab_names(narrow=False):
             self.tabs.addTab(name)
-        self.tabs.currentChanged.connect(self._turned)
+        self.tabs.currentChanged.connect(self._tab_changed)
         self._heading = label(role="heading")
         self._heading.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self.saw, self.reader = RequestViewTab(), TextPager(tr("Details"))
+        self.request_view, self.reader = RequestViewTab(), TextPager(tr("Details"))
         self.raw = RawBody(tr("Raw body"))
-        self._pages = self.saw, self.reader, self.raw
+        self._pages = self.request_view, self.reader, self.raw
         self.edit = button(tr("Edit arguments…"), self._edit)
         self.supply = button(tr("Supply result…"), self._supply)
         self.correct = button(tr("Correct the summary…"), lambda: correct_summary(controller, self))
@@ -69,24 +69,26 @@ class Detail(QFrame):
         self.curl.setAccessibleName(tr("Copy as curl"))
         self.curl.setToolTip(tr("Copy as curl"))
         self.check = button(tr("Save as check"), self._save_as_check)
-        self._steering = QWidget()
-        self._steering.setLayout(row(self.edit, self.supply, self.correct, None, spacing=6))
+        self._edit_buttons = QWidget()
+        self._edit_buttons.setLayout(row(self.edit, self.supply, self.correct, None, spacing=6))
         actions = row(self.fork, self.curl, self.check, None, spacing=6)
-        box, content = column(self.findings, self.tabs, self._heading, spacing=6), _Content()
+        box, content = column(self.diagnoses, self.tabs, self._heading, spacing=6), _Content()
         for page in self._pages:
             box.addWidget(page, 1)
         content.setLayout(box)
         content.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.setLayout(column(scrolling(content), self._steering, actions, spacing=6, margin=10))
-        self._roomy = max(self.tabs.sizeHint().width(), actions.sizeHint().width()) + 22
+        self.setLayout(
+            column(scrolling(content), self._edit_buttons, actions, spacing=6, margin=10)
+        )
+        self._wide_width = max(self.tabs.sizeHint().width(), actions.sizeHint().width()) + 22
         self._narrow = False
         self.setMinimumWidth(self.fontMetrics().horizontalAdvance("0") * 32)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self._narrow = self.width() < self._roomy
-        self._name_things()
+        self._narrow = self.width() < self._wide_width
+        self._update_labels()
 
-    def _name_things(self) -> None:
+    def _update_labels(self) -> None:
         """In a narrow pane the names are short, so that the chat keeps its room."""
         for at, name in enumerate(_tab_names(self._narrow)):
             self.tabs.setTabText(at, name)
@@ -97,30 +99,30 @@ class Detail(QFrame):
         """Call it again whenever the chat changes: only what differs is drawn anew."""
         before, self._row = self._row, shown
         if not before or before.step is not shown.step:  # of a summary, one wants the text
-            self.tabs.setCurrentIndex(SAID if shown.step.purpose == "summary" else self._tab)
+            self.tabs.setCurrentIndex(OUTPUT_TAB if shown.step.purpose == "summary" else self._tab)
         chat, attempt = self._controller.chat, self._attempt
-        self.findings.show_all(self._diagnoses(shown))
+        self.diagnoses.show_all(self._diagnoses(shown))
         self.tabs.setVisible(attempt is not None)
         self._heading.setVisible(shown.call is not None)
         self._heading.setText(f"{shown.title} · {shown.mark.word}")
-        steerable = bool(shown.call and shown.call.status in ("queued", "waiting"))
+        editable = bool(shown.call and shown.call.status in ("queued", "waiting"))
         now = chat.history.main.compaction
         summarised = shown.step.purpose == "summary" or shown.step.compaction is now
         correctable = bool(attempt and now.start and summarised and not shown.step.parent)
-        offered = {self.edit: steerable, self.supply: steerable, self.correct: correctable}
+        offered = {self.edit: editable, self.supply: editable, self.correct: correctable}
         for each, wanted in offered.items():
             each.setVisible(wanted)
             each.setEnabled(not chat.running)
-        self._steering.setVisible(steerable or correctable)
+        self._edit_buttons.setVisible(editable or correctable)
         self.curl.setVisible(attempt is not None and attempt.requested.api != "function")
         with suppress(NotFound):  # the chat has just been deleted, and is about to close
             self._draw()
 
-    def show_words(self, words: str) -> None:
+    def find_words(self, words: str) -> None:
         """Show where the selected row holds what the person searched for."""
         if self._attempt:
-            self.tabs.setCurrentIndex(SAID)
-        self.reader.turn_to_words(words)
+            self.tabs.setCurrentIndex(OUTPUT_TAB)
+        self.reader.find_words(words)
 
     @property
     def _attempt(self) -> Attempt | None:
@@ -137,7 +139,7 @@ class Detail(QFrame):
             return [each for each in found if each.call == shown.call.id]
         return found if shown.item is shown.step else []
 
-    def _turned(self, tab: int) -> None:
+    def _tab_changed(self, tab: int) -> None:
         if self._row and self._row.step.purpose != "summary":
             self._tab = tab
         self._draw()
@@ -146,22 +148,22 @@ class Detail(QFrame):
         if not (shown := self._row):
             return
         chat, attempt = self._controller.chat, self._attempt
-        tab = self.tabs.currentIndex() if attempt else SAID
-        ended = attempt.ended if attempt and tab != REQUEST else None
+        tab = self.tabs.currentIndex() if attempt else OUTPUT_TAB
+        ended = attempt.ended if attempt and tab != RAW_REQUEST_TAB else None
         before, self._drawn = self._drawn, (chat.id, id(shown.item), tab, id(attempt), id(ended))
         for at, page in enumerate(self._pages):
-            page.setVisible(at == min(tab, REQUEST))
-        if tab == SAID or not attempt:
+            page.setVisible(at == min(tab, RAW_REQUEST_TAB))
+        if tab == OUTPUT_TAB or not attempt:
             sections = sections_of(shown)
             if shown.item is shown.step and shown.step.status == "running":
                 sections = [*reply_sections(chat.partial_reply(shown.step.number)), *sections]
             self.reader.show_sections(sections, same_subject=before[:3] == self._drawn[:3])
         elif before == self._drawn:
             return
-        elif tab == SAW:
-            seen = view_request(chat.history, shown.step, attempt, chat.body)
-            self.saw.show_seen(chat.history, shown.step, seen)
-        elif tab == REQUEST:
+        elif tab == INPUT_TAB:
+            view = view_request(chat.history, shown.step, attempt, chat.body)
+            self.request_view.show_request(chat.history, shown.step, view)
+        elif tab == RAW_REQUEST_TAB:
             self.raw.show_body(chat.body(attempt.requested.request))
         else:
             self.raw.show_body(chat.body(ended.response) if ended else b"")
@@ -183,7 +185,7 @@ class Detail(QFrame):
             body = self._controller.chat.body(attempt.requested.request)
             QGuiApplication.clipboard().setText(as_curl(attempt.requested, body))
             self.curl.setText(tr("Copied"))
-            QTimer.singleShot(1200, self, self._name_things)
+            QTimer.singleShot(1200, self, self._update_labels)
 
     def _save_as_check(self) -> None:
         from ..pages.checks import save_as_check

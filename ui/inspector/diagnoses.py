@@ -10,8 +10,8 @@ from ..widgets.basic import column, icon_button, label, row
 class DiagnosisBox(QFrame):
     def __init__(self) -> None:
         super().__init__()
-        self._found: list[Diagnosis] = []
-        self._at = 0
+        self._diagnoses: list[Diagnosis] = []
+        self._index = 0
         self.setProperty("role", "finding")
         self.title, self.cause = label(role="heading", wrap=True), label(wrap=True)
         self.remedy, self._place = label(role="muted", wrap=True), label(role="muted")
@@ -19,24 +19,26 @@ class DiagnosisBox(QFrame):
             policy = each.sizePolicy()
             policy.setHorizontalPolicy(QSizePolicy.Policy.Ignored)
             each.setSizePolicy(policy)
-        self.next = icon_button("next", tr("Next diagnosis"), lambda: self._turn_to(self._at + 1))
+        self.next = icon_button(
+            "next", tr("Next diagnosis"), lambda: self._show_at(self._index + 1)
+        )
         head = row(self.title, self._place, self.next, spacing=2)
         head.setStretch(0, 1)
         self.setLayout(column(head, self.cause, self.remedy, spacing=2, margin=8))
         self.hide()
 
     def show_all(self, found: list[Diagnosis]) -> None:
-        if found != self._found:
-            self._found = found
+        if found != self._diagnoses:
+            self._diagnoses = found
             self.setVisible(bool(found))
             if found:
-                self._turn_to(0)
+                self._show_at(0)
 
-    def _turn_to(self, at: int) -> None:
-        self._at, several = at % len(self._found), len(self._found) > 1
-        shown = self._found[self._at]
+    def _show_at(self, at: int) -> None:
+        self._index, several = at % len(self._diagnoses), len(self._diagnoses) > 1
+        shown = self._diagnoses[self._index]
         self.title.setText(f"⚠ {shown.title}")
         self.cause.setText(shown.cause)
         self.remedy.setText(f"→ {shown.remedy}")
-        self._place.setText(f"{self._at + 1} / {len(self._found)}" if several else "")
+        self._place.setText(f"{self._index + 1} / {len(self._diagnoses)}" if several else "")
         self.next.setVisible(several)

@@ -11,7 +11,7 @@ from ...base.language import tr
 from ...base.text import one_line
 from ...log import Call
 from ...tools import Tool
-from ..approval.form import LONGEST_LINE, LONGEST_VALUE, SchemaForm
+from ..approval.form import MAX_EDITABLE_CHARS, MAX_EDITABLE_LINE_CHARS, SchemaForm
 from ..shell.controller import Controller
 from ..widgets.basic import button, column, label, row
 from ..widgets.tab_order import move_focus
@@ -26,7 +26,10 @@ class Editor(QPlainTextEdit):
         self.setAccessibleName(name)
         if code:
             self.setFont(code_font())
-        if len(text) > LONGEST_VALUE or max(map(len, text.split("\n"))) > LONGEST_LINE:
+        if (
+            len(text) > MAX_EDITABLE_CHARS
+            or max(map(len, text.split("\n"))) > MAX_EDITABLE_LINE_CHARS
+        ):
             self.setPlaceholderText(
                 tr("Too long to edit. Leave this empty to keep it, or type what replaces it.")
             )
@@ -57,13 +60,13 @@ class EditDialog(QDialog):
     def set_body(self, body: QWidget) -> None:
         self._box.insertWidget(2, body, 1)
 
-    def offer(
+    def add_save_button(
         self, verb: str, save: Callable[[], Awaitable[object]], role: str = "primary"
     ) -> None:
         def go() -> None:
             if self.isEnabled():
                 self.setEnabled(False)  # a second click must not make a second fork
-                self._controller.spawn(save(), self._saved, self._refused)
+                self._controller.spawn(save(), self._saved, self._save_failed)
 
         self._buttons.addWidget(button(verb, go, role))
         if role == "primary":
@@ -75,7 +78,7 @@ class EditDialog(QDialog):
     def _saved(self, _: object) -> None:
         self.accept()
 
-    def _refused(self, error: StepglassError) -> None:
+    def _save_failed(self, error: StepglassError) -> None:
         self.setEnabled(True)
         self.error.setText(str(error))
         self.error.show()
@@ -103,7 +106,7 @@ def edit_arguments(controller: Controller, parent: QWidget, call: Call) -> None:
         about = tr("The model is told of your edit. A write still needs your approval.")
         dialog = EditDialog(controller, parent, title, about)
         dialog.set_body(scrolling(form))
-        dialog.offer(tr("Save"), save)
+        dialog.add_save_button(tr("Save"), save)
         dialog.open()
         form.setFocus()
 
@@ -116,7 +119,7 @@ def supply_result(controller: Controller, parent: QWidget, call: Call) -> None:
     about = tr("The tool will not run. The model reads this instead, marked as yours.")
     dialog = EditDialog(controller, parent, title, about)
     dialog.set_body(editor)
-    dialog.offer(tr("Save"), lambda: chat.supply_result(call.id, editor.toPlainText()))
+    dialog.add_save_button(tr("Save"), lambda: chat.supply_result(call.id, editor.toPlainText()))
     dialog.open()
     editor.setFocus()
 
@@ -132,6 +135,6 @@ def correct_summary(controller: Controller, parent: QWidget) -> None:
     about = tr("From the next step on, the model reads this in place of the earlier chat.")
     dialog = EditDialog(controller, parent, tr("Correct the summary"), about)
     dialog.set_body(editor)
-    dialog.offer(tr("Save"), save)
+    dialog.add_save_button(tr("Save"), save)
     dialog.open()
     editor.setFocus()

@@ -19,7 +19,7 @@ from ..shell.controller import Controller
 Suffix = Literal["html", "md", "jsonl"]
 
 
-def ask_where(controller: Controller, parent: QWidget, suffix: Suffix) -> None:
+def choose_export_file(controller: Controller, parent: QWidget, suffix: Suffix) -> None:
     chat = controller.chat
     folder = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation)
     dialog = QFileDialog(parent, tr("Export"), folder, f"*.{suffix}")

@@ -16,8 +16,8 @@ from .controls import Controls
 if TYPE_CHECKING:
     from .steps import Steps
 
-SETTLE_MS = 60  # events come in bursts, and are drawn together
-TICK_MS = 200  # while a run lasts, its bars grow and its text streams in
+DEBOUNCE_MS = 60  # events come in bursts, and are drawn together
+LIVE_REFRESH_MS = 200  # while a run lasts, its bars grow and its text streams in
 
 
 class InspectorPanel(QWidget):
@@ -47,7 +47,7 @@ class InspectorPanel(QWidget):
         self.setLayout(self._box)
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self._refresh)
-        self.controls.step.toggled.connect(self._soon)
+        self.controls.step.toggled.connect(self._refresh_soon)
         controller.chat_opened.connect(self._opened)
         controller.updated.connect(self._updated)
         controller.selected.connect(self._selected)
@@ -68,15 +68,15 @@ class InspectorPanel(QWidget):
         if isinstance(update, e.RunStarted | e.RunEnded):
             self.controls.refresh()
         if not isinstance(update, Delta):
-            self._soon()
+            self._refresh_soon()
 
     def _selected(self, step: int, call: str) -> None:
         if self._controller.chat.history.steps:
             self._steps().select(step, call)
 
-    def _soon(self) -> None:
-        if self.isVisible() and not 0 <= self._timer.remainingTime() <= SETTLE_MS:
-            self._timer.start(SETTLE_MS)
+    def _refresh_soon(self) -> None:
+        if self.isVisible() and not 0 <= self._timer.remainingTime() <= DEBOUNCE_MS:
+            self._timer.start(DEBOUNCE_MS)
 
     def _refresh(self) -> None:
         if not self.isVisible():
@@ -94,7 +94,7 @@ class InspectorPanel(QWidget):
         elif self.steps:
             self.steps.hide()
         if history.status == "running":
-            self._timer.start(TICK_MS)
+            self._timer.start(LIVE_REFRESH_MS)
 
     def _steps(self) -> "Steps":
         if self.steps is None:

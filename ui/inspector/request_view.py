@@ -10,16 +10,16 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 from ...base.language import tr
 from ...base.text import one_line
 from ...inspection import (
-    PARTS,
-    Item,
-    Part,
+    REQUEST_PARTS,
+    RequestItem,
+    RequestPart,
     RequestView,
     Section,
     SentMessage,
-    amount,
-    changes,
-    forgotten,
-    readable,
+    describe_changes,
+    format_tokens,
+    omitted_lines,
+    readable_text,
 )
 from ...log import History, Step
 from ..widgets.basic import column, label
@@ -27,7 +27,7 @@ from ..widgets.theme import code_font, colour
 from .charts import ShareBar
 from .text_pager import TextPager
 
-_COLOURS: dict[Part, str] = {
+_COLOURS: dict[RequestPart, str] = {
     "instructions": "muted",
     "tools": "violet",
     "chat": "accent",
@@ -59,15 +59,15 @@ class RequestViewTab(QWidget):
         parts = self._bar, self.legend, self.messages, self.reader, self.note
         self.setLayout(column(*parts, spacing=6))
 
-    def show_seen(self, history: History, step: Step, seen: RequestView) -> None:
-        self._bar.show_shares([(_COLOURS[p], seen.shares[p]) for p in PARTS], seen.budget)
-        size = amount(seen.total, seen.estimated)
-        self._bar.setToolTip(tr("{size} of {budget:,}", size=size, budget=seen.budget))
-        self.legend.setText(_legend(seen))
-        self.note.setText(changes(seen, step))
-        lines = [_message(item) for item in seen.items]
+    def show_request(self, history: History, step: Step, view: RequestView) -> None:
+        self._bar.show_shares([(_COLOURS[p], view.shares[p]) for p in REQUEST_PARTS], view.budget)
+        size = format_tokens(view.total, view.estimated)
+        self._bar.setToolTip(tr("{size} of {budget:,}", size=size, budget=view.budget))
+        self.legend.setText(_legend(view))
+        self.note.setText(describe_changes(view, step))
+        lines = [_message(item) for item in view.items]
         if step.purpose == "reply" and step.compaction.start:
-            lines.insert(0, _forgotten(history, step, seen.gone))
+            lines.insert(0, _omitted_line(history, step, view.gone))
         for line in lines:
             line.setSizeHint(0, QSize(0, self.fontMetrics().height() + 9))
         self.messages.clear()
@@ -96,12 +96,16 @@ class _Line(QTreeWidgetItem):
             self.setBackground(at, colour(name))
 
 
-def _message(item: Item) -> QTreeWidgetItem:
+def _message(item: RequestItem) -> QTreeWidgetItem:
     sent = item.message
     code = sent.calls or item.part in ("tools", "results")
     role = tr("summary") if item.summary else one_line(sent.role, 20)
-    cells = ["+ " * item.new + role, "✂ " * item.cut + one_line(sent.gist, 160), f"{item.tokens:,}"]
-    line = _Line(cells, lambda: [Section("", readable(sent), code)])
+    cells = [
+        "+ " * item.new + role,
+        "✂ " * item.cut + one_line(sent.preview, 160),
+        f"{item.tokens:,}",
+    ]
+    line = _Line(cells, lambda: [Section("", readable_text(sent), code)])
     if code:
         line.setFont(1, code_font())
     if item.new:
@@ -109,27 +113,27 @@ def _message(item: Item) -> QTreeWidgetItem:
     return line
 
 
-def _forgotten(history: History, step: Step, gone: list[SentMessage]) -> QTreeWidgetItem:
+def _omitted_line(history: History, step: Step, gone: list[SentMessage]) -> QTreeWidgetItem:
     told = tr("What this request left out of the chat")
-    line = _Line([tr("forgotten"), told, ""], partial(_left_out, history, step, gone))
+    line = _Line([tr("forgotten"), told, ""], partial(_omitted_sections, history, step, gone))
     line.tint("warn_tint")
     return line
 
 
-def _left_out(history: History, step: Step, gone: list[SentMessage]) -> list[Section]:
+def _omitted_sections(history: History, step: Step, gone: list[SentMessage]) -> list[Section]:
     lately = "\n".join(f"{each.role}: {one_line(each.text, 300)}" for each in gone)
     return [
         Section(tr("Seen at the step before, and now cut or gone"), lately),
-        Section(tr("All that is left out"), "\n".join(forgotten(history, step))),
+        Section(tr("All that is left out"), "\n".join(omitted_lines(history, step))),
     ]
 
 
-def _legend(seen: RequestView) -> str:
+def _legend(view: RequestView) -> str:
     names = tr("instructions"), tr("tools"), tr("chat"), tr("results")
     keys = [
         f'<span style="color:{colour(_COLOURS[part]).name()}">■</span>&nbsp;'
-        f"{'&#8288;'.join(map(escape, name))}&nbsp;~{seen.shares[part]:,}"  # Chinese wraps anywhere
-        for part, name in zip(PARTS, names, strict=True)
-        if seen.shares[part]
+        f"{'&#8288;'.join(map(escape, name))}&nbsp;~{view.shares[part]:,}"  # Chinese wraps anywhere
+        for part, name in zip(REQUEST_PARTS, names, strict=True)
+        if view.shares[part]
     ]
     return "&nbsp; ".join(keys)

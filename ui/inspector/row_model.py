@@ -17,13 +17,13 @@ from ...log import Attempt, History
 from ..widgets.basic import tooltip
 
 Index = QModelIndex | QPersistentModelIndex
-Only = Literal["all", "requests", "calls", "problems"]
+RowFilter = Literal["all", "requests", "calls", "problems"]
 
 _ROOT = QModelIndex()
 
 
-class Rows(QAbstractListModel):
-    def __init__(self, parent: QObject, history: History, only: Only, words: str) -> None:
+class RowModel(QAbstractListModel):
+    def __init__(self, parent: QObject, history: History, only: RowFilter, words: str) -> None:
         super().__init__(parent)
         self.history, self.timeline = history, Timeline(history)
         self.filtered = only != "all" or bool(words)
@@ -59,7 +59,7 @@ class Rows(QAbstractListModel):
 
     def read_earlier(self) -> int:
         """Put a slice of older rows on top, and say how many."""
-        if rows := list(filter(self._kept, self.timeline.earlier())):
+        if rows := list(filter(self._matches_filter, self.timeline.earlier())):
             self.beginInsertRows(_ROOT, 0, len(rows) - 1)
             self.rows[:0] = rows
             self._settled += len(rows)
@@ -68,7 +68,7 @@ class Rows(QAbstractListModel):
 
     def read_later(self) -> None:
         self._diagnosed.clear()
-        settled, live = (list(filter(self._kept, rows)) for rows in self.timeline.later())
+        settled, live = (list(filter(self._matches_filter, rows)) for rows in self.timeline.later())
         start, fresh = self._settled, settled + live
         pairs = enumerate(zip(self.rows[start:], fresh, strict=False))
         shared = min(len(self.rows) - start, len(fresh))
@@ -84,15 +84,15 @@ class Rows(QAbstractListModel):
             self.endInsertRows()
         self._settled += len(settled)
 
-    def _kept(self, row: Row) -> bool:
+    def _matches_filter(self, row: Row) -> bool:
         match self._only:
             case "requests":
                 wanted = row.item is row.step or isinstance(row.item, Attempt)
             case "calls":
                 wanted = row.call is not None
             case "problems":
-                troubled = row.mark.tone in ("bad", "warn") and row.mark.sign != "●"
-                wanted = troubled or bool(self.diagnoses(row))
+                has_problem = row.mark.tone in ("bad", "warn") and row.mark.sign != "●"
+                wanted = has_problem or bool(self.diagnoses(row))
             case _:
                 wanted = True
-        return wanted and (not self._words or row.holds(self._words))
+        return wanted and (not self._words or row.contains(self._words))

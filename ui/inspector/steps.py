@@ -15,10 +15,10 @@ from ..shell.controller import Controller
 from ..widgets.basic import button, column, label, row
 from .charts import ContextChart
 from .detail import Detail
-from .row_model import Rows
+from .row_model import RowModel
 from .waterfall import Waterfall
 
-SHARE_OF_HEIGHT = 0.3  # the most that the waterfall takes
+MAX_WATERFALL_SHARE = 0.3  # the most that the waterfall takes
 
 
 class Steps(QWidget):
@@ -26,7 +26,7 @@ class Steps(QWidget):
         super().__init__()
         self._controller = controller
         self.chosen: Row | None = None
-        self._following, self._announcing = True, False
+        self._following, self._emitting_selection = True, False
         self.totals = label(role="muted", wrap=True)
         self.search = QLineEdit(placeholderText=tr("Search steps"), clearButtonEnabled=True)
         self.search.setAccessibleName(tr("Search steps"))
@@ -38,16 +38,18 @@ class Steps(QWidget):
         self.only.addItem(tr("Problems"), "problems")
         self.latest = button(tr("Latest"), self._to_latest)
         self.waterfall = Waterfall(self._rows())
-        self._nothing = label(tr("No step matches."), "muted")
+        self._no_matches = label(tr("No step matches."), "muted")
         self.chart, self.detail = ContextChart(), Detail(controller)
-        finding = row(self.search, self.only, self.latest, spacing=6)
-        box = column(self.totals, finding, self.waterfall, self._nothing, self.chart, spacing=6)
+        search_row = row(self.search, self.only, self.latest, spacing=6)
+        box = column(
+            self.totals, search_row, self.waterfall, self._no_matches, self.chart, spacing=6
+        )
         box.addWidget(self.detail, 1)
         self.setLayout(box)
-        self._reading = QTimer(self, singleShot=True, interval=0)
-        self._reading.timeout.connect(self._read_earlier)
-        self._typing = QTimer(self, singleShot=True, interval=150)
-        self._typing.timeout.connect(self._filter)
+        self._load_timer = QTimer(self, singleShot=True, interval=0)
+        self._load_timer.timeout.connect(self._read_earlier)
+        self._search_timer = QTimer(self, singleShot=True, interval=150)
+        self._search_timer.timeout.connect(self._filter)
         self.search.textEdited.connect(self._typed)
         self.only.activated.connect(self._filter)
         self.waterfall.picked.connect(self._picked)
@@ -63,7 +65,7 @@ class Steps(QWidget):
     def refresh(self) -> None:
         waterfall, rows = self.waterfall, self.waterfall.rows
         waterfall.read_later()
-        if len(rows.rows) < waterfall.most_rows and not rows.timeline.complete:
+        if len(rows.rows) < waterfall.max_rows and not rows.timeline.complete:
             waterfall.read_earlier()
         self._draw(scroll=self._following)
 
@@ -75,7 +77,7 @@ class Steps(QWidget):
                 return row.call is not None and row.call.id == call
             return row.item is row.step and row.step.number == step
 
-        if self._announcing:
+        if self._emitting_selection:
             return
         self.waterfall.read_later()
         if self.waterfall.rows.filtered and self.waterfall.rows.find(wanted) is None:
@@ -88,13 +90,13 @@ class Steps(QWidget):
             self._draw(scroll=True)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        fitting = self.height() * SHARE_OF_HEIGHT / self.waterfall.row_height
-        self.waterfall.most_rows = max(int(fitting), 4)
+        fitting = self.height() * MAX_WATERFALL_SHARE / self.waterfall.row_height
+        self.waterfall.max_rows = max(int(fitting), 4)
         self.waterfall.updateGeometry()
 
-    def _rows(self) -> Rows:
+    def _rows(self) -> RowModel:
         history = self._controller.chat.history
-        return Rows(self, history, self.only.currentData(), self.search.text().strip())
+        return RowModel(self, history, self.only.currentData(), self.search.text().strip())
 
     def _draw(self, *, scroll: bool) -> None:
         if not self.isVisible():
@@ -107,7 +109,7 @@ class Steps(QWidget):
         self.waterfall.mark(at, scroll=scroll)
         if self._following:
             self.waterfall.keep_at_end()
-        self.latest.setVisible(not self._following and len(rows.rows) > self.waterfall.most_rows)
+        self.latest.setVisible(not self._following and len(rows.rows) > self.waterfall.max_rows)
         self.chart.show_steps(rows.history.steps, chosen.step if chosen else None)
         self.detail.setVisible(chosen is not None)
         if chosen:
@@ -116,12 +118,12 @@ class Steps(QWidget):
 
     def _draw_totals(self) -> None:
         rows = self.waterfall.rows
-        self._nothing.setVisible(rows.timeline.complete and not rows.rows)
+        self._no_matches.setVisible(rows.timeline.complete and not rows.rows)
         if rows.timeline.complete:
             self.totals.setText(rows.timeline.totals(time()).text())
         else:
             self.totals.setText(tr("{count:,} steps", count=len(rows.history.steps)) + " …")
-            self._reading.start()
+            self._load_timer.start()
 
     def _latest(self) -> Row | None:
         """The last step or, in a paused chat, the call that is about to run."""
@@ -140,7 +142,7 @@ class Steps(QWidget):
             self._draw_totals()
 
     def _typed(self) -> None:
-        self._typing.start()
+        self._search_timer.start()
 
     def _filter(self) -> None:
         self.waterfall.show_rows(self._rows())
@@ -161,10 +163,12 @@ class Steps(QWidget):
         self.chosen, self._following = picked, False
         self._draw(scroll=False)
         if words := self.search.text().strip():
-            self.detail.show_words(words)
-        self._announcing = True  # we hear it too, and it cannot name a message or an attempt
+            self.detail.find_words(words)
+        self._emitting_selection = (
+            True  # we hear it too, and it cannot name a message or an attempt
+        )
         self._controller.selected.emit(picked.step.number, picked.call.id if picked.call else "")
-        self._announcing = False
+        self._emitting_selection = False
 
     def _picked_step(self, number: int) -> None:
         self._controller.selected.emit(number, "")

@@ -11,7 +11,7 @@ from ...inspection import Section
 from ..widgets.basic import button, column, icon_button, label, row
 from ..widgets.theme import code_font, colour
 
-PAGE = 12_000  # characters
+PAGE_CHARS = 12_000  # characters
 
 
 class TextPager(QWidget):
@@ -24,8 +24,8 @@ class TextPager(QWidget):
         self.text.setProperty("role", "reader")
         self.text.setWordWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
         self._place = label(role="muted")
-        self.back = icon_button("previous", tr("Previous page"), lambda: self.turn_by(-1))
-        self.on = icon_button("next", tr("Next page"), lambda: self.turn_by(1))
+        self.back = icon_button("previous", tr("Previous page"), lambda: self.move_pages(-1))
+        self.on = icon_button("next", tr("Next page"), lambda: self.move_pages(1))
         self._pager = QWidget()
         copy = button(tr("Copy all"), self.copy, "flat")
         self._pager.setLayout(row(self.back, self._place, self.on, None, copy, spacing=4))
@@ -39,29 +39,29 @@ class TextPager(QWidget):
         bar = self.text.verticalScrollBar()
         place, at_end = bar.value(), 0 < bar.value() == bar.maximum()
         self._sections = sections
-        self._turn_to(self._page if same_subject else 0)
+        self._show_page(self._page if same_subject else 0)
         if same_subject:
             bar.setValue(bar.maximum() if at_end else place)
 
-    def turn_to_words(self, words: str) -> None:
+    def find_words(self, words: str) -> None:
         """Turn to the first place that holds these words, and select them."""
         before = 0
         for section in self._sections:
             if (at := section.text.lower().find(words.lower())) >= 0:
-                self._turn_to((before + at) // PAGE)
+                self._show_page((before + at) // PAGE_CHARS)
                 self.text.find(words)
                 return
             before += len(section.text)
 
-    def turn_by(self, pages: int) -> None:
-        self._turn_to(self._page + pages)
+    def move_pages(self, pages: int) -> None:
+        self._show_page(self._page + pages)
 
     def copy(self) -> None:
         texts = [section.text for section in self._sections]
         QGuiApplication.clipboard().setText("\n\n".join(texts))
 
-    def _turn_to(self, page: int) -> None:
-        pages = max(-(-sum(len(section.text) for section in self._sections) // PAGE), 1)
+    def _show_page(self, page: int) -> None:
+        pages = max(-(-sum(len(section.text) for section in self._sections) // PAGE_CHARS), 1)
         self._page = min(max(page, 0), pages - 1)
         self._place.setText(f"{self._page + 1:,} / {pages:,}")
         self.back.setEnabled(self._page > 0)
@@ -83,8 +83,8 @@ class TextPager(QWidget):
         self.text.moveCursor(QTextCursor.MoveOperation.Start)
 
     def _on_page(self) -> Iterator[Section]:
-        start = self._page * PAGE
+        start = self._page * PAGE_CHARS
         for section in self._sections:
-            if text := section.text[max(start, 0) : max(start + PAGE, 0)]:
+            if text := section.text[max(start, 0) : max(start + PAGE_CHARS, 0)]:
                 yield section._replace(text=text)
             start -= len(section.text)

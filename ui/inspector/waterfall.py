@@ -14,15 +14,15 @@ from PySide6.QtWidgets import (
 )
 
 from ...base.language import tr
-from ...inspection import Axis, Kind, Row
+from ...inspection import Row, SpanKind, TimeAxis
 from ...log import UserTurn
 from ..widgets.theme import code_font, colour
-from .row_model import Index, Rows
+from .row_model import Index, RowModel
 
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-_WHOLE = Qt.TextFlag.TextDontClip
-_BARS: dict[Kind, tuple[str, float]] = {
+_NO_CLIP = Qt.TextFlag.TextDontClip
+_BARS: dict[SpanKind, tuple[str, float]] = {
     "asking": ("accent", 0.35),
     "writing": ("accent", 1),
     "failed": ("bad", 1),
@@ -38,11 +38,11 @@ class Waterfall(QTableView):
 
     picked = Signal(object)  # the person chose this Row
 
-    def __init__(self, rows: Rows) -> None:
+    def __init__(self, rows: RowModel) -> None:
         super().__init__()
-        self.axis, self.now = Axis(()), 0.0
-        self.most_rows, self.row_height = 10, self.fontMetrics().height() + 9
-        self._quiet = False
+        self.axis, self.now = TimeAxis(()), 0.0
+        self.max_rows, self.row_height = 10, self.fontMetrics().height() + 9
+        self._selecting_in_code = False
         self.setAccessibleName(tr("Steps"))
         self.setProperty("role", "waterfall")
         self.setFrameShape(QFrame.Shape.NoFrame)
@@ -62,16 +62,16 @@ class Waterfall(QTableView):
         self.rows = rows
         self.setModel(rows)
 
-    def show_rows(self, rows: Rows) -> None:
+    def show_rows(self, rows: RowModel) -> None:
         old, selection, self.rows = self.rows, self.selectionModel(), rows
         self.setModel(rows)
         selection.deleteLater()
         old.deleteLater()
 
     def read_later(self) -> None:
-        self._quiet = True  # Qt moves the current row off one that is removed
+        self._selecting_in_code = True  # Qt moves the current row off one that is removed
         self.rows.read_later()
-        self._quiet = False
+        self._selecting_in_code = False
         self.updateGeometry()
         self.viewport().update()
 
@@ -86,11 +86,11 @@ class Waterfall(QTableView):
     def mark(self, at: int | None, *, scroll: bool) -> None:
         """Select a row on the person's behalf."""
         index = QModelIndex() if at is None else self.rows.index(at)
-        self._quiet = True
+        self._selecting_in_code = True
         self.setAutoScroll(False)
         self.setCurrentIndex(index)
         self.setAutoScroll(True)
-        self._quiet = False
+        self._selecting_in_code = False
         if scroll:
             self.updateGeometries()
             self.scrollTo(index)
@@ -100,7 +100,7 @@ class Waterfall(QTableView):
         self.verticalScrollBar().setValue(self.currentIndex().row())
 
     def sizeHint(self) -> QSize:
-        count = min(len(self.rows.rows), self.most_rows)
+        count = min(len(self.rows.rows), self.max_rows)
         return QSize(200, count * self.row_height)
 
     def minimumSizeHint(self) -> QSize:
@@ -108,7 +108,7 @@ class Waterfall(QTableView):
 
     def currentChanged(self, current: Index, previous: Index) -> None:
         super().currentChanged(current, previous)
-        if not self._quiet and current.isValid():
+        if not self._selecting_in_code and current.isValid():
             self._pick(current)
 
     def scrollContentsBy(self, dx: int, dy: int) -> None:
@@ -117,9 +117,9 @@ class Waterfall(QTableView):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         top = max(self.rowAt(0), 0)
-        visible = self.rows.rows[top : top + self.most_rows + 2]
+        visible = self.rows.rows[top : top + self.max_rows + 2]
         self.now = time()
-        self.axis = Axis(span for row in visible for span in row.spans(self.now))
+        self.axis = TimeAxis(span for row in visible for span in row.spans(self.now))
         super().paintEvent(event)
 
     def _pick(self, index: Index) -> None:
@@ -162,7 +162,7 @@ class _Painter(QStyledItemDelegate):
                 tokens = 0
             painter.drawText(cell(bars, right - tokens), _RIGHT, spent)
             painter.drawText(
-                cell(right - tokens, right), _RIGHT | _WHOLE, row.tokens * (tokens > 0)
+                cell(right - tokens, right), _RIGHT | _NO_CLIP, row.tokens * (tokens > 0)
             )
         painter.restore()
 
@@ -180,7 +180,7 @@ class _Painter(QStyledItemDelegate):
         box.setLeft(box.left() + painter.fontMetrics().horizontalAdvance(name))
         painter.setFont(view.font())
         painter.setPen(colour("warn"))
-        painter.drawText(box, _LEFT | _WHOLE, signs)
+        painter.drawText(box, _LEFT | _NO_CLIP, signs)
 
     def _bars(self, painter: QPainter, row: Row, box: QRectF) -> None:
         painter.setPen(Qt.PenStyle.NoPen)

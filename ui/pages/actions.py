@@ -10,10 +10,10 @@ from PySide6.QtWidgets import QBoxLayout
 
 from ...base.errors import StepglassError
 from ...base.language import tr
-from ...inspection import Mark, mark
+from ...inspection import StatusMark, status_mark
 from ...log import Action, Call
 from ..approval.preview import Preview
-from ..approval.texts import fitting
+from ..approval.text_views import text_view
 from ..shell.controller import Controller
 from ..widgets.basic import button, column, confirm, label, row
 from ..widgets.desktop_open import open_file
@@ -27,40 +27,40 @@ class ActionsPage(ListPage[Action]):
         )
         super().__init__(tr("Actions"), empty, lambda each: (each.chat, each.call.id), _line)
         self._controller, self._engine = controller, controller.engine
-        self._detailed: Action | None = None
-        self._reading: asyncio.Future[list[Action]] | None = None
-        self._soon = QTimer(self, singleShot=True, interval=100)
-        self._soon.timeout.connect(self._refresh)
+        self._shown_action: Action | None = None
+        self._loading: asyncio.Future[list[Action]] | None = None
+        self._refresh_timer = QTimer(self, singleShot=True, interval=100)
+        self._refresh_timer.timeout.connect(self._refresh)
         controller.chats_changed.connect(self._changed)
         self.chosen_changed.connect(self._show_chosen)
 
     def showEvent(self, event: QShowEvent) -> None:
-        self.status.say()
+        self.status.show_text()
         self._refresh()
 
-    def searched(self, item: Action) -> str:
+    def search_text(self, item: Action) -> str:
         fields = item.call.plan.fields if item.call.plan else ()
-        return " ".join([super().searched(item), item.call.name, *(each for _, each in fields)])
+        return " ".join([super().search_text(item), item.call.name, *(each for _, each in fields)])
 
     def _changed(self) -> None:
-        if self.isVisible() and not self._soon.isActive():
-            self._soon.start()
+        if self.isVisible() and not self._refresh_timer.isActive():
+            self._refresh_timer.start()
 
     def _refresh(self) -> None:
-        if self._reading:
-            self._reading.cancel()  # so that an older list cannot come in last
-        self._reading = self._controller.spawn(self._engine.actions(), self.set_items)
+        if self._loading:
+            self._loading.cancel()  # so that an older list cannot come in last
+        self._loading = self._controller.spawn(self._engine.actions(), self.set_items)
 
     def _show_chosen(self) -> None:
-        if (action := self.chosen) is None or action == self._detailed:
+        if (action := self.chosen) is None or action == self._shown_action:
             return
-        self._detailed, call, state = action, action.call, _mark(action.call)
+        self._shown_action, call, state = action, action.call, _mark(action.call)
         heading = row(
-            fitting(_name(call), "title"), label(f"{state.sign} {state.word}", state.tone)
+            text_view(_name(call), "title"), label(f"{state.sign} {state.word}", state.tone)
         )
         heading.setStretch(0, 1)
         asked = tr("Asked {time} in “{chat}”", time=_time(call.planned_at), chat=action.title)
-        parts = column(heading, fitting(asked, "muted"), self._buttons(call))
+        parts = column(heading, text_view(asked, "muted"), self._buttons(call))
         if call.status == "unknown" and not call.settled:
             question = tr("Nobody knows whether this took place. Check, and then say which.")
             parts.addWidget(label(question, "warn", wrap=True))
@@ -70,11 +70,11 @@ class ActionsPage(ListPage[Action]):
         for name, text in ((tr("Decision"), _decision(call)), (tr("Outcome"), outcome)):
             if text:
                 parts.addWidget(label(name, "section"))
-                parts.addWidget(fitting(text))
+                parts.addWidget(text_view(text))
         if call.plan:
             parts.addWidget(label(tr("Plan"), "section"))
             if call.plan.warnings:
-                parts.addWidget(fitting("\n".join(call.plan.warnings), "warn"))
+                parts.addWidget(text_view("\n".join(call.plan.warnings), "warn"))
             parts.addWidget(Preview(call.plan), 1)
         self.show_details(parts)
 
@@ -95,7 +95,7 @@ class ActionsPage(ListPage[Action]):
             chat = self._engine.chat(self.chosen.chat)
             call = chat.call(self.chosen.call.id)
         except StepglassError as error:
-            self.status.bad(error)
+            self.status.show_error(error)
             return
         self._controller.open(chat, call.step, call.id)
         if call.status == "waiting":
@@ -113,7 +113,7 @@ class ActionsPage(ListPage[Action]):
             return await self._engine.chat(action.chat).undo(action.call.id)
 
         def begin() -> None:
-            self._controller.spawn(undo(), self.status.good, self.status.bad)
+            self._controller.spawn(undo(), self.status.show_success, self.status.show_error)
 
         detail = tr("The file is put back as it was before, or removed if this action made it.")
         confirm(self, tr("Undo this action?"), detail, tr("Undo"), begin)
@@ -129,7 +129,7 @@ class ActionsPage(ListPage[Action]):
         try:
             self._engine.chat(self.chosen.chat).settle(self.chosen.call.id, happened)
         except StepglassError as error:
-            self.status.bad(error)
+            self.status.show_error(error)
 
 
 def _line(action: Action) -> Line:
@@ -152,12 +152,14 @@ def _subject(call: Call) -> str:
     return ", ".join(plan.recipients) or (first if plan.view == "table" else Path(first).name)
 
 
-def _mark(call: Call) -> Mark:
+def _mark(call: Call) -> StatusMark:
     if call.undone:
-        return Mark("↶", tr("undone"), "muted")
+        return StatusMark("↶", tr("undone"), "muted")
     if call.settled and call.settled.happened:
-        return Mark("✓", tr("happened"), "good")
-    return Mark("–", tr("did not happen"), "muted") if call.settled else mark(call.status)
+        return StatusMark("✓", tr("happened"), "good")
+    return (
+        StatusMark("–", tr("did not happen"), "muted") if call.settled else status_mark(call.status)
+    )
 
 
 def _decision(call: Call) -> str:

@@ -20,7 +20,7 @@ from ...checks import Case, change_case, own_file
 from ...config import Home
 from ..widgets.basic import button, column, label, row
 
-SOME, NONE, ANY = range(3)
+CALLS_REQUIRED, CALLS_FORBIDDEN, CALLS_OPTIONAL = range(3)
 
 
 class CaseForm(QDialog):
@@ -37,7 +37,13 @@ class CaseForm(QDialog):
         self.ask = self._lines(case.ask, "")
         self.rule = QComboBox()
         self.rule.addItems([tr("Must ask for these"), tr("Must use none"), tr("May use any")])
-        self.rule.setCurrentIndex(SOME if case.calls else ANY if case.calls is None else NONE)
+        self.rule.setCurrentIndex(
+            CALLS_REQUIRED
+            if case.calls
+            else CALLS_OPTIONAL
+            if case.calls is None
+            else CALLS_FORBIDDEN
+        )
         self.rule.currentIndexChanged.connect(self._rule_changed)
         self.calls = QLineEdit(", ".join(case.calls or ()), placeholderText="calculate, save_note")
         self.calls.setAccessibleName(tr("Must ask for these"))
@@ -75,29 +81,31 @@ class CaseForm(QDialog):
 
     def save(self) -> None:
         try:
-            change_case(self._path, self._old, self._typed())
+            change_case(self._path, self._old, self._read_case())
         except StepglassError as error:
             self.problem.setText(str(error))
             self.problem.show()
         else:
             self.accept()
 
-    def _typed(self) -> Case:
+    def _read_case(self) -> Case:
         names = tuple(re.findall(r"[^\s,，、;；]+", storable(self.calls.text())))
         if not self.ask.toPlainText().strip():
             raise UsageError(tr("The message is empty. Type something first."))
-        if self.rule.currentIndex() == SOME and not names:
+        if self.rule.currentIndex() == CALLS_REQUIRED and not names:
             raise UsageError(tr("Name at least one tool, or choose another rule."))
         return Case(
             ask=storable(self.ask.toPlainText()),
             name=storable(self.name.text().strip()),
-            calls={SOME: names, NONE: (), ANY: None}[self.rule.currentIndex()],
+            calls={CALLS_REQUIRED: names, CALLS_FORBIDDEN: (), CALLS_OPTIONAL: None}[
+                self.rule.currentIndex()
+            ],
             answer_contains=_texts(self.every),
             answer_contains_any=_texts(self.some),
         )
 
     def _rule_changed(self) -> None:
-        self.calls.setEnabled(self.rule.currentIndex() == SOME)
+        self.calls.setEnabled(self.rule.currentIndex() == CALLS_REQUIRED)
 
     def _lines(self, text: str, hint: str) -> QPlainTextEdit:
         made = QPlainTextEdit(text, placeholderText=hint, tabChangesFocus=True)

@@ -22,7 +22,7 @@ from ..widgets.basic import no_mnemonic, tooltip
 from ..widgets.theme import colour
 
 TONE = Qt.ItemDataRole.UserRole
-LINES, PADDING, LEADING = 3, 9, 3
+LINES, PADDING, LINE_GAP = 3, 9, 3
 MAX_IN_MENU = 30
 
 
@@ -33,7 +33,7 @@ class CheckTable(QTableWidget):
         super().__init__()
         self._trial: Trial | None = None
         self.setAccessibleName(tr("Checks"))
-        self.setItemDelegate(_Lines(self))
+        self.setItemDelegate(_CellDelegate(self))
         self.setEditTriggers(self.EditTrigger.NoEditTriggers)
         self.setSelectionMode(self.SelectionMode.SingleSelection)
         self.setVerticalScrollMode(self.ScrollMode.ScrollPerPixel)
@@ -42,7 +42,7 @@ class CheckTable(QTableWidget):
         self.setShowGrid(False)
         self.verticalHeader().hide()
         line = self.fontMetrics().height()
-        self.verticalHeader().setDefaultSectionSize((line + LEADING) * LINES + 2 * PADDING)
+        self.verticalHeader().setDefaultSectionSize((line + LINE_GAP) * LINES + 2 * PADDING)
         header = self.horizontalHeader()
         header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         header.setMinimumSectionSize(line * 12)
@@ -60,7 +60,7 @@ class CheckTable(QTableWidget):
         self.setColumnCount(1 + len(profiles))
         self.setHorizontalHeaderLabels([tr("Case"), *profiles])
         for row, case in enumerate(cases):
-            self._put(row, 0, [case.title, case.ask if case.name else "", _demands(case)])
+            self._put(row, 0, [case.title, case.ask if case.name else "", _expectations(case)])
             for column in range(1, 1 + len(profiles)):
                 self._show_cell(row, column)
         if trial:
@@ -137,7 +137,7 @@ class CheckTable(QTableWidget):
         self.run_chosen.emit(result)
 
 
-class _Lines(QStyledItemDelegate):
+class _CellDelegate(QStyledItemDelegate):
     """A first line in the cell's tone, and muted ones under it."""
 
     def paint(
@@ -160,7 +160,7 @@ class _Lines(QStyledItemDelegate):
             painter.setPen(colour("muted" if number else index.data(TONE) or "text"))
             text = metrics.elidedText(line, Qt.TextElideMode.ElideRight, box.width())
             painter.drawText(box.left(), box.top() + metrics.ascent(), text)
-            box.translate(0, metrics.height() + LEADING)
+            box.translate(0, metrics.height() + LINE_GAP)
         painter.restore()
 
 
@@ -171,7 +171,7 @@ def _costs(results: Sequence[Result]) -> str:
     return tr("{steps} steps · {tokens} tokens · {time}", steps=steps, tokens=tokens, time=time)
 
 
-def _demands(case: Case) -> str:
+def _expectations(case: Case) -> str:
     tools = [] if case.calls is None else list(case.calls) or [tr("no tool")]
     texts = [f"“{text}”" for text in case.answer_contains]
     choices = " / ".join(f"“{text}”" for text in case.answer_contains_any)

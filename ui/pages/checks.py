@@ -41,7 +41,7 @@ from .check_table import CheckTable
 class ChecksPage(QWidget):
     def __init__(self, controller: Controller) -> None:
         super().__init__()
-        self._controller, self._bench = controller, CheckState.of(controller)
+        self._controller, self._state = controller, CheckState.of(controller)
         self._own = own_file(controller.engine.home)
         self._cases: list[Case] = []
         self.files = QComboBox()
@@ -52,7 +52,7 @@ class ChecksPage(QWidget):
         self.profiles.setAccessibleName(tr("Profiles to compare"))
         self.profiles.setMenu(self.profile_menu)
         self.profile_menu.triggered.connect(self._profiles_chosen)
-        self.repeat = QSpinBox(minimum=1, maximum=100, value=self._bench.repeat)
+        self.repeat = QSpinBox(minimum=1, maximum=100, value=self._state.repeat)
         self.repeat.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
         self.repeat.setAccessibleName(tr("Runs of each case"))
         self.repeat.valueChanged.connect(self._repeat_chosen)
@@ -87,8 +87,8 @@ class ChecksPage(QWidget):
             )
         )
         self.setContentsMargins(24, 18, 24, 18)
-        self._bench.changed.connect(self._refresh)
-        self._bench.progressed.connect(self._progressed)
+        self._state.changed.connect(self._refresh)
+        self._state.progressed.connect(self._progressed)
         controller.settings_changed.connect(self._refresh)
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -99,14 +99,14 @@ class ChecksPage(QWidget):
     def _refresh(self) -> None:
         if not self.isVisible():
             return
-        bench, problem = self._bench, ""
+        state, problem = self._state, ""
         try:
-            self._cases = read_cases(bench.file)
+            self._cases = read_cases(state.file)
         except StepglassError as error:
             self._cases, problem = [], str(error)
-        trial = bench.trial if bench.trial and bench.trial.cases == self._cases else None
-        if bench.task and bench.trial:  # whatever has become of its file
-            trial, self._cases, problem = bench.trial, bench.trial.cases, ""
+        trial = state.trial if state.trial and state.trial.cases == self._cases else None
+        if state.task and state.trial:  # whatever has become of its file
+            trial, self._cases, problem = state.trial, state.trial.cases, ""
         self._show_choices()
         self.table.show_cases(self._cases, trial.profiles if trial else self._profiles(), trial)
         empty = tr("No checks here yet. Choose “New check…”, or “Save as check” in a chat's steps.")
@@ -115,7 +115,7 @@ class ChecksPage(QWidget):
         set_role(self.notice, "bad" if problem else "muted")
         self._show_status(trial)
         self._show_buttons()
-        self.clear.setEnabled(not bench.task and bool(stored_runs(self._controller.engine)))
+        self.clear.setEnabled(not state.task and bool(stored_runs(self._controller.engine)))
 
     def _show_choices(self) -> None:
         names = {
@@ -123,12 +123,12 @@ class ChecksPage(QWidget):
             for code, name in LANGUAGES.items()
         }
         names[self._own] = tr("My checks")
-        names.setdefault(self._bench.file, one_line(self._bench.file.name, 30))
+        names.setdefault(self._state.file, one_line(self._state.file.name, 30))
         self.files.clear()
         for path, name in names.items():
             self.files.addItem(name, str(path))
         self.files.addItem(tr("Another file…"))
-        self.files.setCurrentIndex(list(names).index(self._bench.file))
+        self.files.setCurrentIndex(list(names).index(self._state.file))
         chosen = self._profiles()
         self.profile_menu.clear()
         for name in self._controller.engine.settings.profiles:
@@ -139,13 +139,13 @@ class ChecksPage(QWidget):
         self.profiles.setText(no_mnemonic(one_line(", ".join(chosen), 28)) or tr("No model"))
 
     def _show_status(self, trial: Trial | None) -> None:
-        self.bar.setVisible(bool(trial and self._bench.task))
+        self.bar.setVisible(bool(trial and self._state.task))
         self.status.setVisible(trial is not None)
         if trial:
             self.bar.setRange(0, trial.total)
             self.bar.setValue(trial.done)
             done, total, passed = trial.done, trial.total, passes(trial.results())
-            if self._bench.task:
+            if self._state.task:
                 text = tr(
                     "{done} of {total} runs done, {passed} passed.",
                     done=done,
@@ -165,7 +165,7 @@ class ChecksPage(QWidget):
             self.status.setText(f"{text} {hint}" if trial.done else text)
 
     def _show_buttons(self) -> None:
-        idle, own = self._bench.task is None, self._bench.file == self._own
+        idle, own = self._state.task is None, self._state.file == self._own
         for widget in (self.files, self.profiles, self.repeat, self.add):
             widget.setEnabled(idle)
         for widget in (self.edit, self.remove):
@@ -177,11 +177,11 @@ class ChecksPage(QWidget):
     def _progressed(self, cell: Cell) -> None:
         if self.isVisible():
             self.table.show_progress(cell)
-            self._show_status(self._bench.trial)
+            self._show_status(self._state.trial)
 
     def _profiles(self) -> list[str]:
         settings = self._controller.engine.settings
-        chosen = [name for name in settings.profiles if name in self._bench.profiles]
+        chosen = [name for name in settings.profiles if name in self._state.profiles]
         return chosen or [name for name in settings.profiles if name == settings.selected]
 
     def _selected(self) -> Case | None:
@@ -198,25 +198,25 @@ class ChecksPage(QWidget):
             dialog.rejected.connect(self._refresh)
 
     def _use_file(self, path: str) -> None:
-        self._bench.file = Path(path)
+        self._state.file = Path(path)
         self._refresh()
 
     def _profiles_chosen(self) -> None:
         actions = self.profile_menu.actions()
-        self._bench.profiles = [action.data() for action in actions if action.isChecked()]
+        self._state.profiles = [action.data() for action in actions if action.isChecked()]
         QTimer.singleShot(0, self, self._refresh)  # the menu is still using its action
 
     def _repeat_chosen(self, count: int) -> None:
-        self._bench.repeat = count
+        self._state.repeat = count
 
     def _run_or_stop(self) -> None:
-        if self._bench.task:
-            self._bench.task.cancel()
+        if self._state.task:
+            self._state.task.cancel()
             return
         try:
-            cases = load_cases(self._bench.file)
+            cases = load_cases(self._state.file)
             engine = self._controller.engine
-            self._bench.start(Trial(engine, cases, self._profiles(), self._bench.repeat))
+            self._state.start(Trial(engine, cases, self._profiles(), self._state.repeat))
         except StepglassError as error:
             self._controller.failed.emit(str(error))
 
@@ -230,11 +230,11 @@ class ChecksPage(QWidget):
         self._controller.open(chat, step, call)
 
     def _add(self) -> None:
-        self._bench.write(self, Case(""))
+        self._state.write(self, Case(""))
 
     def _edit(self) -> None:
         if case := self._selected():
-            self._bench.write(self, case, case)
+            self._state.write(self, case, case)
 
     def _ask_to_remove(self) -> None:
         if case := self._selected():
@@ -257,7 +257,7 @@ class ChecksPage(QWidget):
         if not self._controller.chat.history.options.listed:
             self._controller.open(self._controller.engine.new_chat())
             self._controller.page_requested.emit("checks")
-        self._bench.clear()
+        self._state.clear()
 
 
 def save_as_check(controller: Controller) -> None:

@@ -51,7 +51,7 @@ class ListPage(QWidget, Generic[T]):
         super().__init__()
         self._key, self._nothing_yet = key, empty
         self._all: Sequence[T] = ()
-        self._rows = _Rows(line)
+        self._rows = _RowModel(line)
         self.filter = QLineEdit(placeholderText=tr("Filter"), clearButtonEnabled=True)
         self.filter.setAccessibleName(tr("Filter"))
         self.filter.textChanged.connect(self._apply_filter)
@@ -60,7 +60,7 @@ class ListPage(QWidget, Generic[T]):
         self.view.setAccessibleName(title)
         self.view.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.view.setModel(self._rows)
-        self.view.setItemDelegate(_TwoLines(self._rows, self.view))
+        self.view.setItemDelegate(_RowDelegate(self._rows, self.view))
         self.view.selectionModel().currentChanged.connect(self.chosen_changed)
         self.empty = label(tr("Loading…"), "muted", wrap=True)
         self.empty.setAlignment(_Align.AlignCenter)
@@ -110,7 +110,7 @@ class ListPage(QWidget, Generic[T]):
         self.details.setWidget(holder)
         holder.setAutoFillBackground(False)
 
-    def searched(self, item: T) -> str:
+    def search_text(self, item: T) -> str:
         """The text of a row that the filter looks in."""
         line = self._rows.line(item)
         return f"{line.title} {line.detail} {line.state}"
@@ -119,7 +119,7 @@ class ListPage(QWidget, Generic[T]):
         words, before = self.filter.text().casefold().split(), self.chosen
 
         def fits(item: T) -> bool:
-            text = self.searched(item).casefold()
+            text = self.search_text(item).casefold()
             return all(word in text for word in words)
 
         self._rows.replace(list(filter(fits, self._all)) if words else self._all)
@@ -133,7 +133,7 @@ class ListPage(QWidget, Generic[T]):
         self.choose(None if before is None else self._key(before))
 
 
-class _Rows(QAbstractListModel):
+class _RowModel(QAbstractListModel):
     def __init__(self, line: Callable[[Any], Line]) -> None:
         super().__init__()
         self.line = line
@@ -154,8 +154,8 @@ class _Rows(QAbstractListModel):
         return None
 
 
-class _TwoLines(QStyledItemDelegate):
-    def __init__(self, rows: _Rows, view: QListView) -> None:
+class _RowDelegate(QStyledItemDelegate):
+    def __init__(self, rows: _RowModel, view: QListView) -> None:
         super().__init__(view)
         self._rows, self._view = rows, view
 

@@ -42,8 +42,10 @@ class NotesPage(ListPage[Note]):
         top.setStretch(0, 1)
         self.show_details(column(top, self.text, None))
         self._watcher = QFileSystemWatcher(self)
-        self._soon = QTimer(self, singleShot=True, interval=100)  # a save is often several writes
-        self._soon.timeout.connect(self._refresh)
+        self._refresh_timer = QTimer(
+            self, singleShot=True, interval=100
+        )  # a save is often several writes
+        self._refresh_timer.timeout.connect(self._refresh)
         self._watcher.directoryChanged.connect(self._changed)
         self._watcher.fileChanged.connect(self._changed)
         self.chosen_changed.connect(self._read)
@@ -53,7 +55,7 @@ class NotesPage(ListPage[Note]):
 
     def _changed(self) -> None:
         if self.isVisible():
-            self._soon.start()
+            self._refresh_timer.start()
 
     def _refresh(self) -> None:
         self._watch()
@@ -76,7 +78,7 @@ class NotesPage(ListPage[Note]):
         note, text, problem = found
         if note == self.chosen:
             self._name.setText(reveal_invisible(note.path.name))
-            self.status.warn(problem)
+            self.status.show_warning(problem)
             self.text.set_text(text)
 
     def _open_file(self) -> None:

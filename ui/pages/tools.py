@@ -13,7 +13,7 @@ from ...base.records import Json
 from ...base.tokens import estimate_tokens
 from ...tools import OFF_FOR_SMALL_MODELS, McpTool, Outcome, Plan, Tool, enabled_tools
 from ..approval.form import SchemaForm
-from ..approval.texts import LongText, fitting
+from ..approval.text_views import LongText, text_view
 from ..settings.status import Status
 from ..shell.controller import Controller
 from ..widgets.basic import button, column, label, row
@@ -25,7 +25,7 @@ class ToolsPage(ListPage[Tool]):
     def __init__(self, controller: Controller) -> None:
         super().__init__(tr("Tools"), "", attrgetter("name"), self._line)
         self._controller, self._toolbox = controller, controller.engine.toolbox
-        self.sheet: ToolSheet | None = None
+        self.sheet: ToolDetails | None = None
         self.reload = button(tr("Reload"), self._reload)
         self.head.addWidget(button(tr("Open the tools folder"), self._open_folder))
         self.head.addWidget(self.reload)
@@ -53,13 +53,13 @@ class ToolsPage(ListPage[Tool]):
 
     def _listed(self, tools: dict[str, Tool]) -> None:
         self.set_items(list(tools.values()))
-        self.status.warn("\n".join(self._toolbox.problems()))
+        self.status.show_warning("\n".join(self._toolbox.problems()))
 
     def _show_chosen(self) -> None:
         if (tool := self.chosen) is None:
             return
         if self.sheet is None or self.sheet.tool.spec != tool.spec:  # else keep what was typed
-            self.sheet = ToolSheet(self._controller, tool)
+            self.sheet = ToolDetails(self._controller, tool)
             self.show_details(column(self.sheet))
         self.sheet.follow(tool)
 
@@ -74,16 +74,16 @@ class ToolsPage(ListPage[Tool]):
         open_folder(self._controller, self._controller.engine.home.tools)
 
 
-class ToolSheet(QWidget):
+class ToolDetails(QWidget):
     def __init__(self, controller: Controller, tool: Tool) -> None:
         super().__init__()
         self._controller, self._engine, self.tool = controller, controller.engine, tool
-        self._facts, self._needs = label(role="muted", wrap=True), Status()
+        self._facts, self._setup_hint = label(role="muted", wrap=True), Status()
         self.switch = QCheckBox(tr("Offer it to the model"))
         self.switch.setToolTip(tr("For all chats. A chat's own tools menu comes first."))
         self.switch.clicked.connect(self._switch)
         self.is_read = QCheckBox(tr("It only reads: run it without asking"))
-        self.is_read.clicked.connect(self._mark)
+        self.is_read.clicked.connect(self._mark_read_only)
         self._hint = label(role="muted", wrap=True)
         self.form = SchemaForm(tool.spec.parameters, {})
         self.run = button("", self._run, "primary")
@@ -94,9 +94,9 @@ class ToolSheet(QWidget):
         schema.setAccessibleName(tr("Schema"))
         schema.setFixedHeight(schema.sizeHint().height())
         layout = column(
-            *(fitting(tool.name, "title"), self._facts, self._needs),
+            *(text_view(tool.name, "title"), self._facts, self._setup_hint),
             *(self.switch, self.is_read, self._hint),
-            *(label(tr("What the model is told"), "section"), fitting(tool.spec.description)),
+            *(label(tr("What the model is told"), "section"), text_view(tool.spec.description)),
             *(schema, label(tr("Run by hand"), "section"), self.form),
             *(row(self.run, None), self.status, self.result),
         )
@@ -106,7 +106,9 @@ class ToolSheet(QWidget):
     def follow(self, tool: Tool) -> None:
         self.tool, ready = tool, tool.is_set_up(self._engine.settings)
         self._facts.setText(_facts(tool))
-        self._needs.warn("" if ready else tr("Set it up in Settings first, under Files or Web."))
+        self._setup_hint.show_warning(
+            "" if ready else tr("Set it up in Settings first, under Files or Web.")
+        )
         self.switch.setChecked(_is_on(self._controller, tool))
         self.switch.setEnabled(ready)
         self.run.setEnabled(ready)
@@ -136,7 +138,7 @@ class ToolSheet(QWidget):
             self._controller.failed.emit(str(error))
             self.switch.setChecked(not wanted)
 
-    def _mark(self, read: bool) -> None:
+    def _mark_read_only(self, read: bool) -> None:
         try:
             self._engine.toolbox.mcp.mark_read(self.tool.name, read)
         except StepglassError as error:
@@ -148,30 +150,30 @@ class ToolSheet(QWidget):
         try:
             self._arguments: Json = self.form.values()
         except StepglassError as error:
-            self.status.bad(error)
+            self.status.show_error(error)
             return
-        self.status.say(tr("Running…"))
+        self.status.show_text(tr("Running…"))
         self.run.setEnabled(False)
         work = self._engine.try_tool(self.tool.name, self._arguments)
-        self._controller.spawn(work, self._ran, self._refused)
+        self._controller.spawn(work, self._show_result, self._run_failed)
 
-    def _ran(self, result: Outcome | Plan) -> None:
+    def _show_result(self, result: Outcome | Plan) -> None:
         self.run.setEnabled(True)
         if isinstance(result, Plan):  # so it goes through a chat, and the one gate
-            self.status.say()
+            self.status.show_text()
             chat = self._engine.new_chat()
             self._controller.open(chat)
             self._controller.spawn(chat.call_by_hand(self.tool.name, self._arguments))
         elif result.ok:
-            self.status.good(tr("done"))
+            self.status.show_success(tr("done"))
             self.result.set_text(self._engine.keys.mask(result.text))
             self.result.show()
         else:
-            self.status.bad(self._engine.keys.mask(result.text))
+            self.status.show_error(self._engine.keys.mask(result.text))
 
-    def _refused(self, error: StepglassError) -> None:
+    def _run_failed(self, error: StepglassError) -> None:
         self.run.setEnabled(True)
-        self.status.bad(error)
+        self.status.show_error(error)
 
 
 def _is_on(controller: Controller, tool: Tool) -> bool:

@@ -65,9 +65,9 @@ class BuiltinModels(QWidget):
             check_gguf(Path(path))
             self._controller.engine.use_builtin(path)
         except StepglassError as error:
-            self.status.bad(error)
+            self.status.show_error(error)
         else:
-            self.status.good(tr("New chats use {name}.", name=Path(path).name))
+            self.status.show_success(tr("New chats use {name}.", name=Path(path).name))
             self._controller.settings_changed.emit()
 
     def _refresh(self) -> None:
@@ -117,15 +117,15 @@ class Card(QFrame):
             verb = tr("Skip") if progress.stage == "prepare" else tr("Cancel")
             self.bar.setMaximum(1000 if progress.total else 0)
             self.bar.setValue(progress.done * 1000 // max(progress.total, 1))
-            self.status.say(_describe(progress))
+            self.status.show_text(_describe(progress))
         elif error:
             verb = tr("Try again")
             # The error's own remedy is for the command line.
             remedy = tr("Check your connection, or enter a mirror below, and try again.")
             refused = isinstance(error, DownloadRefused) and f"{error.cause} {remedy}"
-            self.status.bad(refused or error)
+            self.status.show_error(refused or error)
         else:
-            self.status.say()
+            self.status.show_text()
             verb = self._show_idle()
         self.bar.setVisible(progress is not None)
         self.action.setText(verb)
@@ -164,7 +164,7 @@ class BestCard(Card):
         if profile and any(
             each.name == profile.builtin and each.downloaded for each in catalogue()
         ):
-            self.status.good(tr("New chats use {name}.", name=profile.builtin))
+            self.status.show_success(tr("New chats use {name}.", name=profile.builtin))
         return tr("Use a built-in model")
 
 

@@ -13,11 +13,11 @@ from ...config import Profile, clean_key, clean_url, clean_value
 from ...models.presets import Preset, presets
 from ..shell.controller import Controller
 from ..widgets.basic import button, column, row
-from .fields import Rows, choice
-from .secret import SecretField, without_secret
+from .fields import FormRows, choice
+from .secret import SecretField, require_no_secret
 from .status import Status
 
-PAUSE_MS = 600  # after the last change to the key, before the models are fetched
+FETCH_DELAY_MS = 600  # after the last change to the key, before the models are fetched
 
 
 class ConnectionForm(QWidget):
@@ -29,8 +29,8 @@ class ConnectionForm(QWidget):
         self.base = self._engine.settings.defaults  # the rest of the profile, such as its proxy
         self._presets = {preset.name: preset for preset in presets()}
         self._fetching: asyncio.Future[list[str]] | None = None
-        self._pause = QTimer(self, singleShot=True, interval=PAUSE_MS)
-        self._pause.timeout.connect(self.fetch)
+        self._fetch_timer = QTimer(self, singleShot=True, interval=FETCH_DELAY_MS)
+        self._fetch_timer.timeout.connect(self.fetch)
         labels = {name: preset.label for name, preset in self._presets.items()}
         self.provider = choice({**labels, "": tr("Another OpenAI-compatible service")})
         self.provider.setAccessibleName(tr("Provider"))
@@ -42,7 +42,7 @@ class ConnectionForm(QWidget):
         self.address = QLineEdit(placeholderText="https://api.example.com/v1")
         self.address.editingFinished.connect(self._look_up_key)
         self.key = SecretField(controller, tr("API key"))
-        self.key.edited.connect(self._pause.start)
+        self.key.edited.connect(self._fetch_timer.start)
         self.model = choice({})
         self.model.setAccessibleName(tr("Model"))
         self.model.setEditable(True)
@@ -55,7 +55,7 @@ class ConnectionForm(QWidget):
         models.addWidget(button(tr("Fetch list"), self.fetch))
         providers.setStretch(0, 1)
         models.setStretch(0, 1)
-        rows = Rows(narrow=narrow)
+        rows = FormRows(narrow=narrow)
         rows.add(tr("Provider"), providers)
         rows.add(tr("Address"), self.address)
         rows.add(tr("API key"), self.key)
@@ -70,7 +70,7 @@ class ConnectionForm(QWidget):
         self.base = profile
         name = next((each.name for each in self._presets.values() if each.url == profile.url), "")
         self.provider.setCurrentIndex(self.provider.findData(name) if profile.url else -1)
-        self._start_afresh(profile.url)
+        self._reset(profile.url)
         self.model.setEditText(profile.model)
 
     def read(self) -> Profile:
@@ -78,10 +78,10 @@ class ConnectionForm(QWidget):
         if not url:
             raise UsageError(tr("Choose a provider, or enter its address."))
         if url != self.base.url:
-            without_secret(url)
+            require_no_secret(url)
         return replace(self.base, url=url, model=clean_value(self.model.currentText()))
 
-    def read_whole(self) -> Profile:
+    def read_complete(self) -> Profile:
         profile = self.read()
         if not profile.model:
             self.model.setFocus()
@@ -101,7 +101,7 @@ class ConnectionForm(QWidget):
         return await self._engine.keys.get(f"model:{profile.url}")
 
     def save_key(self, profile: Profile) -> None:
-        self._pause.stop()
+        self._fetch_timer.stop()
         self.key.save(f"model:{profile.url}", self.typed_key())
 
     def suggested_name(self, profile: Profile) -> str:
@@ -114,10 +114,10 @@ class ConnectionForm(QWidget):
         try:
             profile = self.read()
         except StepglassError as error:
-            return self.status.bad(error)
-        self.status.say(tr("Fetching the models…"))
+            return self.status.show_error(error)
+        self.status.show_text(tr("Fetching the models…"))
         work = self._list(profile, self.typed_key())
-        self._fetching = self._controller.spawn(work, self._listed, self.status.bad)
+        self._fetching = self._controller.spawn(work, self._listed, self.status.show_error)
         return None
 
     async def _list(self, profile: Profile, typed: str) -> list[str]:
@@ -130,13 +130,13 @@ class ConnectionForm(QWidget):
         self.model.setCurrentIndex(self.model.findText(chosen))
         self.model.setEditText(chosen)
         if names:
-            self.status.good(tr("Models found: {count}. Choose one.", count=len(names)))
+            self.status.show_success(tr("Models found: {count}. Choose one.", count=len(names)))
         else:
-            self.status.warn(tr("The server runs, but has no model. Load one there first."))
+            self.status.show_warning(tr("The server runs, but has no model. Load one there first."))
 
     def _picked(self) -> None:
         preset = self.preset
-        self._start_afresh(preset.url if preset else "")
+        self._reset(preset.url if preset else "")
         self.preset_picked.emit(preset)
         if preset is None:
             self.address.setFocus()
@@ -145,17 +145,17 @@ class ConnectionForm(QWidget):
         else:
             self.key.setFocus()
 
-    def _start_afresh(self, url: str) -> None:
+    def _reset(self, url: str) -> None:
         self._stop_fetching()
         self.key.line.clear()  # one provider's key must not go to another
         self.address.setText(url)
         self.model.clear()
-        self.status.say()
+        self.status.show_text()
         self._get_key.setVisible(bool(self.preset and self.preset.key_url))
         self._look_up_key()
 
     def _stop_fetching(self) -> None:
-        self._pause.stop()
+        self._fetch_timer.stop()
         if self._fetching:
             self._fetching.cancel()
 

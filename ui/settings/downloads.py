@@ -47,9 +47,9 @@ class Downloads(QObject):
             task.cancel()
 
     async def _get(self, name: str | None, mirror: str) -> None:
-        engine, advanced = self._controller.engine, partial(self._advanced, name)
+        engine, on_progress = self._controller.engine, partial(self._set_progress, name)
         try:
-            model = await download(name, advanced, mirror)
+            model = await download(name, on_progress, mirror)
             if model.role == "chat":
                 engine.use_builtin(model.name)
             else:
@@ -62,10 +62,10 @@ class Downloads(QObject):
             return
         if model.role == "embedding":
             self._controller.settings_changed.emit()
-        elif problem := await prepare(engine.prepare_builtin, model.name, advanced):
+        elif problem := await prepare(engine.prepare_builtin, model.name, on_progress):
             self._controller.failed.emit(problem)
 
-    def _advanced(self, name: str | None, progress: Progress) -> None:
+    def _set_progress(self, name: str | None, progress: Progress) -> None:
         self.progress[name] = progress
         self.changed.emit()
 

@@ -30,7 +30,7 @@ class Field:
     tall: bool = False
 
 
-class Rows(QFormLayout):
+class FormRows(QFormLayout):
     """Names on the left, in a column of a set width, so that stacked forms line up."""
 
     def __init__(self, *, narrow: bool = False) -> None:
@@ -59,7 +59,7 @@ class TableForm(QWidget, Generic[T]):
         super().__init__()
         self._fields, self._defaults, self._loaded = fields, defaults, defaults
         self.editors = {field.key: _editor(field) for field in fields}
-        self.rows = Rows()
+        self.rows = FormRows()
         for field in fields:
             self.rows.add(field.name, self.editors[field.key], field.hint)
         self.setLayout(self.rows)
@@ -80,9 +80,9 @@ class TableForm(QWidget, Generic[T]):
         if isinstance(editor, QComboBox):
             editor.setCurrentIndex(editor.findData(value))
             return
-        editor.setPlaceholderText(_written(default))
+        editor.setPlaceholderText(_as_text(default))
         write = editor.setText if isinstance(editor, QLineEdit) else editor.setPlainText
-        write("" if value == default else _written(value))
+        write("" if value == default else _as_text(value))
 
     def read(self) -> T:
         return replace(self._loaded, **{field.key: self._value(field) for field in self._fields})
@@ -134,7 +134,7 @@ def _editor(field: Field) -> QComboBox | QLineEdit | QPlainTextEdit:
     return editor
 
 
-def _written(value: object) -> str:
+def _as_text(value: object) -> str:
     if isinstance(value, float):
         return str(value).removesuffix(".0")
     return "" if value is None else str(value)

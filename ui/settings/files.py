@@ -39,16 +39,18 @@ class FilesSection(Section):
 
     def grant(self, folder: str) -> None:
         if Path(folder).resolve().is_relative_to(self.engine.home.root):
-            self.status.bad(tr("That folder holds Stepglass's own data. Choose another."))
+            self.status.show_error(tr("That folder holds Stepglass's own data. Choose another."))
         else:
-            self._keep([*self.engine.settings.files.folders, str(Path(folder))])
+            self._save_folders([*self.engine.settings.files.folders, str(Path(folder))])
 
     def _choose(self) -> None:
         choose_folder(self, tr("Choose a folder"), self.grant)
 
     def _remove(self) -> None:
         chosen = [item.text() for item in self.folders.selectedItems()]
-        self._keep([each for each in self.engine.settings.files.folders if each not in chosen])
+        self._save_folders(
+            [each for each in self.engine.settings.files.folders if each not in chosen]
+        )
 
-    def _keep(self, folders: list[str]) -> None:
+    def _save_folders(self, folders: list[str]) -> None:
         self.write(lambda: {("files", "folders"): tuple(dict.fromkeys(folders)) or None})

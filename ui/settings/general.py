@@ -10,7 +10,7 @@ from ...config import Settings
 from ..shell.controller import Controller
 from ..widgets.basic import button, label, row
 from ..widgets.desktop_open import open_folder
-from .fields import Rows, choice
+from .fields import FormRows, choice
 from .section import Section
 
 TEXT_SIZES = (80, 90, 100, 110, 125, 150, 175, 200)
@@ -25,7 +25,7 @@ class GeneralSection(Section):
             "theme": choice({"system": system, "light": tr("Light"), "dark": tr("Dark")}),
             "text_size": choice({}),
         }
-        rows = Rows()
+        rows = FormRows()
         names = (tr("Language"), tr("Theme"), tr("Text size"))
         for name, box in zip(names, self.boxes.values(), strict=True):
             rows.add(name, box)
@@ -59,10 +59,10 @@ class GeneralSection(Section):
     def _add_to_menu(self) -> None:
         from ...cli.menu_entry import add_to_menu
 
-        self.controller.spawn(in_thread(add_to_menu), self._added, self.status.bad)
+        self.controller.spawn(in_thread(add_to_menu), self._added, self.status.show_error)
 
     def _added(self, path: Path) -> None:
-        self.status.good(tr("Added to the menu: {path}", path=path))
+        self.status.show_success(tr("Added to the menu: {path}", path=path))
 
     def _open_home(self) -> None:
         open_folder(self.controller, self.engine.home.root)

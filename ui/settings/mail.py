@@ -6,7 +6,7 @@ from ...config import Email
 from ...tools.builtin.mail import smtp
 from ..shell.controller import Controller
 from ..widgets.basic import button, label, row
-from .fields import Changes, Field, Rows, TableForm, choice
+from .fields import Changes, Field, FormRows, TableForm, choice
 from .secret import SecretField
 from .section import Section
 from .status import Status
@@ -32,7 +32,7 @@ class MailSection(Section):
         self.form = TableForm(fields, Email())
         self.password = SecretField(controller, tr("Password"))
         self.form.rows.add(tr("Password"), self.password)
-        top = Rows()
+        top = FormRows()
         top.add(tr("Provider"), self.provider)
         self.test = button(tr("Test"), self._test)
         self.save = button(tr("Save"), self._save, "primary")
@@ -56,7 +56,7 @@ class MailSection(Section):
 
     def _advise(self) -> None:
         preset = self._presets.get(self.provider.currentData())
-        self.advice.say(preset.advice if preset else "", "")
+        self.advice.show_text(preset.advice if preset else "", "")
 
     def _picked(self) -> None:
         self._advise()
@@ -80,10 +80,10 @@ class MailSection(Section):
         try:
             work = self._check(self.form.read(), self.password.line.text().strip())
         except StepglassError as error:
-            self.status.bad(error)
+            self.status.show_error(error)
         else:
-            self.status.say(tr("Testing…"))
-            self.controller.spawn(work, self.status.good, self.status.bad)
+            self.status.show_text(tr("Testing…"))
+            self.controller.spawn(work, self.status.show_success, self.status.show_error)
 
     async def _check(self, account: Email, typed: str) -> str:
         password = typed or await self.engine.keys.get(smtp.password_name(account))

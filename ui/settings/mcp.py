@@ -9,7 +9,7 @@ from ...base.errors import StepglassError
 from ...base.language import tr
 from ...base.text import one_line, reveal_invisible
 from ...tools import ServerStatus
-from ..approval.texts import LongText
+from ..approval.text_views import LongText
 from ..shell.controller import Controller
 from ..widgets.basic import button, column, confirm, label, row, set_role
 from ..widgets.theme import code_font
@@ -25,9 +25,9 @@ class McpSection(Section):
         self.servers = self.engine.toolbox.mcp
         self.cards: dict[str, ServerCard] = {}
         self._cards = column()
-        self._working = 0
-        self._watching = QTimer(self, singleShot=True, interval=300)
-        self._watching.timeout.connect(self.refresh)
+        self._running_tasks = 0
+        self._refresh_timer = QTimer(self, singleShot=True, interval=300)
+        self._refresh_timer.timeout.connect(self.refresh)
         self._problems = Status()
         self.pasted = QPlainTextEdit(placeholderText=_EXAMPLE, tabChangesFocus=True)
         self.pasted.setAccessibleName(tr("Add a server"))
@@ -64,35 +64,35 @@ class McpSection(Section):
             self.cards[name].show_status(status)
         on_cards = [status.error for status in found.values() if status.error]
         rest = [each for each in self.servers.problems() if not each.endswith(tuple(on_cards))]
-        self._problems.warn("\n".join(rest))
+        self._problems.show_warning("\n".join(rest))
         starting = any(status.state == "starting" for status in found.values())
-        if self.isVisible() and (self._working or starting):
-            self._watching.start()
+        if self.isVisible() and (self._running_tasks or starting):
+            self._refresh_timer.start()
 
     def run(self, work: Awaitable[object]) -> None:
-        self._working += 1
-        self.status.say()
-        self._watching.start()
-        self.controller.spawn(work, self._finished, self._refused)
+        self._running_tasks += 1
+        self.status.show_text()
+        self._refresh_timer.start()
+        self.controller.spawn(work, self._finished, self._failed)
 
     def _add(self) -> None:
         self.controller.spawn(
-            self.servers.add(self.pasted.toPlainText()), self._added, self.status.bad
+            self.servers.add(self.pasted.toPlainText()), self._added, self.status.show_error
         )
 
     def _added(self, names: list[str]) -> None:
         self.pasted.clear()  # it may hold secrets
         self.run(self.servers.tools())
-        self.status.good(tr("Added: {names}", names=", ".join(names)))
+        self.status.show_success(tr("Added: {names}", names=", ".join(names)))
         self.refresh()
 
     def _finished(self, _: object) -> None:
-        self._working -= 1
+        self._running_tasks -= 1
         self.controller.settings_changed.emit()  # the tools on offer differ now
 
-    def _refused(self, error: StepglassError) -> None:
+    def _failed(self, error: StepglassError) -> None:
         self._finished(None)
-        self.status.bad(error)
+        self.status.show_error(error)
 
 
 class ServerCard(QFrame):
@@ -122,7 +122,7 @@ class ServerCard(QFrame):
         self.state.setText(text)
         set_role(self.state, role)
         self.restart.setText(tr("Start") if status.state == "stopped" else tr("Restart"))
-        self.error.say(status.error, "bad")
+        self.error.show_text(status.error, "bad")
         if (log := status.log or tr("The log is empty.")) != self._logged:
             self._logged = log
             self.log.set_text(log)

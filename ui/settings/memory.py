@@ -8,7 +8,7 @@ from ...config import Memory, clean_value
 from ..shell.controller import Controller
 from ..widgets.basic import button, label, row
 from .builtin import BuiltinModels
-from .fields import Rows, choice, differences
+from .fields import FormRows, choice, differences
 from .section import Section
 from .status import Status
 
@@ -20,7 +20,7 @@ class MemorySection(Section):
         self.profile = choice({})
         self.profile.setPlaceholderText(tr("Add a provider under Models first"))
         self.model = QLineEdit()
-        rows = Rows()
+        rows = FormRows()
         rows.add(tr("Profile"), self.profile)
         hint = tr("The text of your notes and chats is sent there. Empty means none is used.")
         rows.add(tr("Embedding model"), self.model, hint)
@@ -59,12 +59,14 @@ class MemorySection(Section):
         if not model:
             self._use(Memory())
         elif name not in self.engine.settings.profiles:
-            self.status.bad(tr("Add a provider under Models first"))
+            self.status.show_error(tr("Add a provider under Models first"))
         else:
-            self.status.say(tr("Testing…"))
-            self.controller.spawn(self._tried(Memory(model, name)), self._use, self.status.bad)
+            self.status.show_text(tr("Testing…"))
+            self.controller.spawn(
+                self._test_embedding(Memory(model, name)), self._use, self.status.show_error
+            )
 
-    async def _tried(self, memory: Memory) -> Memory:
+    async def _test_embedding(self, memory: Memory) -> Memory:
         profile = self.engine.settings.profiles[memory.embedding_profile]
         await self.engine.embed(replace(profile, model=memory.embedding), ["test"])
         return memory
@@ -75,8 +77,10 @@ class MemorySection(Section):
             self.engine.recall.index_soon()
 
     def _rebuild(self) -> None:
-        self.rebuilding.say(tr("Rebuilding…"))
-        self.controller.spawn(self.engine.recall.rebuild(), self._rebuilt, self.rebuilding.bad)
+        self.rebuilding.show_text(tr("Rebuilding…"))
+        self.controller.spawn(
+            self.engine.recall.rebuild(), self._rebuilt, self.rebuilding.show_error
+        )
 
     def _rebuilt(self, _: object) -> None:
-        self.rebuilding.good(tr("The index is rebuilt."))
+        self.rebuilding.show_success(tr("The index is rebuilt."))

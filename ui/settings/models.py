@@ -56,7 +56,7 @@ class ModelsSection(Section):
 
     def _show(self, name: str) -> None:
         self._shown = name
-        self.status.say()
+        self.status.show_text()
         self.refresh()
 
     def _picked(self) -> None:
@@ -86,7 +86,7 @@ class ModelsSection(Section):
             return
         left = self.engine.settings.profiles
         if profile.name in left:
-            self.status.bad(
+            self.status.show_error(
                 tr("This profile is the [model] table of settings.toml. Edit it there.")
             )
         elif profile.url and all(each.url != profile.url for each in left.values()):

@@ -14,7 +14,7 @@ from ...models.probe import Finding, probe
 from ..shell.controller import Controller
 from ..widgets.basic import button, column, row
 from .connection import ConnectionForm
-from .fields import Field, Rows, TableForm, differences
+from .fields import Field, FormRows, TableForm, differences
 from .status import Status
 
 
@@ -27,9 +27,9 @@ class ProfileForm(QWidget):
         self.profile = self._engine.settings.defaults  # as the file has it; nameless if new
         self._testing: asyncio.Future[list[Finding]] | None = None
         self.name = QLineEdit(placeholderText=tr("Empty means the model's name."))
-        self._naming, rows = QWidget(), Rows()
+        self._name_row, rows = QWidget(), FormRows()
         rows.add(tr("Name"), self.name)
-        self._naming.setLayout(rows)
+        self._name_row.setLayout(rows)
         self.connection = ConnectionForm(controller)
         self.connection.preset_picked.connect(self._preset_picked)
         self.options = TableForm(_options(), self.profile)
@@ -42,32 +42,34 @@ class ProfileForm(QWidget):
         self.save = button(tr("Save"), self._save, "primary")
         self.forget = button(tr("Forget"), self._forget)
         self.note, self.status, self.learned = Status(), Status(), Status()
-        lessons = row(self.learned, self.forget)
-        lessons.setStretch(0, 1)
+        learned = row(self.learned, self.forget)
+        learned.setStretch(0, 1)
         buttons = row(self.more, None, self.test, self.save)
-        parts = (self.note, self.connection, self._naming, self.options, buttons, self.status)
-        self.setLayout(column(*parts, lessons, spacing=10))
+        parts = (self.note, self.connection, self._name_row, self.options, buttons, self.status)
+        self.setLayout(column(*parts, learned, spacing=10))
 
     def load(self, profile: Profile) -> None:
         self.profile, editable = profile, profile.name != ENVIRONMENT
         if self._testing:
             self._testing.cancel()
         self.name.clear()
-        self._naming.setVisible(not profile.name)
+        self._name_row.setVisible(not profile.name)
         self.connection.load(profile)
         self.connection.setVisible(not profile.builtin)
         self.options.load(profile, self._engine.settings.defaults)
         for part in (self.connection, self.options, self.save):
             part.setEnabled(editable)
-        self.note.say(profile.builtin and tr("Runs on this computer: {name}", name=profile.builtin))
+        self.note.show_text(
+            profile.builtin and tr("Runs on this computer: {name}", name=profile.builtin)
+        )
         if not editable:
-            self.note.say(
+            self.note.show_text(
                 tr(
                     "This profile comes from LLM_API_URL and LLM_MODEL_NAME, in the environment "
                     "or .env. While they are set, new chats use it. Change it there."
                 )
             )
-        self.status.say()
+        self.status.show_text()
         self._show_learned()
 
     def _read(self, *, whole: bool) -> Profile:
@@ -81,8 +83,8 @@ class ProfileForm(QWidget):
             )
         if profile.builtin:
             return profile
-        reached = self.connection.read_whole() if whole else self.connection.read()
-        return replace(profile, url=reached.url, model=reached.model)
+        connection = self.connection.read_complete() if whole else self.connection.read()
+        return replace(profile, url=connection.url, model=connection.model)
 
     def _save(self) -> None:
         settings = self._engine.settings
@@ -96,13 +98,13 @@ class ProfileForm(QWidget):
                 changes["model", "profile"] = name
             self._engine.change_settings(changes)
         except StepglassError as error:
-            self.status.bad(error)
+            self.status.show_error(error)
             return
         if not profile.builtin:
             self.connection.save_key(profile)
         self.saved.emit(name)
         self._controller.settings_changed.emit()
-        self.status.good(tr("Saved."))
+        self.status.show_success(tr("Saved."))
 
     def _new_name(self, profile: Profile) -> str:
         name = clean_value(self.name.text()) or self.connection.suggested_name(profile)
@@ -116,10 +118,10 @@ class ProfileForm(QWidget):
         try:
             work = self._probe(self._read(whole=False), self.connection.typed_key())
         except StepglassError as error:
-            self.status.bad(error)
+            self.status.show_error(error)
         else:
-            self.status.say(tr("Testing…"))
-            self._testing = self._controller.spawn(work, self._tested, self.status.bad)
+            self.status.show_text(tr("Testing…"))
+            self._testing = self._controller.spawn(work, self._tested, self.status.show_error)
 
     async def _probe(self, profile: Profile, typed: str) -> list[Finding]:
         if profile.builtin:
@@ -130,14 +132,14 @@ class ProfileForm(QWidget):
 
     def _tested(self, findings: list[Finding]) -> None:
         lines = (f"{'✓' if each.ok else '✕'} {each.label}: {each.message}" for each in findings)
-        self.status.say("\n".join(lines), "good" if findings[-1].ok else "bad")
+        self.status.show_text("\n".join(lines), "good" if findings[-1].ok else "bad")
         self._show_learned()
 
     def _show_learned(self) -> None:
-        lessons = self._engine.endpoints.learned(self.profile) if self.profile.name else []
+        learned = self._engine.endpoints.learned(self.profile) if self.profile.name else []
         heading = tr("Learned from this endpoint's refusals:")
-        self.learned.say("\n".join([heading, *lessons]) if lessons else "")
-        self.forget.setVisible(bool(lessons))
+        self.learned.show_text("\n".join([heading, *learned]) if learned else "")
+        self.forget.setVisible(bool(learned))
 
     def _forget(self) -> None:
         self._engine.endpoints.forget(self.profile)

@@ -15,7 +15,7 @@ from .status import Status
 _KEY_IN_QUERY = re.compile(r"(^|&)(api[-_]?key|key|token|access_token)=", re.IGNORECASE)
 
 
-def without_secret(url: str) -> str:
+def require_no_secret(url: str) -> str:
     """An address is saved in settings.toml, where no secret may go."""
     parts = urlsplit(url)
     if parts.password or _KEY_IN_QUERY.search(parts.query):
@@ -85,7 +85,7 @@ class SecretField(QWidget):
         self.edited.emit()
 
     def _keyring_known(self, works: bool) -> None:
-        self.note.warn("" if works else _no_keyring())
+        self.note.show_warning("" if works else _no_keyring())
 
 
 async def _store(controller: Controller, saved_as: str, secret: str) -> None:

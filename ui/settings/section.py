@@ -34,9 +34,9 @@ class Section(QWidget):
             if made:
                 self.controller.change_settings(made)
         except StepglassError as error:
-            self.status.bad(error)
+            self.status.show_error(error)
             return False
-        self.status.good(tr("Saved."))
+        self.status.show_success(tr("Saved."))
         return True
 
     def showEvent(self, event: QShowEvent) -> None:

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QLabel
 from ...base.text import reveal_invisible
 from ..widgets.basic import set_role
 
-LONGEST = 2000  # characters; a server's own words may run on
+MAX_STATUS_CHARS = 2000  # characters; a server's own words may run on
 
 
 class Status(QLabel):
@@ -18,16 +18,20 @@ class Status(QLabel):
         self.setMinimumWidth(1)  # a long address must not widen the page
         self.hide()
 
-    def say(self, text: str = "", role: str = "muted") -> None:
+    def show_text(self, text: str = "", role: str = "muted") -> None:
         set_role(self, role)
-        self.setText(reveal_invisible(text if len(text) <= LONGEST else f"{text[:LONGEST]}…"))
+        self.setText(
+            reveal_invisible(
+                text if len(text) <= MAX_STATUS_CHARS else f"{text[:MAX_STATUS_CHARS]}…"
+            )
+        )
         self.setVisible(bool(text))
 
-    def good(self, text: str) -> None:
-        self.say(f"✓ {text}", "good")
+    def show_success(self, text: str) -> None:
+        self.show_text(f"✓ {text}", "good")
 
-    def warn(self, text: str) -> None:
-        self.say(text and f"⚠ {text}", "warn")
+    def show_warning(self, text: str) -> None:
+        self.show_text(text and f"⚠ {text}", "warn")
 
-    def bad(self, error: object) -> None:
-        self.say(f"✕ {error}", "bad")
+    def show_error(self, error: object) -> None:
+        self.show_text(f"✕ {error}", "bad")

@@ -8,8 +8,8 @@ from ...config import Web, clean_key, clean_url
 from ...tools import SEARCH_PRESETS
 from ..shell.controller import Controller
 from ..widgets.basic import button, label, row
-from .fields import Changes, Rows, choice, differences
-from .secret import SecretField, without_secret
+from .fields import Changes, FormRows, choice, differences
+from .secret import SecretField, require_no_secret
 from .section import Section
 
 
@@ -23,7 +23,7 @@ class WebSection(Section):
         self.service.activated.connect(self._picked)
         self.address = QLineEdit()
         self.key = SecretField(controller, tr("API key"))
-        rows = Rows()
+        rows = FormRows()
         rows.add(tr("Search service"), self.service, tr("Bocha serves mainland China."))
         rows.add(tr("Address"), self.address)
         rows.add(tr("API key"), self.key)
@@ -55,7 +55,7 @@ class WebSection(Section):
     def _changes(self) -> Changes:
         now, url = self.engine.settings.web, self.address.text()
         if url != now.search_url:
-            url = without_secret(clean_url(url))
+            url = require_no_secret(clean_url(url))
         if not url:
             raise UsageError(tr("Choose a provider, or enter its address."))
         return differences(("web",), now, Web(self.enabled.isChecked(), url), Web())

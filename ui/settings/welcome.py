@@ -48,15 +48,15 @@ class Welcome(QWidget):
     def _start(self) -> None:
         defaults, preset = self._controller.engine.settings.defaults, self.connection.preset
         try:
-            profile = self.connection.read_whole()
+            profile = self.connection.read_complete()
             if preset:
                 profile = replace(profile, context_tokens=preset.context_tokens)
             name = self.connection.suggested_name(profile)
             changes = differences(("profiles", name), defaults, profile, defaults)
             self._controller.engine.change_settings({**changes, ("model", "profile"): name})
         except StepglassError as error:
-            self.status.bad(error)
+            self.status.show_error(error)
         else:
-            self.status.say()
+            self.status.show_text()
             self.connection.save_key(profile)
             self._controller.settings_changed.emit()

@@ -16,7 +16,7 @@ from ...config import Home
 from ..widgets.theme import icon
 from .error_log import alert
 from .import_hook import drop_import_hook
-from .single_instance import Instance
+from .single_instance import SingleInstance
 
 if TYPE_CHECKING:
     from .desktop import Desktop
@@ -47,17 +47,17 @@ def run() -> int:
     app, home = Application(), Home.find()
     with suppress(OSError):  # the engine says what is wrong with it
         home.root.mkdir(parents=True, exist_ok=True, mode=0o700)
-    instance = Instance(home.root)
+    instance = SingleInstance(home.root)
     if not instance.claim():
         return 0
     try:
         with asyncio.Runner(loop_factory=lambda: qasync.QEventLoop(app)) as runner:
-            return runner.run(_live(app, home, instance))
+            return runner.run(_run_window(app, home, instance))
     finally:
         instance.release()
 
 
-async def _live(app: Application, home: Home, instance: Instance) -> int:
+async def _run_window(app: Application, home: Home, instance: SingleInstance) -> int:
     from ...chats import Engine  # late, so that a second launch is spared it
     from .desktop import Desktop
 
@@ -68,7 +68,7 @@ async def _live(app: Application, home: Home, instance: Instance) -> int:
         read = asyncio.Event()
         box = alert(None, str(error))
         box.finished.connect(read.set)
-        await _until(read)
+        await _wait_or_signal(read)
         return 1
     try:
         desktop = Desktop(app, engine)
@@ -76,7 +76,7 @@ async def _live(app: Application, home: Home, instance: Instance) -> int:
         desktop.window.painted.connect(instance.listen)
         instance.launched_again.connect(desktop.bring_to_front)
         app.quit_requested.connect(lambda: desktop.window.close())
-        await _until(desktop.quitting)
+        await _wait_or_signal(desktop.quitting)
         instance.release()
         await desktop.close()
     finally:
@@ -84,7 +84,7 @@ async def _live(app: Application, home: Home, instance: Instance) -> int:
     return 0
 
 
-async def _until(over: asyncio.Event) -> None:
+async def _wait_or_signal(over: asyncio.Event) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         with suppress(NotImplementedError):  # Windows has no such signals for a window
             asyncio.get_running_loop().add_signal_handler(number, over.set)

@@ -48,9 +48,9 @@ class Controller(QObject):
         )
         self.drafts.save_needed.connect(self.save_soon)
         self.drafts.failed.connect(self.failed)
-        self._saving = QTimer(self, singleShot=True, interval=2000)
-        self._saving.timeout.connect(self._save)
-        engine.listeners.append(self._heard)
+        self._save_timer = QTimer(self, singleShot=True, interval=2000)
+        self._save_timer.timeout.connect(self._save)
+        engine.listeners.append(self._on_update)
 
     def spawn(
         self,
@@ -69,7 +69,7 @@ class Controller(QObject):
             try:
                 result = task.result()
             except StepglassError as error:
-                (failed if failed and _alive(failed) else self._tell)(error)
+                (failed if failed and _alive(failed) else self._show_error)(error)
             else:
                 if done and _alive(done):
                     done(result)
@@ -115,17 +115,17 @@ class Controller(QObject):
             self.settings_changed.emit()
 
     def save_soon(self) -> None:
-        self._saving.start()
+        self._save_timer.start()
 
     async def close(self) -> None:
-        self.engine.listeners.remove(self._heard)
+        self.engine.listeners.remove(self._on_update)
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
         self._save()
 
     def _save(self) -> None:
-        self._saving.stop()
+        self._save_timer.stop()
         self.state.chat, self.state.drafts = self.chat.id, self.drafts.texts()
         save_state(self._state_file, self.state)
 
@@ -138,10 +138,10 @@ class Controller(QObject):
             self._save()
         self.chats_changed.emit()
 
-    def _tell(self, error: StepglassError) -> None:
+    def _show_error(self, error: StepglassError) -> None:
         self.failed.emit(str(error))
 
-    def _heard(self, chat: LiveChat, update: Update) -> None:
+    def _on_update(self, chat: LiveChat, update: Update) -> None:
         if chat is self.chat:
             self.updated.emit(update)
         if isinstance(update, e.RunStarted | e.RunEnded | e.Configured | e.Undone | e.Settled):

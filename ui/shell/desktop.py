@@ -15,7 +15,7 @@ from ...base.threads import in_thread
 from ...chats import Engine, preload
 from ..widgets.theme import apply_text_size, apply_theme
 from .controller import Controller
-from .error_log import alert, log_fault, unexpected
+from .error_log import alert, log_error, unexpected_error_text
 from .window import MainWindow
 
 POLL_MS = 1000
@@ -29,20 +29,22 @@ class Desktop(QObject):
         self.quitting = asyncio.Event()
         self.loading: asyncio.Future[None] | None = None
         self._dark: bool | None = None
-        self._wording: tuple[str, int] | None = None  # the language and the text size
+        self._text_settings: tuple[str, int] | None = None  # the language and the text size
         self._translator = QTranslator(self)
         self._alert: QMessageBox | None = None
         with suppress(Exception):  # gone or unreadable, it must not keep the window from opening
             controller.chat = engine.chat(controller.state.chat)
-        self._dress()
+        self._apply_appearance()
         self.window = self._new_window(active=True)
-        self._polling = QTimer(self, interval=POLL_MS)
-        self._polling.timeout.connect(controller.poll)
-        self._polling.start()
+        self._poll_timer = QTimer(self, interval=POLL_MS)
+        self._poll_timer.timeout.connect(controller.poll)
+        self._poll_timer.start()
         # Queued, because the widget that changed a setting may not outlive the change.
-        controller.settings_changed.connect(self._follow, Qt.ConnectionType.QueuedConnection)
+        controller.settings_changed.connect(
+            self._settings_changed, Qt.ConnectionType.QueuedConnection
+        )
         controller.run_ended.connect(self._index)
-        app.styleHints().colorSchemeChanged.connect(self._follow)
+        app.styleHints().colorSchemeChanged.connect(self._settings_changed)
 
     def bring_to_front(self) -> None:
         self.window.setWindowState(self.window.windowState() & ~Qt.WindowState.WindowMinimized)
@@ -55,14 +57,14 @@ class Desktop(QObject):
             self.controller.failed.emit(str(error))
             return
         log = self._engine.home.root / "errors.log"
-        log_fault(log, error)
+        log_error(log, error)
         if not self.quitting.is_set() and not (self._alert and isValid(self._alert)):
-            self._alert = alert(self.window, unexpected(error, log))
+            self._alert = alert(self.window, unexpected_error_text(error, log))
 
     async def close(self) -> None:
         self.quitting.set()
-        self._polling.stop()
-        self.window.remember()
+        self._poll_timer.stop()
+        self.window.save_geometry()
         self.window.hide()
         await self.controller.close()
         self.window.deleteLater()
@@ -77,35 +79,35 @@ class Desktop(QObject):
             window.activateWindow()
         return window
 
-    def _dress(self) -> bool:
+    def _apply_appearance(self) -> bool:
         """Follow the settings, or else the system. True if the window must be built anew."""
         settings, app = self._engine.settings, self._app
         system_dark = app.styleHints().colorScheme() == Qt.ColorScheme.Dark
         dark = system_dark if settings.theme == "system" else settings.theme == "dark"
-        wording = settings.language or _system_language(), settings.text_size
-        reworded = wording != self._wording
-        if reworded:
-            set_language(wording[0])
+        text_settings = settings.language or _system_language(), settings.text_size
+        needs_rebuild = text_settings != self._text_settings
+        if needs_rebuild:
+            set_language(text_settings[0])
             apply_text_size(app, settings.text_size)
             app.removeTranslator(self._translator)
             folder = QLibraryInfo.path(QLibraryInfo.LibraryPath.TranslationsPath)
-            if wording[0] == "zh" and self._translator.load("qtbase_zh_CN", folder):
+            if text_settings[0] == "zh" and self._translator.load("qtbase_zh_CN", folder):
                 app.installTranslator(self._translator)
-        if reworded or dark != self._dark:
+        if needs_rebuild or dark != self._dark:
             apply_theme(app, dark)
-        self._dark, self._wording = dark, wording
-        return reworded
+        self._dark, self._text_settings = dark, text_settings
+        return needs_rebuild
 
-    def _follow(self) -> None:
+    def _settings_changed(self) -> None:
         if self.quitting.is_set():
             return
-        if self._dress():
+        if self._apply_appearance():
             old = self.window
-            old.remember()
+            old.save_geometry()
             self.window = self._new_window(active=self._app.activeWindow() is not None)
             if not old.isMaximized():
                 self.window.setGeometry(old.geometry())
-            self.window.turn_to(old.page)
+            self.window.show_page(old.page)
             old.hide()
             old.deleteLater()
         self._load()
@@ -115,11 +117,11 @@ class Desktop(QObject):
 
     def _load(self) -> None:
         if self.loading is None and self._engine.profile():
-            self.loading = self.controller.spawn(self._import_ahead())
+            self.loading = self.controller.spawn(self._preload())
         elif self.loading and self.loading.done():
             self.window.chat.composer.tools.count()
 
-    async def _import_ahead(self) -> None:
+    async def _preload(self) -> None:
         # The collector would hold the window up for each pass over what these imports make,
         # and they are here to stay.
         gc.disable()

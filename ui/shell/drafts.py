@@ -20,7 +20,7 @@ class Draft:
     def __bool__(self) -> bool:
         return bool(self.text.strip() or self.attachments)
 
-    def then(self, later: "Draft") -> "Draft":
+    def followed_by(self, later: "Draft") -> "Draft":
         text = "\n\n".join(filter(None, [self.text, later.text]))
         return Draft(text, self.attachments + later.attachments)
 
@@ -48,12 +48,12 @@ class Drafts(QObject):
     def of(self, chat: LiveChat) -> Draft:
         return self._drafts.get(_key(chat), Draft())
 
-    def keep(self, chat: LiveChat, draft: Draft) -> None:
+    def set_draft(self, chat: LiveChat, draft: Draft) -> None:
         self._drafts[_key(chat)] = draft
         self.save_needed.emit()
 
     def attach(self, chat: LiveChat, attachment: Attachment) -> None:
-        self.keep(chat, self.of(chat).then(Draft("", (attachment,))))
+        self.set_draft(chat, self.of(chat).followed_by(Draft("", (attachment,))))
         self.changed.emit()
 
     def queued(self, chat: LiveChat) -> list[Draft]:
@@ -62,7 +62,7 @@ class Drafts(QObject):
     def send(self, chat: LiveChat) -> None:
         """Send the chat's draft now or, during a run, once that has been answered."""
         if draft := self.of(chat):
-            self.keep(chat, Draft())
+            self.set_draft(chat, Draft())
             if self._busy(chat):
                 self._queues.setdefault(chat, []).append(draft)
             else:
@@ -70,11 +70,11 @@ class Drafts(QObject):
             self.changed.emit()
 
     def withdraw(self, chat: LiveChat, index: int) -> None:
-        self._hand_back(chat, [self._queues[chat].pop(index)])
+        self._restore_drafts(chat, [self._queues[chat].pop(index)])
 
     def run_ended(self, chat: LiveChat) -> None:
         if self.queued(chat):
-            self._spawn(self._go_on(chat))
+            self._spawn(self._send_next_queued(chat))
 
     def forget_deleted(self) -> None:
         exists = self._chat_exists
@@ -86,7 +86,7 @@ class Drafts(QObject):
         drafts = dict(self._drafts)
         for chat, queue in self._queues.items():
             for draft in reversed(queue):
-                drafts[chat.id] = draft.then(drafts.get(chat.id, Draft()))
+                drafts[chat.id] = draft.followed_by(drafts.get(chat.id, Draft()))
         return {key: storable(draft.text) for key, draft in drafts.items() if draft.text}
 
     def _busy(self, chat: LiveChat) -> bool:
@@ -106,9 +106,9 @@ class Drafts(QObject):
         finally:
             self._sending.discard(chat)
             if len(chat.history.messages) == before:
-                self._hand_back(chat, [draft, *self._queues.pop(chat, [])])
+                self._restore_drafts(chat, [draft, *self._queues.pop(chat, [])])
 
-    async def _go_on(self, chat: LiveChat) -> None:
+    async def _send_next_queued(self, chat: LiveChat) -> None:
         await asyncio.sleep(0)  # the run that has ended lets go of the chat
         # A message would skip a call that waits, so it is held until the person has decided.
         if (
@@ -121,9 +121,9 @@ class Drafts(QObject):
             self._start(chat, self._queues[chat].pop(0))
             self.changed.emit()
         elif chat.history.status == "stopped":
-            self._hand_back(chat, self._queues.pop(chat))
+            self._restore_drafts(chat, self._queues.pop(chat))
         else:
-            self._hand_back(chat, self._queues.pop(chat))
+            self._restore_drafts(chat, self._queues.pop(chat))
             self.failed.emit(
                 tr(
                     "“{title}” ended without an answer, so your queued message was not sent. "
@@ -132,9 +132,9 @@ class Drafts(QObject):
                 )
             )
 
-    def _hand_back(self, chat: LiveChat, drafts: list[Draft]) -> None:
+    def _restore_drafts(self, chat: LiveChat, drafts: list[Draft]) -> None:
         for draft in reversed(drafts):
-            self.keep(chat, draft.then(self.of(chat)))
+            self.set_draft(chat, draft.followed_by(self.of(chat)))
         self.changed.emit()
 
 

@@ -10,10 +10,10 @@ from PySide6.QtWidgets import QMessageBox, QWidget
 
 from ...base.language import tr
 
-LOG_BYTES = 500_000
+MAX_LOG_BYTES = 500_000
 
 
-def log_fault(path: Path, error: BaseException) -> None:
+def log_error(path: Path, error: BaseException) -> None:
     """Types and frames only. An exception's message may quote a key or a chat."""
     from logging.handlers import RotatingFileHandler
 
@@ -26,7 +26,7 @@ def log_fault(path: Path, error: BaseException) -> None:
             lines.append(f"  {frame.f_code.co_filename}:{line} in {frame.f_code.co_name}")
         cause = cause.__cause__ or cause.__context__
     with suppress(OSError):  # the dialog still tells of it
-        handler = RotatingFileHandler(path, maxBytes=LOG_BYTES, backupCount=2, encoding="utf-8")
+        handler = RotatingFileHandler(path, maxBytes=MAX_LOG_BYTES, backupCount=2, encoding="utf-8")
         handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
         handler.handle(logging.makeLogRecord({"msg": "\n".join(lines)}))
         handler.close()
@@ -42,7 +42,7 @@ def alert(parent: QWidget | None, text: str) -> QMessageBox:
     return box
 
 
-def unexpected(error: BaseException, log: Path) -> str:
+def unexpected_error_text(error: BaseException, log: Path) -> str:
     return tr(
         "Something went wrong inside Stepglass ({kind}). Your chats are saved.\n\n"
         "If it happens again, please report it with {log}, which holds no key and no chat text.",

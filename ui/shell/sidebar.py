@@ -18,7 +18,7 @@ from .controller import Controller
 if TYPE_CHECKING:
     from ...search.searcher import Hit
 
-TYPING_PAUSE = 0.12  # seconds before a search begins
+SEARCH_DELAY_SECONDS = 0.12  # seconds before a search begins
 
 
 class Sidebar(QFrame):
@@ -43,7 +43,7 @@ class Sidebar(QFrame):
             "settings": tr("Settings"),
         }
         self.pages = {
-            x: button(name, partial(self._turn_to, x), "page") for x, name in names.items()
+            x: button(name, partial(self._request_page, x), "page") for x, name in names.items()
         }
         for each in self.pages.values():
             each.setCheckable(True)
@@ -75,7 +75,7 @@ class Sidebar(QFrame):
         else:
             super().keyPressEvent(event)
 
-    def _turn_to(self, page: str) -> None:
+    def _request_page(self, page: str) -> None:
         self._controller.page_requested.emit(page if self.pages[page].isChecked() else "chat")
 
     def _open_next_hit(self) -> None:
@@ -91,5 +91,5 @@ class Sidebar(QFrame):
             self.chats.show_hits(None)
 
     async def _hits(self, query: str) -> list["Hit"]:
-        await asyncio.sleep(TYPING_PAUSE)
+        await asyncio.sleep(SEARCH_DELAY_SECONDS)
         return await self._controller.engine.recall.search_chats(query)

@@ -11,10 +11,10 @@ from PySide6.QtCore import QLockFile, QObject, Signal
 if TYPE_CHECKING:
     from PySide6.QtNetwork import QLocalServer
 
-PATIENCE = 10  # seconds for the first launch to begin listening
+CONNECT_TIMEOUT_SECONDS = 10  # seconds for the first launch to begin listening
 
 
-class Instance(QObject):
+class SingleInstance(QObject):
     launched_again = Signal()
 
     def __init__(self, home: Path) -> None:
@@ -26,7 +26,7 @@ class Instance(QObject):
 
     def claim(self) -> bool:
         """False if another process has the window, and has been asked to show it."""
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + CONNECT_TIMEOUT_SECONDS
         while not self._lock.tryLock(0) and time.monotonic() < deadline:
             if self._lock.error() != QLockFile.LockError.LockFailedError:
                 break  # a folder that cannot be written, which the engine explains better
@@ -45,7 +45,7 @@ class Instance(QObject):
         QLocalServer.removeServer(self._name)  # left by a crash
         self._server = QLocalServer(self)
         self._server.setSocketOptions(QLocalServer.SocketOption.UserAccessOption)
-        self._server.newConnection.connect(self._answer)
+        self._server.newConnection.connect(self._accept_connections)
         self._server.listen(self._name)
 
     def release(self) -> None:
@@ -53,7 +53,7 @@ class Instance(QObject):
             self._server.close()
         self._lock.unlock()
 
-    def _answer(self) -> None:
+    def _accept_connections(self) -> None:
         while self._server and (connection := self._server.nextPendingConnection()):
             connection.deleteLater()
         self.launched_again.emit()

@@ -32,7 +32,7 @@ from .controller import Controller
 from .sidebar import Sidebar
 
 TEXT_SIZES = (50, 67, 80, 90, 100, 110, 125, 150, 175, 200, 250, 300)
-SETTLE_MS = 40  # keys typed during the launch show before the other panes are built
+DEFERRED_BUILD_MS = 40  # keys typed during the launch show before the other panes are built
 
 
 class MainWindow(QWidget):
@@ -44,9 +44,9 @@ class MainWindow(QWidget):
         self._controller, self._state = controller, controller.state
         self.page = "chat"
         self.inspector: QWidget | None = None
-        self.reviews: QObject | None = None
-        self._fresh, self._may_close = True, False
-        self._steps_first = False  # where there is room for only one side pane
+        self.approvals: QObject | None = None
+        self._before_first_paint, self._may_close = True, False
+        self._prefer_inspector = False  # where there is room for only one side pane
         self.sidebar = Sidebar(controller)
         left = icon_button("left-pane", tr("Show or hide the chats"), self.toggle_sidebar)
         right = icon_button("right-pane", tr("Show or hide the steps"), self.toggle_inspector)
@@ -73,15 +73,15 @@ class MainWindow(QWidget):
         if not self.restoreGeometry(self._state.geometry):
             self.resize(self.screen().availableSize().boundedTo(QSize(1440, 860)))
         self._add_shortcuts()
-        controller.page_requested.connect(self.turn_to)
-        controller.failed.connect(self.notice.tell)
+        controller.page_requested.connect(self.show_page)
+        controller.failed.connect(self.notice.show_message)
         controller.chat_opened.connect(self._dismiss)
         controller.settings_changed.connect(self._check_settings)
         self._check_settings()
         self._arrange()
         self.chat.setFocus()
 
-    def turn_to(self, page: str) -> None:
+    def show_page(self, page: str) -> None:
         if page not in self.pages:
             self.pages[page] = _new_page(page, self._controller)
             self._stack.addWidget(self.pages[page])
@@ -95,15 +95,15 @@ class MainWindow(QWidget):
         self.pages[page].setFocus()
 
     def toggle_sidebar(self) -> None:
-        self._state.sidebar_shown, self._steps_first = self.sidebar.isHidden(), False
+        self._state.sidebar_shown, self._prefer_inspector = self.sidebar.isHidden(), False
         self._arrange()
 
     def toggle_inspector(self) -> None:
         shown = self._right.isVisible() if self.page == "chat" else self._state.inspector_shown
-        self._state.inspector_shown, self._steps_first = not shown, True
+        self._state.inspector_shown, self._prefer_inspector = not shown, True
         self._arrange()
 
-    def remember(self) -> None:
+    def save_geometry(self) -> None:
         self._state.geometry = bytes(self.saveGeometry().data())
 
     def event(self, event: QEvent) -> bool:
@@ -112,9 +112,9 @@ class MainWindow(QWidget):
         return super().event(event)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        if self._fresh:
-            self._fresh = False
-            QTimer.singleShot(SETTLE_MS, self, self._finish)
+        if self._before_first_paint:
+            self._before_first_paint = False
+            QTimer.singleShot(DEFERRED_BUILD_MS, self, self._build_deferred_parts)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._arrange()
@@ -128,7 +128,7 @@ class MainWindow(QWidget):
         elif self.notice.isVisible():
             self._dismiss()
         elif self.page != "chat":
-            self.turn_to("chat")
+            self.show_page("chat")
         elif self._controller.chat.running:
             self.chat.composer.stop()
 
@@ -152,14 +152,14 @@ class MainWindow(QWidget):
         self._may_close = True
         self.close()
 
-    def _finish(self) -> None:
+    def _build_deferred_parts(self) -> None:
         """What the first screen can do without."""
         from ..approval.flow import ApprovalFlow
 
         self.chat.fill()
-        reviews = ApprovalFlow(self._controller, self, self._nothing_typed, self.chat.stack)
-        reviews.covering.connect(self.chat.covered)
-        self.reviews = reviews
+        approvals = ApprovalFlow(self._controller, self, self._nothing_typed, self.chat.stack)
+        approvals.covering.connect(self.chat.covered)
+        self.approvals = approvals
         self._arrange()
         self.painted.emit()
 
@@ -174,9 +174,9 @@ class MainWindow(QWidget):
 
     def _arrange(self) -> None:
         state, on_chat = self._state, self.page == "chat"
-        listing = state.sidebar_shown or not on_chat  # it is the way back
-        inspecting = state.inspector_shown and on_chat
-        if inspecting and self.reviews and not self.inspector:
+        show_sidebar = state.sidebar_shown or not on_chat  # it is the way back
+        show_inspector = state.inspector_shown and on_chat
+        if show_inspector and self.approvals and not self.inspector:
             from ..inspector.panel import InspectorPanel
 
             self.inspector = InspectorPanel(self._controller)
@@ -184,12 +184,12 @@ class MainWindow(QWidget):
                 layout.addWidget(self.inspector)
         panes = self.sidebar, self.chat, self.inspector or self._right
         crowded = sum(each.minimumSizeHint().width() for each in panes) > self.width()
-        if listing and inspecting and crowded:
-            listing, inspecting = not self._steps_first, self._steps_first
-        self.sidebar.setVisible(listing)
-        self._right.setVisible(inspecting)
-        left = listing * state.sidebar_width
-        right = inspecting * min(state.inspector_width or self.width() // 3, self.width() // 2)
+        if show_sidebar and show_inspector and crowded:
+            show_sidebar, show_inspector = not self._prefer_inspector, self._prefer_inspector
+        self.sidebar.setVisible(show_sidebar)
+        self._right.setVisible(show_inspector)
+        left = show_sidebar * state.sidebar_width
+        right = show_inspector * min(state.inspector_width or self.width() // 3, self.width() // 2)
         self._splitter.setSizes([left, self.width() - left - right, right])
 
     def _remember_widths(self) -> None:
@@ -202,12 +202,12 @@ class MainWindow(QWidget):
         shortcuts: dict[str, Callable[[], object]] = {
             "Ctrl+N": self.sidebar.new_chat,
             "Ctrl+F; Ctrl+K": self._find,
-            "Ctrl+L": partial(self.turn_to, "chat"),
+            "Ctrl+L": partial(self.show_page, "chat"),
             "Ctrl+O": self.chat.composer.choose_files,
             "Ctrl+.": self.chat.composer.stop,
             "Ctrl+B": self.toggle_sidebar,
             "Ctrl+I": self.toggle_inspector,
-            "Ctrl+,": partial(self.turn_to, "settings"),
+            "Ctrl+,": partial(self.show_page, "settings"),
             "Ctrl+Tab; Ctrl+PgDown": partial(chats.open_neighbour, 1),
             "Ctrl+Shift+Tab; Ctrl+PgUp": partial(chats.open_neighbour, -1),
             "Ctrl++; Ctrl+=": partial(self._zoom, 1),
@@ -223,7 +223,7 @@ class MainWindow(QWidget):
             shortcut.activated.connect(command)
 
     def _find(self) -> None:
-        self._state.sidebar_shown, self._steps_first = True, False
+        self._state.sidebar_shown, self._prefer_inspector = True, False
         self._arrange()
         self.sidebar.search.setFocus()
         self.sidebar.search.selectAll()
@@ -235,10 +235,10 @@ class MainWindow(QWidget):
         self._controller.change_settings({("text_size",): size})
 
     def _dismiss(self) -> None:
-        self.notice.tell("")
+        self.notice.show_message("")
 
     def _check_settings(self) -> None:
-        self.broken_settings.tell(self._controller.engine.settings_error)
+        self.broken_settings.show_message(self._controller.engine.settings_error)
 
     def _open_settings_file(self) -> None:
         open_file(self._controller, self._controller.engine.home.settings)

@@ -15,6 +15,6 @@ class Banner(QFrame):
         self.setLayout(line)
         self.hide()
 
-    def tell(self, message: str) -> None:
+    def show_message(self, message: str) -> None:
         self.message.setText(message[:1500])
         self.setVisible(bool(message))

@@ -104,7 +104,7 @@ def clear(layout: QLayout) -> None:
             inner.deleteLater()
 
 
-def settle_layouts() -> None:
+def flush_layouts() -> None:
     """A new height climbs one parent at each turn of the loop, and Qt would paint every stage."""
     for _ in range(5):
         QGuiApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)

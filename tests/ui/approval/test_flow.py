@@ -30,16 +30,16 @@ class Window(QWidget):
         super().__init__()
         self.pane, self.composer = QWidget(), QLineEdit()
         self.setLayout(column(self.pane, self.composer))
-        self.reviews = ApprovalFlow(controller, self, lambda: not self.composer.text(), self.pane)
+        self.approvals = ApprovalFlow(controller, self, lambda: not self.composer.text(), self.pane)
 
     @property
     def dialog(self):
-        return self.reviews.dialog
+        return self.approvals.dialog
 
 
 @pytest.fixture
 async def window(controller, show, monkeypatch):
-    monkeypatch.setattr(dialog_module, "ARMING_MS", 30)
+    monkeypatch.setattr(dialog_module, "DECISION_DELAY_MS", 30)
     monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", "unix:path=/nonexistent")
     window = show(Window(controller))
     window.activateWindow()
@@ -89,7 +89,7 @@ async def test_the_title_is_in_the_persons_language(ask):
 
 
 async def test_a_plan_that_has_just_appeared_cannot_be_approved(ask, controller, monkeypatch):
-    monkeypatch.setattr(dialog_module, "ARMING_MS", 60_000)
+    monkeypatch.setattr(dialog_module, "DECISION_DELAY_MS", 60_000)
     dialog = await ask()
     QTest.keyClick(dialog.reason, Qt.Key.Key_Return, CONTROL)
     QTest.mouseClick(dialog.approve, Qt.MouseButton.LeftButton)

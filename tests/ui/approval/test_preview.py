@@ -6,7 +6,7 @@ from stepglass.tools.builtin.files.diff import unified_diff
 from stepglass.tools.plan import Plan
 from stepglass.ui.approval.dialog import ApprovalDialog
 from stepglass.ui.approval.preview import Preview
-from stepglass.ui.approval.texts import CONTINUED, LongText, ShortText
+from stepglass.ui.approval.text_views import CONTINUATION_MARK, LongText, ShortText
 from support.chats import until
 from support.widgets import show  # noqa: F401
 from support.window import shown
@@ -52,7 +52,7 @@ async def test_the_pieces_of_a_huge_line_cannot_pass_for_other_lines(show):
     line = "+" + "-" * 100_000
     text = show(LongText(line, diff=True))
     await until(lambda: text.whole)
-    assert text.toPlainText().replace(f"\n{CONTINUED}", "") == line
+    assert text.toPlainText().replace(f"\n{CONTINUATION_MARK}", "") == line
     first, last = text.document().firstBlock(), text.document().lastBlock()
     assert last.blockFormat().background() == first.blockFormat().background()
 

@@ -3,7 +3,7 @@ from PySide6.QtGui import QImage, QInputMethodEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMenu
 
-from stepglass.ui.chat.message_box import LONGEST_PASTE
+from stepglass.ui.chat.message_box import MAX_PASTE_CHARS
 from support.chats import statuses, until
 from support.endpoint import calls
 from support.window import held, press, say, shown, window  # noqa: F401
@@ -88,7 +88,7 @@ async def test_files_pictures_and_long_texts_paste_as_attachments(window, contro
     image = QImage(4, 4, QImage.Format.Format_RGB32)
     image.fill(0)
     picture.setImageData(image)
-    text.setText("x" * (LONGEST_PASTE + 1))
+    text.setText("x" * (MAX_PASTE_CHARS + 1))
     for data in (files, picture, text):
         window.chat.composer.box.insertFromMimeData(data)
     await until(window.chat.composer.send_button.isEnabled)
@@ -96,7 +96,11 @@ async def test_files_pictures_and_long_texts_paste_as_attachments(window, contro
     say(window, "Read these")
     said = await until(lambda: controller.chat.history.main.goal)
     got = {each.name: len(each.text) if not each.image else "image" for each in said.attachments}
-    assert got == {"a.txt": 11, "Pasted picture.png": "image", "Pasted text.txt": LONGEST_PASTE + 1}
+    assert got == {
+        "a.txt": 11,
+        "Pasted picture.png": "image",
+        "Pasted text.txt": MAX_PASTE_CHARS + 1,
+    }
 
 
 async def test_a_tool_switched_off_in_the_menu_is_not_offered(window, controller, endpoint):

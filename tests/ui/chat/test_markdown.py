@@ -6,8 +6,8 @@ from PySide6.QtGui import QDesktopServices, QGuiApplication
 from PySide6.QtWidgets import QScrollArea
 
 from stepglass.ui.chat.code import CodeBlock
-from stepglass.ui.chat.markdown import PAGE, MarkdownView
-from stepglass.ui.chat.markdown_blocks import LONGEST, cut
+from stepglass.ui.chat.markdown import PAGE_CHARS, MarkdownView
+from stepglass.ui.chat.markdown_blocks import MAX_PIECE_CHARS, next_piece
 from stepglass.ui.chat.markdown_html import to_html
 from stepglass.ui.widgets.theme import apply_theme, colour
 from support.chats import until
@@ -20,7 +20,7 @@ ANSWER = f"{PROSE}```python\n{CODE}```\nBetween.\n\n{TABLE}\n```\nlast\n```\n\nT
 
 
 def html(text):
-    return to_html(cut(text, 0, None), lambda latex, alone: f"[{latex}|{alone}]")
+    return to_html(next_piece(text, 0, None), lambda latex, alone: f"[{latex}|{alone}]")
 
 
 async def drawn(text, size=None):
@@ -66,8 +66,8 @@ PARTS = ["```", "```py\n", "~~~\n", "| a | b |\n", "|-|-|\n", "\n", "  ", "$$", 
 def test_pieces_are_small_cover_the_text_and_can_all_be_drawn(text):
     at, within = 0, None
     for _ in range(2 * len(text) + 1):
-        piece = cut(text, at, within)
-        assert piece.end - at <= LONGEST
+        piece = next_piece(text, at, within)
+        assert piece.end - at <= MAX_PIECE_CHARS
         if piece.kind != "code":
             to_html(piece, lambda latex, alone: latex)
         if not piece.settled:
@@ -133,7 +133,7 @@ async def test_code_is_coloured_for_the_theme_and_copied_exactly(controller, qap
 async def test_a_huge_answer_is_drawn_a_page_at_a_time(controller):
     view = await drawn("y" * 5_000_000)
     first = contents(view)[0].count("y")
-    assert PAGE <= first <= PAGE + LONGEST
+    assert PAGE_CHARS <= first <= PAGE_CHARS + MAX_PIECE_CHARS
     await press(view, f"Show more ({5_000_000 - first:,} characters left)")
     await until(lambda: not view.drawing)
-    assert contents(view)[0].count("y") >= 2 * PAGE
+    assert contents(view)[0].count("y") >= 2 * PAGE_CHARS

@@ -6,8 +6,8 @@ from PySide6.QtTest import QTest
 
 from stepglass.inspection import timeline
 from stepglass.ui.inspector import row_model
-from stepglass.ui.inspector.detail import REPLY, REQUEST, SAID
-from stepglass.ui.inspector.text_pager import PAGE
+from stepglass.ui.inspector.detail import OUTPUT_TAB, RAW_REPLY_TAB, RAW_REQUEST_TAB
+from stepglass.ui.inspector.text_pager import PAGE_CHARS
 from support.chats import asked, configure, until
 from support.endpoint import calls, refuses, says
 from support.inspecting import click, selected, settled, titles
@@ -52,20 +52,20 @@ async def test_the_tabs_show_each_attempts_own_bytes(panel, controller, endpoint
     await controller.chat.send("Hello")
     await click(panel, "1 Model")
     detail = panel.steps.detail
-    detail.tabs.setCurrentIndex(SAID)
+    detail.tabs.setCurrentIndex(OUTPUT_TAB)
     assert "Greet." in shown(detail) and "<b>Hi</b>" in shown(detail)
-    detail.tabs.setCurrentIndex(REQUEST)
+    detail.tabs.setCurrentIndex(RAW_REQUEST_TAB)
     messages = detail.raw.tree.topLevelItem(detail.raw.tree.topLevelItemCount() - 1)
     assert messages.child(1).text(0) == '1: {role: "user", content: "Hello"}'
     messages.child(0).setExpanded(True)
     detail.raw.tree.setCurrentItem(messages.child(0).child(1))
     assert endpoint.requests[1]["messages"][0]["content"] in shown(detail)
-    detail.tabs.setCurrentIndex(REPLY)
+    detail.tabs.setCurrentIndex(RAW_REPLY_TAB)
     assert not detail.raw.value.isVisible()
-    detail.tabs.setCurrentIndex(REQUEST)
+    detail.tabs.setCurrentIndex(RAW_REQUEST_TAB)
     detail.raw.as_text.click()
     assert detail.raw.bytes.text.toPlainText().encode() == endpoint.bodies[1]
-    detail.tabs.setCurrentIndex(REPLY)
+    detail.tabs.setCurrentIndex(RAW_REPLY_TAB)
     assert detail.raw.bytes.text.toPlainText().encode() == endpoint.sent[1]
     await click(panel, "Retried")
     assert detail.raw.bytes.text.toPlainText().encode() == endpoint.sent[0]
@@ -90,9 +90,9 @@ async def test_ten_megabytes_on_one_line_are_shown_a_page_at_a_time(panel, contr
     await controller.chat.send("Go on.")
     await click(panel, "produce")
     reader = panel.steps.detail.reader
-    assert len(reader.text.toPlainText()) < PAGE + 100
+    assert len(reader.text.toPlainText()) < PAGE_CHARS + 100
     reader.on.click()
-    assert reader.text.toPlainText() == "Result\n" + "x" * PAGE
+    assert reader.text.toPlainText() == "Result\n" + "x" * PAGE_CHARS
     assert "2 / 834" in shown(reader)
 
 
@@ -117,7 +117,7 @@ async def test_a_long_chat_is_read_in_slices_and_only_visible_steps_are_diagnose
     configure(home, "[limits]\nmax_steps = 100")
     endpoint.play(*[calls("produce", size=size) for size in range(59)])
     chat, diagnosed = await asked(controller.engine), set()
-    monkeypatch.setattr(timeline, "SLICE", 10)
+    monkeypatch.setattr(timeline, "STEPS_PER_BATCH", 10)
     monkeypatch.setattr(row_model, "diagnose", lambda _, step: diagnosed.add(step.number) or [])
     controller.open(chat)
     assert len(titles(panel)) < 30

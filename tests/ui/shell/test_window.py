@@ -79,7 +79,7 @@ async def test_the_waiting_call_stays_in_sight_above_the_dialog(window, controll
     endpoint.play("A line.\n\n" * 60, says("", NOTE))
     await answered(window, controller, "Fill the screen")
     await answered(window, controller, "Note it")
-    dialog = await until(lambda: window.reviews.dialog)
+    dialog = await until(lambda: window.approvals.dialog)
     row, top = window.chat.findChild(CallRow), dialog.frameGeometry().top()
     await until(lambda: top - 100 < bottom(row) <= top)
     dialog.close()
@@ -89,7 +89,7 @@ async def test_the_waiting_call_stays_in_sight_above_the_dialog(window, controll
 async def test_the_dialog_keeps_off_a_composer_that_grows(window, controller, endpoint):
     endpoint.play(says("", NOTE))
     await answered(window, controller, "Note it")
-    dialog, composer = await until(lambda: window.reviews.dialog), window.chat.composer
+    dialog, composer = await until(lambda: window.approvals.dialog), window.chat.composer
     height = composer.height()
     composer.box.insertPlainText("A line\n" * 6)
     await until(lambda: composer.height() > height)
@@ -102,7 +102,7 @@ async def test_the_dialog_takes_no_keys_from_another_window(window, controller, 
     await until(other.isActiveWindow)
     endpoint.play(says("", NOTE))
     await controller.chat.send("Note it")
-    dialog = await until(lambda: window.reviews.dialog)
+    dialog = await until(lambda: window.approvals.dialog)
     assert dialog.testAttribute(Qt.WidgetAttribute.WA_ShowWithoutActivating)
 
 
@@ -111,14 +111,14 @@ async def test_the_dialog_takes_no_keys_from_a_search(window, controller, endpoi
     window.sidebar.search.setText("mil")
     endpoint.play(says("", NOTE))
     await controller.chat.send("Note it")
-    dialog = await until(lambda: window.reviews.dialog)
+    dialog = await until(lambda: window.approvals.dialog)
     assert dialog.testAttribute(Qt.WidgetAttribute.WA_ShowWithoutActivating)
 
 
 async def test_the_dialog_grows_to_hold_the_next_plan(window, controller, endpoint):
     endpoint.play(says("", NOTE, MAIL))
     await answered(window, controller, "Both")
-    dialog = await until(lambda: window.reviews.dialog)
+    dialog = await until(lambda: window.approvals.dialog)
     await until(dialog.approve.isEnabled)
     dialog.approve.click()
     await until(lambda: dialog.plan.recipients and dialog.approve.isEnabled())
@@ -128,17 +128,17 @@ async def test_the_dialog_grows_to_hold_the_next_plan(window, controller, endpoi
 async def test_later_outlasts_a_rebuilt_window(window, controller, endpoint, show):
     endpoint.play(says("", NOTE))
     await answered(window, controller, "Note it")
-    (await until(lambda: window.reviews.dialog)).close()
+    (await until(lambda: window.approvals.dialog)).close()
     rebuilt = show(MainWindow(controller))
     await until(lambda: buttons(rebuilt.chat, "Review"))
     await asyncio.sleep(0.05)
-    assert rebuilt.reviews.dialog is None
+    assert rebuilt.approvals.dialog is None
 
 
 async def test_shortcuts_work_from_the_dialog(window, controller, endpoint):
     endpoint.play(says("", NOTE))
     await answered(window, controller, "Note it")
-    dialog = await until(lambda: window.reviews.dialog)
+    dialog = await until(lambda: window.approvals.dialog)
     await until(dialog.isActiveWindow)
     QTest.keyClick(dialog.reason, Qt.Key.Key_N, Qt.KeyboardModifier.ControlModifier)
     await until(lambda: not controller.chat.history.messages and window.chat.composer.hasFocus())
@@ -159,14 +159,14 @@ async def test_a_page_that_was_visited_does_not_squeeze_the_side_panes(window):
     await until(lambda: window.inspector.width() < 350)
     before = window.chat.width()
     for page in ("checks", "chat"):
-        window.turn_to(page)
+        window.show_page(page)
         await asyncio.sleep(0.05)
     assert window.chat.width() == before
 
 
 @pytest.mark.parametrize("page", ["notes", "actions", "tools", "checks", "settings"])
 async def test_a_page_takes_the_keys_and_tab_leads_out_of_it(window, page):
-    window.turn_to(page)
+    window.show_page(page)
     await asyncio.sleep(0.05)
     assert window.pages[page].isAncestorOf(window.focusWidget())
     assert any(tab() is window.sidebar.search for _ in range(40))

@@ -164,7 +164,7 @@ async def test_a_summary_can_be_asked_for_read_and_corrected(panel, controller, 
     await controller.chat.send("What have I?")
     assert "They have a cat." in endpoint.bodies[-1].decode()
     await until(lambda: "Your corrected summary stands in" in shown(panel))
-    messages = panel.steps.detail.saw.messages
+    messages = panel.steps.detail.request_view.messages
     messages.setCurrentItem(messages.topLevelItem(0))
     assert "› I have a cat." in shown(panel)
 

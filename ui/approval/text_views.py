@@ -11,10 +11,12 @@ from PySide6.QtWidgets import QPlainTextEdit, QSizePolicy, QTextEdit
 from ...base.text import reveal_invisible
 from ..widgets.theme import code_font, colour
 
-PIECE = 2000  # characters: Qt lays a paragraph out whole, so a longer line is shown in pieces
-CONTINUED = "↪"
-_PIECES_A_TURN = 200
-_CHARACTERS_A_TURN = 20_000
+MAX_LINE_CHARS = (
+    2000  # characters: Qt lays a paragraph out whole, so a longer line is shown in pieces
+)
+CONTINUATION_MARK = "↪"
+_PIECES_PER_BATCH = 200
+_CHARS_PER_BATCH = 20_000
 _TINTS = {"+": "good", "-": "bad", "@": "accent"}
 
 
@@ -30,7 +32,7 @@ class ShortText(QTextEdit):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setWordWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
         self.document().setDocumentMargin(10 if role == "body" else 0)
-        self.setFont(_letter_by_letter(QFont()))
+        self.setFont(_without_ligatures(QFont()))
         self.setPlainText(reveal_invisible(text))
         policy = QSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
         policy.setHeightForWidth(True)
@@ -62,15 +64,15 @@ class LongText(QPlainTextEdit):
         self.setReadOnly(True)
         self.setUndoRedoEnabled(False)
         self.setTabChangesFocus(True)
-        self.setFont(_letter_by_letter(code_font() if diff or code else QFont()))
+        self.setFont(_without_ligatures(code_font() if diff or code else QFont()))
         self._diff = diff
-        self._filling = QTimer(self)
-        self._filling.timeout.connect(self._fill)
+        self._fill_timer = QTimer(self)
+        self._fill_timer.timeout.connect(self._fill)
         self.set_text(text)
 
     @property
     def whole(self) -> bool:
-        return not self._filling.isActive()
+        return not self._fill_timer.isActive()
 
     @property
     def is_long(self) -> bool:
@@ -80,7 +82,7 @@ class LongText(QPlainTextEdit):
         self.clear()
         self._pieces, self._begun = _pieces(text), False
         self._lines = text.count("\n") + 1 + len(text) // 200
-        self._filling.start()
+        self._fill_timer.start()
         self._fill()
         self.moveCursor(QTextCursor.MoveOperation.Start)
         self.updateGeometry()
@@ -92,11 +94,11 @@ class LongText(QPlainTextEdit):
         return QSize(100, min(self.sizeHint().height(), self.fontMetrics().height() * 7))
 
     def _fill(self) -> None:
-        cursor, room = QTextCursor(self.document()), _CHARACTERS_A_TURN
+        cursor, room = QTextCursor(self.document()), _CHARS_PER_BATCH
         cursor.movePosition(QTextCursor.MoveOperation.End)
         cursor.beginEditBlock()
         taken = 0
-        for sign, piece in itertools.islice(self._pieces, _PIECES_A_TURN):
+        for sign, piece in itertools.islice(self._pieces, _PIECES_PER_BATCH):
             look = QTextBlockFormat()
             if self._diff and sign in _TINTS:
                 tint = colour(_TINTS[sign])
@@ -108,16 +110,16 @@ class LongText(QPlainTextEdit):
             if room < 0:
                 break
         cursor.endEditBlock()
-        if room >= 0 and taken < _PIECES_A_TURN:
-            self._filling.stop()
+        if room >= 0 and taken < _PIECES_PER_BATCH:
+            self._fill_timer.stop()
 
 
-def fitting(text: str, role: str = "") -> ShortText | LongText:
-    is_short = len(text) <= PIECE and text.count("\n") < 14
+def text_view(text: str, role: str = "") -> ShortText | LongText:
+    is_short = len(text) <= MAX_LINE_CHARS and text.count("\n") < 14
     return ShortText(text, role) if is_short else LongText(text)
 
 
-def _letter_by_letter(font: QFont) -> QFont:
+def _without_ligatures(font: QFont) -> QFont:
     """Some fonts draw `-->` as an arrow, and `!=` as one sign."""
     font.setFeature(QFont.Tag("calt"), 0)
     return font
@@ -126,6 +128,6 @@ def _letter_by_letter(font: QFont) -> QFont:
 def _pieces(text: str) -> Iterator[tuple[str, str]]:
     """Each with the first character of its line, which in a diff says what kind of line it is."""
     for line in text.replace("\r\n", "\n").split("\n"):
-        yield line[:1], line[:PIECE]
-        for start in range(PIECE, len(line), PIECE):
-            yield line[0], CONTINUED + line[start : start + PIECE]
+        yield line[:1], line[:MAX_LINE_CHARS]
+        for start in range(MAX_LINE_CHARS, len(line), MAX_LINE_CHARS):
+            yield line[0], CONTINUATION_MARK + line[start : start + MAX_LINE_CHARS]

@@ -8,12 +8,12 @@ from PySide6.QtWidgets import QStackedLayout, QTreeWidget, QTreeWidgetItem, QWid
 
 from ...base.language import tr
 from ...base.text import one_line
-from ...inspection import Section, structure
+from ...inspection import Section, parse_body
 from ..widgets.basic import button, column, copy_button, label, row
 from ..widgets.theme import code_font, colour
 from .text_pager import TextPager
 
-FOLD = 100  # the most children of one node; more are folded into ranges
+MAX_CHILDREN = 100  # the most children of one node; more are folded into ranges
 
 Pairs = list[tuple[object, Any]]
 
@@ -54,7 +54,7 @@ class RawBody(QWidget):
         return self._body.decode(errors="replace")
 
     def _draw(self) -> None:
-        value = None if self.as_text.isChecked() else structure(self._body)
+        value = None if self.as_text.isChecked() else parse_body(self._body)
         folds = isinstance(value, dict | list)
         self._pages.setCurrentIndex(0 if folds else 1)
         self.tree.clear()
@@ -94,26 +94,26 @@ def _pairs(value: Any) -> Pairs:
 
 
 def _nodes(pairs: Pairs) -> list[QTreeWidgetItem]:
-    if len(pairs) <= FOLD:
+    if len(pairs) <= MAX_CHILDREN:
         return [
-            _Node(f"{one_line(str(key), 60)}: {_glimpse(value)}", value, _pairs(value))
+            _Node(f"{one_line(str(key), 60)}: {_preview(value)}", value, _pairs(value))
             for key, value in pairs
         ]
-    size = max(FOLD, -(-len(pairs) // FOLD))
+    size = max(MAX_CHILDREN, -(-len(pairs) // MAX_CHILDREN))
     ranges = (pairs[start : start + size] for start in range(0, len(pairs), size))
     return [_Node(one_line(f"{each[0][0]} … {each[-1][0]}", 120), None, each) for each in ranges]
 
 
-def _glimpse(value: Any, depth: int = 4) -> str:
+def _preview(value: Any, depth: int = 4) -> str:
     """The start of a value's JSON, made without reading the rest."""
     if isinstance(value, dict | list):
         inner = "…" if value else ""
         if depth and isinstance(value, dict):
             firsts = zip(range(4), value.items(), strict=False)
-            inner = ", ".join(f"{key[:40]}: {_glimpse(v, depth - 1)}" for _, (key, v) in firsts)
+            inner = ", ".join(f"{key[:40]}: {_preview(v, depth - 1)}" for _, (key, v) in firsts)
             inner += ", …" * (len(value) > 4)
         elif depth:
-            inner = ", ".join(_glimpse(each, depth - 1) for each in value[:2])
+            inner = ", ".join(_preview(each, depth - 1) for each in value[:2])
             inner += ", …" * (len(value) > 2)
         return one_line(f"{{{inner}}}" if isinstance(value, dict) else f"[{inner}]", 160)
     return json.dumps(value[:160] if isinstance(value, str) else value, ensure_ascii=False)

@@ -17,7 +17,7 @@ from support.shared import require
 from support.wheel import installed  # noqa: F401
 from support.window import buttons, press, say, shown, window  # noqa: F401
 
-PATIENCE = 400  # seconds, for a slow processor
+TIMEOUT_SECONDS = 400  # seconds, for a slow processor
 
 
 @pytest.fixture
@@ -36,12 +36,14 @@ async def test_with_no_key_the_small_model_calculates_and_saves_an_approved_note
     await press(window, "Use")
     await until(controller.engine.profile)
     say(window, "What is (87+15)*4?")
-    await until(lambda: controller.chat.history.answer and not controller.chat.running, PATIENCE)
+    await until(
+        lambda: controller.chat.history.answer and not controller.chat.running, TIMEOUT_SECONDS
+    )
     assert "408" in controller.chat.history.answer
     await until(lambda: "calculate" in titles(window.inspector) and "408" in shown(window.chat))
 
     say(window, "Save a note that says: buy milk and eggs")
-    dialog = await until(lambda: window.reviews.dialog, PATIENCE)
+    dialog = await until(lambda: window.approvals.dialog, TIMEOUT_SECONDS)
     await until(lambda: [each for each in buttons(dialog, "Save note") if each.isEnabled()])
     assert notes(home) == []
     await press(dialog, "Save note")
