@@ -74,12 +74,17 @@ class ChatPane(QWidget):
 
     def _settings_changed(self) -> None:
         self._show()
-        has_model = self._controller.engine.profile() is not None
+        has_model = self._has_model()
         if has_model and not self._had_model:
             self._controller.warm()
             if self.isVisible():
                 self.composer.setFocus()
         self._had_model = has_model
+
+    def _has_model(self) -> bool:
+        """A model downloaded on the first screen counts only after it has been prepared."""
+        preparing = "welcome" in self._bodies and self._controller.preparing_model
+        return self._controller.engine.profile() is not None and not preparing
 
     def _show_header(self) -> None:
         history = self._controller.chat.history
@@ -89,13 +94,7 @@ class ChatPane(QWidget):
     def _show(self) -> None:
         self._show_header()
         history = self._controller.chat.history
-        has_model = self._controller.engine.profile() is not None
-        if has_model and "welcome" in self._bodies:
-            from ..settings.downloads import Downloads
-
-            # The first screen stays until its download's last stage has ended.
-            has_model = not Downloads.of(self._controller).preparing
-        name = "transcript" if history.messages else "empty" if has_model else "welcome"
+        name = "transcript" if history.messages else "empty" if self._has_model() else "welcome"
         if name not in self._bodies:
             self._bodies[name] = self._new_body(name)
             self.stack.addWidget(self._bodies[name])

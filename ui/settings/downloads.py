@@ -27,10 +27,6 @@ class Downloads(QObject):
     def of(cls, controller: Controller) -> "Downloads":
         return controller.findChild(cls) or cls(controller)
 
-    @property
-    def preparing(self) -> bool:
-        return any(each.stage == "prepare" for each in self.progress.values())
-
     def get(self, name: str | None, mirror: str = "") -> None:
         """Download it if need be, and then use it."""
         if name in self._tasks:
@@ -67,10 +63,17 @@ class Downloads(QObject):
 
     def _set_progress(self, name: str | None, progress: Progress) -> None:
         self.progress[name] = progress
+        self._update_preparing()
         self.changed.emit()
+
+    def _update_preparing(self) -> None:
+        stages = [each.stage for each in self.progress.values()]
+        self._controller.preparing_model = "prepare" in stages
 
     def _ended(self, name: str | None, _: object) -> None:
         del self._tasks[name]
-        if self.progress.pop(name).stage == "prepare":  # done or skipped, the model is selected
+        stage = self.progress.pop(name).stage
+        self._update_preparing()
+        if stage == "prepare":  # done or skipped, the model is selected
             self._controller.settings_changed.emit()
         self.changed.emit()

@@ -35,6 +35,7 @@ class Controller(QObject):
         self.engine = engine
         self.chat = engine.new_chat()
         self.stepping = False  # the visible chat goes one step at a time, past approvals too
+        self.preparing_model = False  # a downloaded model is reading its prompts into the cache
         self.postponed: set[str] = set()  # waiting calls whose dialog was closed with "Later"
         self._tasks: set[asyncio.Future[Any]] = set()
         self._settings = engine.settings, engine.settings_error
@@ -99,7 +100,8 @@ class Controller(QObject):
 
     def warm(self) -> None:
         """Have a built-in model read the prompt while the person types."""
-        self.spawn(self.chat.warm())
+        if not self.preparing_model:  # the preparation is already doing that
+            self.spawn(self.chat.warm())
 
     async def delete(self, id: str) -> None:
         await self.engine.delete(id)

@@ -171,6 +171,22 @@ async def test_a_decision_made_elsewhere_closes_it(ask, window, controller, engi
     await until(lambda: window.dialog is None)
 
 
+async def test_approving_never_runs_a_plan_other_than_the_one_shown(ask, controller, home):
+    dialog, chat = await ask(), controller.chat
+    other = Engine(home)
+    edited = NOTE | {"content": "Buy beer"}
+    await other.chat(chat.id).edit_call(chat.history.waiting[0].id, edited)
+    await other.close()
+    assert "Buy milk" in shown(dialog)  # the window has not seen the edit yet
+    await press(dialog.approve)
+    await until(lambda: notes(home) or dialog.error.isVisible())
+    assert notes(home) == [] and statuses(chat) == ["waiting"]
+    assert "The plan changed" in dialog.error.text() and "Buy beer" in shown(dialog)
+    await press(dialog.approve)
+    await until(lambda: chat.history.status == "answered")
+    assert notes(home) == ["# Milk\n\nBuy beer\n"]
+
+
 async def test_the_model_reads_why_it_was_rejected(ask, controller, endpoint, home):
     dialog = await ask()
     dialog.reason.setText("We have milk")

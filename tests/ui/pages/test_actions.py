@@ -28,7 +28,7 @@ async def test_each_effect_shows_its_plan_decision_and_outcome(controller, show,
     chat, call = await asked("save_note", NOTE, approve=False)
     await chat.reject(call.id, "We have milk")
     _, draft = await asked("send_email", MAIL)
-    await until(lambda: len(page.shown) == 2)
+    await until(lambda: len(page.shown) == 2 and not any(x.call.open for x in page.shown))
     page.filter.setText("lin@")
     assert all(part in shown(page) for part in ("At seven?", "Approved", "saved as a draft"))
     button_on(page, "Open draft").click()

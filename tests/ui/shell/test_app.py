@@ -17,7 +17,7 @@ from support.shared import require
 from support.wheel import installed  # noqa: F401
 from support.window import buttons, press, say, shown, window  # noqa: F401
 
-TIMEOUT_SECONDS = 400  # seconds, for a slow processor
+TIMEOUT_SECONDS = 400  # for a slow processor
 
 
 @pytest.fixture
@@ -55,7 +55,8 @@ async def test_with_no_key_the_small_model_calculates_and_saves_an_approved_note
 def display(monkeypatch):
     require(shutil.which("Xvfb") and shutil.which("xdotool"), "Xvfb and xdotool are not installed")
     read, write = os.pipe()
-    command = ["Xvfb", "-displayfd", str(write), "-screen", "0", "1280x800x24"]
+    # Without -noreset, Xvfb restarts each time xdotool exits, and may drop a starting program.
+    command = ["Xvfb", "-noreset", "-displayfd", str(write), "-screen", "0", "1280x800x24"]
     with subprocess.Popen(command, pass_fds=[write], stderr=subprocess.DEVNULL) as server:
         os.close(write)
         with os.fdopen(read) as number:
