@@ -1,4 +1,4 @@
-"""Readings of a chat for people: what the model saw, what went wrong, how two runs differ."""
+"""Views of a chat's log: what the model saw, what went wrong, and how two runs differ."""
 
 from typing import TYPE_CHECKING
 

@@ -1,4 +1,4 @@
-"""What a text says was done, or could not be. The phrases are in `resources/phrases.toml`."""
+"""Finds the actions that an answer claims. The phrases are in `resources/phrases.toml`."""
 
 import re
 import tomllib
@@ -8,9 +8,7 @@ from typing import NamedTuple
 
 from .. import resources
 
-SCANNED_CHARS = (
-    4000  # characters at each end of an answer: a report of an action is not in its middle
-)
+SCANNED_CHARS = 4000  # at each end of an answer, since that is where it reports an action
 
 # Code, quoted lines and words in quotation marks are not the model's own voice.
 _QUOTED = re.compile(r'```.*?(?:```|\Z)|^ *>[^\n]*|"[^"\n]{,200}"|“[^”\n]{,200}”', re.S | re.M)
@@ -33,7 +31,7 @@ def find_claims(answer: str) -> Iterator[Claim]:
     for sentence in _SENTENCE.findall(_QUOTED.sub(" ", answer).replace("*", "")):
         for clause in _CLAUSE.split(sentence):
             if has_phrase("condition", clause):
-                break  # all that follows hangs on it
+                break  # the rest of the sentence depends on the condition
             if not has_phrase("hedge", clause):
                 for action in ("mail", "note", "file", "other"):
                     if has_phrase(f"did_{action}", clause.strip()):

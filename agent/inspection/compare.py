@@ -13,7 +13,7 @@ MAX_EXCERPT_CHARS = 2000  # characters of a long text
 
 
 def first_difference(left: History, right: History) -> int | None:
-    """A step's number, or None if the runs are alike. Times, ids and token counts are ignored."""
+    """Return the first step that differs, or None. Times, ids and token counts are ignored."""
     pairs = enumerate(zip_longest(left.steps, right.steps), 1)
     return next((at for at, (a, b) in pairs if outline(left, a) != outline(right, b)), None)
 
@@ -21,7 +21,7 @@ def first_difference(left: History, right: History) -> int | None:
 def side_by_side(
     left: History, right: History, number: int
 ) -> list[tuple[Section | None, Section | None]]:
-    """The parts of one step of each run, with like beside like."""
+    """Pair the sections of one step in both runs."""
     a, b = (outline(run, step_at(run, number)) for run in (left, right))
     return [(a.get(key), b.get(key)) for key in sorted(a.keys() | b.keys())]
 
@@ -31,7 +31,7 @@ def step_at(history: History, number: int) -> Step | None:
 
 
 def outline(history: History, step: Step | None) -> dict[tuple[int, ...], Section]:
-    """What a step was asked, said and did, keyed by its place."""
+    """Return a step's message, reply and tool calls, keyed by their position."""
     if step is None:
         return {}
     message = "\n\n".join(each.text for each in messages_before(history, step))
@@ -47,13 +47,13 @@ def outline(history: History, step: Step | None) -> dict[tuple[int, ...], Sectio
         title = tr("Result, as you wrote it") if call.supplied else tr("Result")
         if call.status != "ok":
             title += f" ({status_mark(call.status).word})"
-        sections[4, at, 0] = Section(tr("Call"), call_text, code=True)
+        sections[4, at, 0] = Section(tr("Tool call"), call_text, code=True)
         sections[4, at, 1] = Section(title, call.result or "—", code=True)
     return {key: section for key, section in sections.items() if section.text}
 
 
 def differing_excerpts(left: str, right: str) -> tuple[str, str]:
-    """Both texts or, of long ones, the stretch in which they begin to differ."""
+    """Return both texts. Long texts are cut to the part where they begin to differ."""
     start = 0
     if left != right:
         while (

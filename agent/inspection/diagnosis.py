@@ -1,4 +1,4 @@
-"""Why a step went wrong, by rules over the log. No model is asked."""
+"""Explains why a step went wrong, using rules over the log. No model is called."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -33,7 +33,7 @@ Diagnoses = Iterator[Diagnosis]
 
 
 def diagnose(history: History, step: Step) -> list[Diagnosis]:
-    """It looks back a bounded way, so it takes no longer in a long chat."""
+    """Apply every rule to a step. The look-back is limited, so a long chat is no slower."""
     rules = (
         _model_timeouts,
         _truncated_prompt,
@@ -81,7 +81,7 @@ def _failed_call(call: Call) -> Diagnoses:
             "unreadable_arguments",
             tr("Unreadable arguments"),
             tr("The call to {tool} was cut off, malformed or lacked an argument.", tool=tool),
-            tr("Allow more tokens in a reply if it was cut off, or fork with a stronger model."),
+            tr("Raise the reply token limit if it was cut off, or fork with a stronger model."),
             call.id,
         )
     elif call.status == "error" and has_phrase("timed_out", error):
@@ -103,7 +103,7 @@ def _failed_call(call: Call) -> Diagnoses:
 
 
 def _repeated_call(call: Call, recent: deque[Call]) -> Diagnoses:
-    """Asking again is no fault if the answer has changed."""
+    """Repeating a tool call is not a problem if its result has changed."""
     if call.arguments is None:
         return
     for other in reversed(recent):
@@ -111,9 +111,9 @@ def _repeated_call(call: Call, recent: deque[Call]) -> Diagnoses:
         if same and (other.decision or (not call.open and other.result == call.result)):
             yield Diagnosis(
                 "repeated_call",
-                tr("Repeated call"),
+                tr("Repeated tool call"),
                 tr(
-                    "The model made this same call in step {step}. "
+                    "The model made the same tool call in step {step}. "
                     "It probably did not understand the result.",
                     step=other.step,
                 ),
@@ -127,7 +127,7 @@ def _oversized_result(step: Step, call: Call) -> Diagnoses:
     if step.request and (size := tokens_in(call.result)) > step.request.sizing.budget / 4:
         yield Diagnosis(
             "flood",
-            tr("A result floods the context"),
+            tr("A tool result is too large"),
             tr(
                 "It holds about {size:,} tokens, against a budget of {budget:,}. "
                 "The model is shown only its start.",
@@ -146,7 +146,7 @@ def _model_timeouts(history: History, step: Step) -> Diagnoses:
             "timeout",
             tr("The model timed out"),
             tr(
-                "The endpoint fell silent in {count} of {tries} attempts. "
+                "The endpoint did not respond in {count} of {tries} attempts. "
                 "It is overloaded, or the model is slow to start.",
                 count=count,
                 tries=len(step.attempts),
@@ -170,7 +170,7 @@ def _truncated_prompt(history: History, step: Step) -> Diagnoses:
             tr("The endpoint seems to have cut the prompt"),
             tr(
                 "About {sent:,} tokens were sent, and it counted {counted:,}. "
-                "The model may not have seen the instructions or the earlier chat.",
+                "The model may not have seen the system prompt or the earlier chat.",
                 sent=sent,
                 counted=counted,
             ),
@@ -193,7 +193,7 @@ def _fast_growth(history: History, step: Step) -> Diagnoses:
     sizes = [request_size(each)[0] for each in reversed(steps)]
     fast = min(step.request.sizing.budget / 4, FAST_GROWTH_TOKENS)
     gains = sorted(later - earlier for earlier, later in pairwise(sizes))
-    # One large result is a flood and no trend, so most of the steps must have added their share.
+    # One large result is not a trend, so most of the steps must have added tokens.
     if len(gains) == GROWTH_STEPS and sum(gains) > fast and gains[1] > fast / 6:
         yield Diagnosis(
             "growth",
@@ -215,12 +215,12 @@ def _unreadable_reply(history: History, step: Step) -> Diagnoses:
             "unreadable_arguments",
             tr("Unreadable action"),
             tr("The model's JSON was cut off or malformed, so nothing ran."),
-            tr("Allow more tokens in a reply if it was cut off, or fork with a stronger model."),
+            tr("Raise the reply token limit if it was cut off, or fork with a stronger model."),
         )
 
 
 def _tools_unused(history: History, step: Step) -> Diagnoses:
-    """Most chats need no tool, so it takes a sign that this one did."""
+    """Most chats need no tool, so this rule requires evidence that one was needed."""
     first_call = next(iter(history.calls.values()), None)
     if not step.request or not step.request.tools:
         return
@@ -260,7 +260,7 @@ def _false_claim(history: History, step: Step) -> Diagnoses:
 
 
 def _contradiction(history: History, step: Step, claim: Claim) -> str:
-    """What the log says against a claim; "" if it bears the claim out."""
+    """Return what in the log contradicts a claim, or "" if nothing does."""
     goal, steps = lookback.goal_of(history, step), lookback.steps_before(history, step)
     does = f"does_{claim.action}"
     turn = [call for each in steps if not goal or each.seq > goal.seq for call in each.calls]
@@ -270,7 +270,7 @@ def _contradiction(history: History, step: Step, claim: Claim) -> str:
     if tried:
         return _explain_outcome(tried[0])
     if claim.action == "other" or any(call.effect and not _is_known_write(call) for call in turn):
-        return ""  # we cannot know all that somebody else's tool does
+        return ""  # a third-party tool may have done it
     if has_phrase("earlier", claim.sentence) or (goal and has_phrase("earlier", goal.text)):
         past = (call for each in steps for call in each.calls if has_phrase(does, call.name))
         elsewhere = history.inherited and history.inherited.later_effects
@@ -298,5 +298,5 @@ def _explain_outcome(call: Call) -> str:
     if _is_draft(call):
         return tr("But the mail was only saved as a draft.")
     if call.status == "unknown" and not call.settled:
-        return tr("But nobody knows whether {tool} took effect.", tool=call.name)
+        return tr("But it is not known whether {tool} took effect.", tool=call.name)
     return tr("But {tool} failed or did not run.", tool=call.name)

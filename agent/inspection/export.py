@@ -1,4 +1,4 @@
-"""A chat as a document for people. All that anyone wrote in it stays text."""
+"""Exports a chat as Markdown or HTML. All of the chat's content is escaped."""
 
 import base64
 import hashlib
@@ -62,7 +62,7 @@ def _rows_with_sections(history: History) -> Iterator[tuple[Row, list[Section]]]
 
 
 def _closing_sections(history: History) -> list[Section]:
-    """What no step holds: messages that got none, and why the run ended."""
+    """Return the messages that got no reply, and the error that ended the run."""
     sections = [Section(tr("Your message"), message.text) for message in unanswered(history)]
     return sections + ([Section(tr("Error"), history.error)] if history.error else [])
 

@@ -10,7 +10,7 @@ Tone = Literal["good", "warn", "bad", "muted", "accent"]
 
 @dataclass(frozen=True)
 class StatusMark:
-    """A status is told by its sign and its word, never by colour alone."""
+    """A status has a symbol and a word, so that it never depends on colour alone."""
 
     sign: str
     word: str
@@ -18,7 +18,7 @@ class StatusMark:
 
 
 def status_mark(status: str) -> StatusMark:
-    """For the status of a chat, a step or a call."""
+    """Return the mark for the status of a chat, a step or a tool call."""
     match status:
         case "ok" | "answered":
             return StatusMark("✓", tr("done"), "good")
@@ -49,7 +49,7 @@ def status_mark(status: str) -> StatusMark:
 
 def stage_name(stage: str) -> str:
     """What a step of the guided protocol is for; "" for any other step."""
-    return {"plan": tr("Choose tools"), "fill": tr("Fill in call"), "speak": tr("Answer")}.get(
+    return {"plan": tr("Choose tools"), "fill": tr("Fill in tool call"), "speak": tr("Answer")}.get(
         stage, ""
     )
 

@@ -1,4 +1,4 @@
-"""Look around a step without walking the whole chat, which may hold ten thousand."""
+"""Finds the neighbours of a step without reading the whole chat, which may be very long."""
 
 from bisect import bisect_left
 from collections.abc import Iterator
@@ -25,13 +25,13 @@ def steps_before(history: History, step: Step) -> list[Step]:
 
 
 def turn_before(history: History, step: Step) -> Iterator[Step]:
-    """Its branch's steps since the message that it works on, the nearest first."""
+    """Yield the earlier steps for the same user message, the nearest first."""
     turn = takewhile(lambda entry: not isinstance(entry, UserTurn), entries_before(history, step))
     return (entry for entry in turn if isinstance(entry, Step))
 
 
 def previous_reply(history: History, step: Step) -> Step | None:
-    """The step whose request this one's continues."""
+    """Return the previous step of the same conversation that sent a request."""
     earlier = (each for each in entries_before(history, step) if isinstance(each, Step))
     return next((each for each in earlier if each.attempts and same_conversation(each, step)), None)
 
@@ -47,7 +47,7 @@ def goal_of(history: History, step: Step, limit: int = LOOKBACK_STEPS) -> UserTu
 
 
 def messages_before(history: History, step: Step) -> list[UserTurn]:
-    """What was said between the step before and this one. A summary answers no message."""
+    """Return the user messages between the previous step and this one. A summary has none."""
     if step.purpose == "summary":
         return []
     since = takewhile(lambda entry: not isinstance(entry, Step), entries_before(history, step))
@@ -62,7 +62,7 @@ def unanswered(history: History) -> list[UserTurn]:
 
 class ForkPoint(NamedTuple):
     step: int  # the fork holds all that came before this step
-    goal: UserTurn | None  # the request current there
+    goal: UserTurn | None  # the user message that the model is answering at that point
     calls: list[Call]  # those whose results the model is about to read
 
 

@@ -32,9 +32,9 @@ class RequestItem:
     message: SentMessage
     part: RequestPart
     tokens: int
-    new: bool  # since the step before
+    new: bool  # it was not in the previous request
     cut: bool  # it holds only the start of a longer text
-    summary: bool  # it stands in for the earlier chat
+    summary: bool  # it is the summary that replaces the earlier chat
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class RequestView:
     estimated: bool
     budget: int
     since: int  # the step that `new` and `gone` refer to; 0 if there is none
-    gone: list[SentMessage]  # what that step saw, and this one no longer does in full
+    gone: list[SentMessage]  # the messages of that step that are now shortened or left out
 
 
 def view_request(
@@ -101,14 +101,14 @@ def describe_changes(view: RequestView, step: Step) -> str:
         words.append(tr("+ marks what is new since step {step}.", step=view.since))
     if step.purpose == "reply" and trimmed.summary:
         words.append(
-            tr("Your corrected summary stands in for the earlier chat.")
+            tr("Your corrected summary replaces the earlier chat.")
             if trimmed.edited
-            else tr("A summary stands in for the earlier chat.")
+            else tr("A summary replaces the earlier chat.")
         )
     if step.purpose == "reply" and trimmed.dropped:
         words.append(tr("Some steps were dropped with no summary."))
     if any(item.cut for item in view.items):
-        words.append(tr("✂ marks a text of which it saw only the start."))
+        words.append(tr("✂ marks a text that was shortened for the model."))
     elif not trimmed.start:
         words.append(tr("Nothing was trimmed."))
     return " ".join(words)
@@ -138,7 +138,7 @@ def _examples_end(messages: list[SentMessage], request: ModelRequested) -> int:
 
 
 def _parts(messages: list[SentMessage], examples: int, json_actions: bool) -> list[RequestPart]:
-    """Where a model has no native calls, examples and results travel as ordinary turns."""
+    """Classify each message. Without native tool calls, results are sent as user messages."""
     parts: list[RequestPart] = []
     for at, message in enumerate(messages):
         if message.role == "tools":

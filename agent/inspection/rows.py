@@ -16,7 +16,7 @@ from .totals import format_tokens_short, request_size, tokens_in
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Row:
-    """It points into the history, so what it tells is always current."""
+    """A row refers to live objects of the history, so its values are always current."""
 
     step: Step
     item: UserTurn | Step | Attempt | Call
@@ -83,7 +83,7 @@ class Row:
         return []
 
     def time(self, now: float) -> str:
-        """How long it worked or, for a call that did not run, why not."""
+        """Return the working time or, for a tool call that did not run, its status."""
         call = self.call
         if call and call.status not in ("ok", "error", "running"):
             return self.mark.word

@@ -1,4 +1,4 @@
-"""All that is known of a row, as titled plain text. The window and both exports show these."""
+"""The details of a row as titled plain text. The window and both exports show these."""
 
 import json
 from typing import NamedTuple
@@ -40,8 +40,8 @@ def reply_sections(reply: Reply) -> list[Section]:
         Section(
             tr("Text"), reply.text.removesuffix(reply.added).rstrip() if reply.added else reply.text
         ),
-        Section(tr("Added by Stepglass, in place of the model's words about it"), reply.added),
-        Section(tr("Calls, as the model wrote them"), calls, code=True),
+        Section(tr("Written by Stepglass, in place of the model's own report"), reply.added),
+        Section(tr("Tool calls, as the model wrote them"), calls, code=True),
     ]
     return [section for section in sections if section.text]
 
@@ -77,7 +77,7 @@ def _step_sections(step: Step) -> list[Section]:
     planned = " → ".join(step.reply.planned) or tr("None. It answers without a tool.")
     return [
         Section(tr("Tools chosen"), planned if (step.stage, step.status) == ("plan", "ok") else ""),
-        Section(tr("Calls, after repair"), "\n".join(repairs), code=True),
+        Section(tr("Tool calls, after Stepglass fixed them"), "\n".join(repairs), code=True),
         Section(tr("Error"), failed.fault.message if failed else ""),
         Section(tr("Request"), f"{_describe_request(request)}\n{' · '.join(facts)}".strip()),
     ]
@@ -111,7 +111,7 @@ def _attempt_sections(step: Step, attempt: Attempt) -> list[Section]:
 def _call_sections(call: Call) -> list[Section]:
     changed = call.arguments is None or bool(call.reading and call.reading.repaired)
     raw = call.asked.raw if call.asked and changed else ""
-    arguments = tr("Arguments, after repair") if raw else tr("Arguments")
+    arguments = tr("Arguments, after Stepglass fixed them") if raw else tr("Arguments")
     result = tr("Result, as you wrote it") if call.supplied else tr("Result")
     return [
         Section(tr("Arguments, as the model wrote them"), raw, code=True),

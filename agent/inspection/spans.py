@@ -50,7 +50,7 @@ def call_spans(call: Call, delegated: bool, now: float) -> list[Span]:
 
 
 class TimeAxis:
-    """Time from 0 to 1, with idle stretches left out and waits for the person cut short."""
+    """Maps time to the range 0 to 1. It omits idle time and shortens waits for approval."""
 
     def __init__(self, spans: Iterable[Span]) -> None:
         edges: dict[float, list[int]] = {}  # how many spans of work, and of waiting, begin here

@@ -1,4 +1,4 @@
-"""Read stored bodies back. They may come from an import, so any shape must be survived."""
+"""Parses stored requests and replies. They may be imported, so any shape is accepted."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -50,7 +50,7 @@ def parse_body(body: bytes) -> Any:
 
 
 def read_request(body: bytes) -> tuple[list[SentMessage], SentMessage | None]:
-    """Its messages, and its list of tools."""
+    """Return the request's messages and its list of tools."""
     request = parse_json_or_text(body)
     match request:
         case {"messages": list(items)} | {"input": list(items)}:

@@ -39,12 +39,12 @@ class Timeline:
         return self._first == 0
 
     def earlier(self) -> list[Row]:
-        """The rows just before all that were given so far."""
+        """Return the next batch of older rows."""
         end, self._first = self._first, self._top_level_step(self._first - STEPS_PER_BATCH)
         return self._finish_rows(self._first, end)
 
     def later(self) -> tuple[list[Row], list[Row]]:
-        """The rows that have settled since the last time, and those that may still change."""
+        """Return the rows that became final since the last call, and those that may change."""
         start, self._tail = self._tail, self._top_level_step(len(self._history.steps) - 1)
         live = rows_of(self._history, self._history.steps[self._tail :])
         return self._finish_rows(start, self._tail), list(live)
@@ -55,7 +55,7 @@ class Timeline:
         return totals
 
     def _top_level_step(self, index: int) -> int:
-        """The nearest step at or before `index` that is no sub-agent's."""
+        """Return the nearest step at or before `index` that does not belong to a sub-agent."""
         while index > 0 and self._history.steps[index].parent:
             index -= 1
         return max(index, 0)

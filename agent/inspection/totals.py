@@ -1,4 +1,4 @@
-"""Tokens and cost: the provider's counts where it gave them, and else ours, marked with `~`."""
+"""Adds up tokens and cost. Where the provider gave no count, our estimate is marked `~`."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -8,11 +8,11 @@ from ..base.tokens import estimate_tokens
 from ..log.entries import Step
 from .formatting import format_duration
 
-SAMPLE_CHARS = 20_000  # characters; a longer text is judged by its start
+SAMPLE_CHARS = 20_000  # a longer text is estimated from its start
 
 
 def tokens_in(text: str) -> int:
-    """An estimate that takes no longer for ten megabytes than for a page."""
+    """Estimate the tokens in a text, in constant time."""
     return round(estimate_tokens(text[:SAMPLE_CHARS]) * max(len(text) / SAMPLE_CHARS, 1))
 
 
@@ -21,7 +21,7 @@ def format_tokens(tokens: int, estimated: bool) -> str:
 
 
 def format_tokens_short(tokens: int, estimated: bool) -> str:
-    """For a narrow column."""
+    """Format a token count for a narrow column, as in 12k."""
     if tokens < 10_000:
         return format_tokens(tokens, estimated)
     short = f"{tokens / 1000:.0f}k" if tokens < 999_500 else f"{tokens / 1e6:.1f}M"
@@ -29,7 +29,7 @@ def format_tokens_short(tokens: int, estimated: bool) -> str:
 
 
 def request_size(step: Step) -> tuple[int, bool]:
-    """Its request's tokens, and whether that is an estimate."""
+    """Return the tokens of a step's request, and whether that number is an estimate."""
     if step.usage.input is not None:
         return step.usage.input, False
     sizing = step.request.sizing if step.request else None
@@ -44,7 +44,7 @@ class Totals:
     cached: int = 0
     output: int = 0
     reasoning: int = 0
-    estimated: bool = False  # some of the counts are ours
+    estimated: bool = False  # some of the counts are estimates
     cost: Counter[str] = field(default_factory=Counter)  # in millionths, by currency
     unpriced: bool = False  # some steps had no prices, so the cost is a lower bound
 

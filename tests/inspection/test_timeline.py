@@ -49,7 +49,7 @@ async def test_raw_arguments_stand_beside_the_repaired_ones(engine, endpoint):
     endpoint.play(says("", ("calculate", "{expression: '1+1'}")))
     sections = told(rows(await asked(engine))[2])
     assert sections["Arguments, as the model wrote them"] == "{expression: '1+1'}"
-    assert '"expression": "1+1"' in sections["Arguments, after repair"]
+    assert '"expression": "1+1"' in sections["Arguments, after Stepglass fixed them"]
 
 
 async def test_cost_follows_the_providers_counts_and_estimates_are_marked(engine, endpoint, home):

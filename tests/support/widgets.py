@@ -13,7 +13,7 @@ def button_on(widget, name):
 
 
 def agree(widget, verb):
-    """Answer the question that `plain.confirm` has put."""
+    """Answer the question that `confirm` has asked."""
     box = next(each for each in widget.findChildren(QMessageBox) if each.isVisible())
     button_on(box, verb).click()
 

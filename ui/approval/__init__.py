@@ -1,1 +1,1 @@
-"""The dialog that stands before every effect."""
+"""The dialog that asks for approval before a tool call has any side effect."""

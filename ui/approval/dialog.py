@@ -1,4 +1,4 @@
-"""The dialog in which one plan is read and decided. `reviews.py` says when it is open."""
+"""Shows one plan to approve, edit or reject. `flow.py` decides when it is open."""
 
 from PySide6.QtCore import QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QKeyEvent, QKeySequence
@@ -85,7 +85,7 @@ class ApprovalDialog(QFrame):
         self.reason.setFocus()
 
     def delay_decision(self) -> None:
-        """Take no decision for a moment."""
+        """Disable Approve and Reject for a moment."""
         self._delay_timer.start()
         self._update_buttons()
 
@@ -152,7 +152,7 @@ class ApprovalDialog(QFrame):
         holder = QWidget()
         holder.setLayout(content)
         self._scroll.setWidget(holder)
-        self._scroll.updateGeometry()  # or the layout would go by the size of the plan before
+        self._scroll.updateGeometry()  # otherwise the layout keeps the previous plan's size
 
     def _update_buttons(self) -> None:
         can_decide = not self._busy and not self._delay_timer.isActive()
@@ -178,5 +178,5 @@ class ApprovalDialog(QFrame):
 
 
 def _key_name(keys: str) -> str:
-    """As this system writes it: on macOS, Ctrl is ⌘."""
+    """Return the shortcut's name on this system. On macOS, Ctrl is ⌘."""
     return QKeySequence(keys).toString(QKeySequence.SequenceFormat.NativeText)

@@ -1,4 +1,4 @@
-"""Keeps the approval dialog in step with the visible chat, and carries out what is decided."""
+"""Opens the approval dialog for the visible chat, and passes each decision to the chat."""
 
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
@@ -95,7 +95,10 @@ class ApprovalFlow(QObject):
             self._open(call, take_focus=True)
 
     def _sync_dialog(self) -> None:
-        """Show whatever waits now, or close. Every change of state ends here."""
+        """Show the tool call that is waiting, or close the dialog.
+
+        Every state change calls this.
+        """
         history, shown = self._controller.chat.history, self._call
         running = history.status == "running"
         waiting = [call for call in history.waiting if call.id not in self._postponed]
@@ -152,7 +155,9 @@ class ApprovalFlow(QObject):
         return dialog
 
     def _place(self, dialog: "ApprovalDialog") -> None:
-        """Low over the chat, so that the messages above and the composer stay in sight."""
+        """Place the dialog low over the chat, so that the messages and the composer stay
+        visible.
+        """
         pane = self._anchor.size()
         size = dialog.wanted_size(QSize(pane.width() - 32, max(pane.height() * 3 // 4, 400)))
         top = max(pane.height() - size.height() - 8, -self._anchor.y())
@@ -174,7 +179,7 @@ class ApprovalFlow(QObject):
     def _close(self) -> None:
         dialog, self.dialog, self._call, self._deciding = self.dialog, None, None, False
         if dialog:
-            if dialog.isActiveWindow():  # with no window manager, nobody else hands the keys back
+            if dialog.isActiveWindow():  # without a window manager, focus does not return by itself
                 self._window.activateWindow()
             dialog.hide()
             dialog.deleteLater()

@@ -14,7 +14,7 @@ from ...base.records import Json
 from ...base.text import one_line, reveal_invisible
 from ..widgets.basic import column, label
 
-# Qt lays a paragraph out whole at each key press, so past these a value is kept as it is.
+# Qt lays out a whole paragraph at each key press, so a longer value cannot be edited.
 MAX_EDITABLE_CHARS = 500_000
 MAX_EDITABLE_LINE_CHARS = 20_000
 
@@ -72,7 +72,7 @@ class _ChoiceField(QComboBox):
 
 
 class _TextField(QPlainTextEdit):
-    """Text as it is typed; anything else as JSON."""
+    """A field that returns a string as it was typed, and parses other types as JSON."""
 
     def __init__(self, name: str, schema: Json, value: Any, is_required: bool) -> None:
         super().__init__()
@@ -143,7 +143,7 @@ def _as_dict(value: object) -> Json:
 
 
 def _resolve_schema(part: object, whole: Json) -> Json:
-    """Look through a reference, and through "this or null"."""
+    """Resolve a `$ref`, and reduce a nullable type to the type itself."""
     found = _as_dict(part)
     options = found.get("anyOf")
     real = [each for each in options if each != {"type": "null"}] if type(options) is list else []

@@ -1,4 +1,4 @@
-"""Tell a person who is looking elsewhere that a call waits for them."""
+"""Sends a desktop notification when a tool call needs approval and the window is inactive."""
 
 import sys
 from contextlib import suppress
@@ -48,7 +48,7 @@ class Notifier(QObject):
 
 
 def _notify_desktop(title: str, body: str) -> None:
-    """Through jeepney, which keyring brings: PySide cannot send the unsigned number in Notify."""
+    """Use jeepney, a dependency of keyring, because PySide cannot send an unsigned integer."""
     from jeepney import DBusAddress, new_method_call  # type: ignore[import-untyped]
     from jeepney.io.blocking import open_dbus_connection  # type: ignore[import-untyped]
 

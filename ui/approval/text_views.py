@@ -1,4 +1,4 @@
-"""Text to be checked by a person: plain, whole, and with invisible characters spelt out."""
+"""Read-only views that show a text in full, as plain text, with invisible characters revealed."""
 
 import itertools
 import math
@@ -11,9 +11,7 @@ from PySide6.QtWidgets import QPlainTextEdit, QSizePolicy, QTextEdit
 from ...base.text import reveal_invisible
 from ..widgets.theme import code_font, colour
 
-MAX_LINE_CHARS = (
-    2000  # characters: Qt lays a paragraph out whole, so a longer line is shown in pieces
-)
+MAX_LINE_CHARS = 2000  # Qt lays out a paragraph all at once, so a longer line is split
 CONTINUATION_MARK = "↪"
 _PIECES_PER_BATCH = 200
 _CHARS_PER_BATCH = 20_000
@@ -21,7 +19,7 @@ _TINTS = {"+": "good", "-": "bad", "@": "accent"}
 
 
 class ShortText(QTextEdit):
-    """As tall as its text. Unlike a label, it also wraps a long address or path."""
+    """A view as tall as its text. Unlike a label, it also wraps a long address or path."""
 
     def __init__(self, text: str, role: str = "") -> None:
         super().__init__()
@@ -56,7 +54,7 @@ class ShortText(QTextEdit):
 
 
 class LongText(QPlainTextEdit):
-    """Scrolls, and fills a little at each turn of the event loop, so no size freezes it."""
+    """A scrolling view that loads its text in batches, so that the window never freezes."""
 
     def __init__(self, text: str = "", *, diff: bool = False, code: bool = False) -> None:
         super().__init__()
@@ -126,7 +124,7 @@ def _without_ligatures(font: QFont) -> QFont:
 
 
 def _pieces(text: str) -> Iterator[tuple[str, str]]:
-    """Each with the first character of its line, which in a diff says what kind of line it is."""
+    """Yield each piece with the first character of its line, which is a diff's + or - sign."""
     for line in text.replace("\r\n", "\n").split("\n"):
         yield line[:1], line[:MAX_LINE_CHARS]
         for start in range(MAX_LINE_CHARS, len(line), MAX_LINE_CHARS):

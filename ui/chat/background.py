@@ -1,4 +1,4 @@
-"""Slow things that drawing needs, such as a lexer or a formula, made off the event loop."""
+"""Runs slow drawing work, such as loading a lexer or rendering a formula, in a thread."""
 
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
@@ -13,7 +13,7 @@ _cache: OrderedDict[Hashable, Future[Any]] = OrderedDict()
 
 
 def in_background(make: Callable[..., T], *arguments: Hashable) -> Future[T]:
-    """Start on it unless that has been done. Whoever draws asks again until it is ready."""
+    """Start `make` unless its result is cached. The caller polls until the future is done."""
     key = make, arguments
     if key not in _cache:
         _cache[key] = _worker.submit(make, *arguments)

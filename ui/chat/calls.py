@@ -1,4 +1,4 @@
-"""A call in the transcript: what really happened, beside whatever the model says of it."""
+"""Shows each tool call in the transcript with its real outcome, whatever the model claims."""
 
 import json
 from pathlib import Path
@@ -114,7 +114,7 @@ class CallRow(QFrame):
         if call.status == "waiting":
             widgets.append(button(tr("Review"), self._review, "urgent-link"))
         if call.status == "unknown" and not call.settled:
-            widgets.append(button(tr("Settle"), self._settle, "urgent-link"))
+            widgets.append(button(tr("Record outcome"), self._settle, "urgent-link"))
         if call.file:
             widgets.append(button(tr("Open"), self._open, "link"))
         if call.can_undo:

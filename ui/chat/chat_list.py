@@ -1,4 +1,4 @@
-"""The list of chats, or of a search's hits. It is painted, so a thousand cost no more than ten."""
+"""The list of chats or search results. Rows are painted, so a long list stays fast."""
 
 from datetime import date
 from typing import TYPE_CHECKING
@@ -203,7 +203,7 @@ class _Painter(QStyledItemDelegate):
 
 
 def _marks(line: Line) -> list[tuple[str, str]]:
-    """From the right edge inwards."""
+    """Return the marks at the end of a row, from right to left."""
     marks = [(f"{'▾' if line.unfolded else '▸'} {line.forks}", "muted")] if line.forks else []
     if line.waiting:
         marks.append((f"● {line.waiting}", "warn"))

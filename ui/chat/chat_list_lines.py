@@ -22,7 +22,7 @@ class Line:
 
 
 def lines_for(chats: list[ChatRow], unfolded: Collection[str], today: date) -> list[Line]:
-    """`chats` are the oldest first. Any member in `unfolded` unfolds its family."""
+    """`chats` is sorted oldest first. A group of forks is open if any is in `unfolded`."""
     families: dict[str, list[ChatRow]] = {}  # by each member
     for chat in chats:
         families[chat.id] = families.get(chat.origin, [])  # a fork outlives its origin

@@ -15,7 +15,7 @@ from .background import in_background
 from .markdown_blocks import Fence, Piece
 
 MAX_VISIBLE_LINES = 32  # lines; longer code scrolls
-HIGHLIGHT_BATCH_SECONDS = 0.002  # seconds of colouring between two turns of the event loop
+HIGHLIGHT_BATCH_SECONDS = 0.002  # the longest that highlighting may block the event loop
 _COLOURS = {
     "Comment": "muted",
     "Keyword": "keyword",

@@ -1,4 +1,4 @@
-"""Where a message is written: its text, its files, and those that wait their turn."""
+"""The composer holds the message box, the attached files and the queued messages."""
 
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -25,7 +25,7 @@ class Composer(QFrame):
     def __init__(self, controller: Controller) -> None:
         super().__init__()
         self._controller, self._drafts = controller, controller.drafts
-        self._loading: list[tuple[LiveChat, str]] = []  # files on their way into a draft
+        self._loading: list[tuple[LiveChat, str]] = []  # the files that are still being read
         self._warmed = False
         self.box = MessageBox(tr("Message"), attaches=True)
         self.send_button = button(tr("Send"), self.send, "primary")
@@ -72,7 +72,7 @@ class Composer(QFrame):
                 self._read(path.name, partial(attach_file, path))
 
     def attach(self, data: QMimeData) -> None:
-        """What was pasted or dropped: files, a picture, or a long text."""
+        """Attach what was pasted or dropped: files, a picture, or a long text."""
         if paths := [url.toLocalFile() for url in data.urls() if url.isLocalFile()]:
             self.attach_files(paths)
         elif self._has_room(1):
@@ -141,7 +141,7 @@ class Composer(QFrame):
         for index, queued in enumerate(self._drafts.queued(chat)):
             text = one_line(queued.text, 200) or queued.attachments[0].name
             withdraw = button(tr("Withdraw"), partial(self._drafts.withdraw, chat, index), "link")
-            kind = tr("Held until the run goes on") if held else tr("Queued")
+            kind = tr("Held until the run continues") if held else tr("Queued")
             self._add_chip(kind, text, withdraw)
         for attached in draft.attachments:
             remove = icon_button("close", tr("Remove this file"), partial(self._detach, attached))
@@ -170,7 +170,7 @@ class Composer(QFrame):
         self.send_button.setEnabled(not self.is_empty() and not self._files_loading())
         skips = bool(chat.history.waiting) and not running
         self.box.setPlaceholderText(
-            tr("A new message skips the call that is waiting") if skips else tr("Message…")
+            tr("A new message skips the waiting tool call") if skips else tr("Message…")
         )
         self.context.setText(_context_usage(chat))
 

@@ -1,4 +1,4 @@
-"""LaTeX as a picture."""
+"""Renders LaTeX as an image."""
 
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QImage, QPainter
@@ -8,7 +8,7 @@ MAX_SIDE_PIXELS = 4000  # pixels either way
 
 
 def draw_formula(latex: str, alone: bool, size: int, colour: str, ratio: float) -> QImage | None:
-    """None for what cannot be drawn, which is then shown as it was written. This is slow."""
+    """Return None if the formula cannot be drawn. This is slow, so call it in a thread."""
     from PySide6.QtSvg import QSvgRenderer
     from ziamath.config import config
     from ziamath.zmath import Latex

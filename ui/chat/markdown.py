@@ -1,4 +1,4 @@
-"""Markdown on screen, drawn a little at a time so that no text is long enough to freeze it."""
+"""Draws Markdown in small batches, so that a long text never freezes the window."""
 
 import time
 
@@ -12,13 +12,13 @@ from .code import CodeBlock
 from .markdown_blocks import Fence, Piece, Table, next_piece, next_plain_piece
 from .rich_text import RichText
 
-DRAW_BATCH_SECONDS = 0.002  # seconds of drawing between two turns of the event loop
+DRAW_BATCH_SECONDS = 0.002  # the longest that drawing may block the event loop
 PAGE_CHARS = 100_000  # characters drawn before the person must ask for more
-WIDGET_COST_CHARS = 500  # what a widget counts as, once there are many
+WIDGET_COST_CHARS = 500  # in a text with many blocks, each block uses this much of the page
 
 
 class MarkdownView(QWidget):
-    """As tall as its text, so put it in a scroll area. With `markdown` off it shows plain text."""
+    """It is as tall as its text, so put it in a scroll area. It can also show plain text."""
 
     def __init__(self, *, markdown: bool = True, first_page: int = PAGE_CHARS) -> None:
         super().__init__()
@@ -42,7 +42,7 @@ class MarkdownView(QWidget):
         return self._timer.isActive()
 
     def set_text(self, text: str) -> None:
-        """Cheap if the text has only grown."""
+        """Show `text`. This is fast if the text has only grown at its end."""
         text = text.replace("\r\n", "\n")
         text = text.lstrip() if self._markdown else text
         if text == self._text:
@@ -99,7 +99,8 @@ class MarkdownView(QWidget):
             if block and not block.settled:
                 self._drop_last()
             elif block:
-                block.draw(Piece("prose", "", piece.end, True))  # its tail has become this code
+                # Its last lines turned out to be code.
+                block.draw(Piece("prose", "", piece.end, True))
             if not fence and not piece.text.strip():
                 self._last_block = None
                 return True

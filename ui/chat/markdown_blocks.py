@@ -7,8 +7,8 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-TARGET_PIECE_CHARS = 700  # characters after which a piece ends at the next good place
-MAX_PIECE_CHARS = 3000  # and after which it ends anywhere
+TARGET_PIECE_CHARS = 700  # after this, a piece ends at the next good break
+MAX_PIECE_CHARS = 3000  # after this, a piece ends wherever it is
 MAX_COLUMNS = 40  # a wider table could not be read, and stays text
 
 _FENCE = re.compile(r"( *)(`{3,}(?=[^`]*$)|~{3,})\s*([^\s`]*)")
@@ -54,7 +54,7 @@ def next_piece(text: str, start: int, within: Fence | Table | None) -> Piece:
 
 
 def next_plain_piece(text: str, start: int) -> Piece:
-    """The same for text that is shown as it was typed."""
+    """Like `next_piece`, for text that is shown as it was typed."""
     part = text[start : start + MAX_PIECE_CHARS]
     more = len(text) > start + MAX_PIECE_CHARS
     if more:

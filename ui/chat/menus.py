@@ -129,7 +129,7 @@ class ToolsButton(QPushButton):
 
 
 class _ToggleMenu(QMenu):
-    """Stays open while its switches are flipped, by a click or the space bar."""
+    """A menu that stays open when an item is toggled by a click or the space bar."""
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if not self._toggle():

@@ -4,7 +4,7 @@ from PySide6.QtCore import QMimeData, Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QPlainTextEdit
 
-MAX_PASTE_CHARS = 20_000  # characters; more would make typing slow, and goes as an attachment
+MAX_PASTE_CHARS = 20_000  # a longer paste would slow typing, so it becomes an attachment
 MAX_VISIBLE_LINES = 10  # lines
 
 
@@ -53,7 +53,7 @@ class MessageBox(QPlainTextEdit):
 
 
 def is_attachable(data: QMimeData) -> bool:
-    """A spreadsheet puts a picture beside its text on the clipboard, and the text is meant."""
+    """Prefer text to a picture, because a spreadsheet puts both on the clipboard."""
     if any(url.isLocalFile() for url in data.urls()):
         return True
     if data.hasImage() and (data.hasUrls() or not data.text()):

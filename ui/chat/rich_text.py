@@ -49,7 +49,7 @@ class RichText(QTextBrowser):
         self.highlighted.connect(self._show_address)
 
     def draw(self, piece: Piece) -> bool:
-        """Put it in place of what has not settled. False if a formula of it is not ready yet."""
+        """Replace the unfinished end with `piece`. Return False if a formula is not ready yet."""
         self._complete = True
         html = to_html(piece, self._formula) if self._markdown else plain_html(piece.text)
         if "<a " in html:
@@ -106,6 +106,6 @@ class RichText(QTextBrowser):
             QDesktopServices.openUrl(url)
 
     def _show_address(self, url: QUrl) -> None:
-        """A link's words are the model's, so show where it really leads."""
+        """The model wrote the link's text, so show the address that it really opens."""
         address = bytes(url.toEncoded().data()).decode()
         QToolTip.showText(QCursor.pos(), tooltip(address) if address else "", self)

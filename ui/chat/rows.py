@@ -1,4 +1,4 @@
-"""The rows of the transcript: one for each message, step and remark."""
+"""The rows of the transcript: one for each user message, step and system note."""
 
 from bisect import bisect
 from functools import partial
@@ -49,7 +49,7 @@ def _system_note_text(note: SystemNote) -> str:
         case e.Settled():
             return tr("You found that it did not happen.")
         case e.Inherited(later_effects=effects):
-            head = tr("A fork does not rewind the world. The original chat went on to do this:")
+            head = tr("A fork does not undo actions. The original chat later did this:")
             return "\n".join([head, *(f"• {one_line(each, 400)}" for each in effects[:50])])
 
 
@@ -155,7 +155,7 @@ class MessageRow(QWidget):
 
 
 class StepRow(QWidget):
-    """Its parts are made when they first have something to show."""
+    """One step of the model. Its widgets are created when they first have content."""
 
     def __init__(self, controller: Controller, step: Step, index: int) -> None:
         super().__init__()
@@ -195,7 +195,8 @@ class StepRow(QWidget):
         if self.calls:
             self.calls.show_calls(step)
         last = step is self._controller.chat.history.main.last
-        got_no_reply = step.status in ("failed", "interrupted") and not last  # else a card tells
+        # RunStatus reports on the last step.
+        got_no_reply = step.status in ("failed", "interrupted") and not last
         if (state := (step.status, len(step.attempts), got_no_reply)) != self._footer_state:
             self._footer_state = state
             self._show_footer(got_no_reply)
@@ -256,7 +257,7 @@ def _notes(step: Step) -> list[str]:
     if (tries := len(step.attempts) - len(notes)) > 1 and step.status != "running":
         notes.append("↻ " + tr("The model was asked {count} times.", count=tries))
     if step.reply.cut_off and step.text:
-        notes.append("! " + tr("Cut off: the model reached its limit of tokens for one reply."))
+        notes.append("! " + tr("The reply was cut off at the token limit."))
     elif step.status == "stopped" and step.text:
         notes.append("■ " + tr("Stopped before the end."))
     elif step.reply.problem and step.text:

@@ -1,4 +1,4 @@
-"""Below the last row: what a run is waiting for, or why it ended and how to go on."""
+"""Shows, below the last row, what a run is waiting for, or why it ended."""
 
 import time
 from math import ceil
@@ -20,7 +20,7 @@ class RunStatus(QWidget):
         super().__init__()
         self._controller = controller
         self._shown: object = None
-        self.streaming = False  # words are coming in, which speak for themselves
+        self.streaming = False  # while a reply streams in, no activity text is needed
         self.activity = label("", "muted", wrap=True)
         self.progress = QProgressBar(maximum=100, textVisible=False)
         self.progress.hide()
@@ -113,7 +113,7 @@ def _activity(chat: LiveChat) -> str:
     if step.purpose == "summary":
         doing = tr("Summarising the chat…")
     elif step.stage in ("plan", "fill"):
-        doing = tr("Choosing tools…") if step.stage == "plan" else tr("Filling in the call…")
+        doing = tr("Choosing tools…") if step.stage == "plan" else tr("Filling in the tool call…")
     else:
         doing = tr("A sub-agent is working…") if step.parent else tr("Waiting for the model…")
     waited = int(time.time() - step.request.at)

@@ -1,4 +1,4 @@
-"""The chat itself. Only a moving window of its entries has widgets, so its length costs nothing."""
+"""The chat's messages. Only the entries near the view have widgets, so a long chat is fast."""
 
 from bisect import bisect
 
@@ -79,7 +79,7 @@ class Transcript(QScrollArea):
             self._anchor_to(self.rows[index - self.first], self.viewport().height() // 6)
 
     def avoid_area(self, cover: QRect) -> None:
-        """Let the end of the chat scroll up past what lies over it on the screen."""
+        """Add a bottom margin, so that the end of the chat can scroll above `cover`."""
         self._cover = cover
         self._set_margins()
 
@@ -146,7 +146,7 @@ class Transcript(QScrollArea):
     def _index_of(self, seq: int) -> int:
         return max(bisect(self._entries, seq, key=lambda entry: entry.seq) - 1, 0)
 
-    # Scrolling that stays put
+    # Keeping the scroll position
 
     def _anchor_to(self, row: QWidget | None, offset: int = 0) -> None:
         if self._anchor:
@@ -204,7 +204,7 @@ class Transcript(QScrollArea):
         max_covered = max(self.height() - 2 * self.fontMetrics().height(), 0)
         self._column.setContentsMargins(side, 6, right, 12 + min(covered, max_covered))
 
-    # What the chat and the other panes say
+    # Updates from the chat and the other panes
 
     def _updated(self, update: Update) -> None:
         history = self._controller.chat.history

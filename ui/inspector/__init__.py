@@ -1,1 +1,1 @@
-"""The timeline, and what lies behind each step."""
+"""The inspector: the timeline of a chat, and the details of each step."""

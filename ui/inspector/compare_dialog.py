@@ -104,7 +104,7 @@ class CompareDialog(QDialog):
         given = [run.options.instructions for run in (self._left, self._chat.history)]
         if given[0] != given[1]:
             texts = (tr("(the profile's)") if text is None else text or "—" for text in given)
-            self._add_pair(*(Section(tr("Instructions"), text) for text in texts))
+            self._add_pair(*(Section(tr("System prompt"), text) for text in texts))
         if first:
             self._next = first
             self._show_more()
@@ -168,7 +168,7 @@ def _name(chat: ChatRow) -> str:
 
 
 def _nearest_first(chats: list[ChatRow], own: str) -> list[ChatRow]:
-    """Its original, its forks, its sisters, and then the rest; the newest first."""
+    """Sort the other chats: the original, its forks, sibling forks, and then the rest."""
     origin = next((each.origin for each in chats if each.id == own), "") or None
     others = [each for each in reversed(chats) if each.id != own]
     return sorted(others, key=lambda c: (c.id != origin, c.origin != own, c.origin != origin))

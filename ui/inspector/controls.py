@@ -73,7 +73,7 @@ class Controls(QWidget):
             self.go.setEnabled(False)
 
     def _step(self) -> None:
-        """With nothing to go on with, it sets how the next message or approval will run."""
+        """Run one step. In an idle chat, toggle step mode for the next message or approval."""
         chat = self._controller.chat
         if chat.running:
             self._controller.stepping = True

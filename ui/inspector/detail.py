@@ -1,4 +1,4 @@
-"""The card beneath the waterfall: all about the selected row, and what can be done with it."""
+"""The card below the waterfall, with the selected row's details and actions."""
 
 from contextlib import suppress
 
@@ -98,7 +98,7 @@ class Detail(QFrame):
     def show_row(self, shown: Row) -> None:
         """Call it again whenever the chat changes: only what differs is drawn anew."""
         before, self._row = self._row, shown
-        if not before or before.step is not shown.step:  # of a summary, one wants the text
+        if not before or before.step is not shown.step:  # a summary opens on its text
             self.tabs.setCurrentIndex(OUTPUT_TAB if shown.step.purpose == "summary" else self._tab)
         chat, attempt = self._controller.chat, self._attempt
         self.diagnoses.show_all(self._diagnoses(shown))

@@ -42,7 +42,7 @@ class Editor(QPlainTextEdit):
 
 
 class EditDialog(QDialog):
-    """It stays open, with the person's text, until `save` has gone through."""
+    """The dialog stays open, and keeps what was typed, until `save` succeeds."""
 
     def __init__(self, controller: Controller, parent: QWidget, title: str, about: str) -> None:
         super().__init__(parent)

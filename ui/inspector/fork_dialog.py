@@ -1,4 +1,4 @@
-"""Fork at a step, with another model, other instructions, an edited message or edited results."""
+"""Forks a chat at a step, with another model, system prompt, message or tool results."""
 
 from functools import partial
 from typing import Any
@@ -22,7 +22,7 @@ class ForkDialog(EditDialog):
             controller,
             parent,
             tr("Fork at step {step}", step=point.step),
-            tr("A new chat with all that came before it. What was sent or saved stays done."),
+            tr("This copies the earlier steps into a new chat. It does not undo any action."),
         )
         profile, own = chat.profile, chat.history.options.instructions
         self.profile = QComboBox()
@@ -31,11 +31,11 @@ class ForkDialog(EditDialog):
             self.profile.addItem(" · ".join(dict.fromkeys(filter(None, [name, each.model]))), name)
         self.profile.setCurrentIndex(self.profile.findData(profile.name if profile else ""))
         given = own if own is not None else profile.instructions if profile else ""
-        self.instructions = Editor(tr("Instructions"), given)
+        self.instructions = Editor(tr("System prompt"), given)
         self.message = Editor(tr("Your message"), point.goal.text if point.goal else "")
         self.results = {c.id: Editor(tr("Result"), c.result, code=True) for c in point.calls}
 
-        named = [(tr("Instructions"), self.instructions), (tr("Your message"), self.message)]
+        named = [(tr("System prompt"), self.instructions), (tr("Your message"), self.message)]
         for call in point.calls:
             asked = one_line(f"{call.name} {format_arguments(call.effective_arguments, None)}", 120)
             named.append((tr("Result of {call}", call=asked), self.results[call.id]))

@@ -1,4 +1,4 @@
-"""A body as it crossed the wire: as a folding tree, or as its very bytes."""
+"""Shows a raw request or reply, as a JSON tree or as the exact text."""
 
 import json
 from typing import Any
@@ -13,7 +13,7 @@ from ..widgets.basic import button, column, copy_button, label, row
 from ..widgets.theme import code_font, colour
 from .text_pager import TextPager
 
-MAX_CHILDREN = 100  # the most children of one node; more are folded into ranges
+MAX_CHILDREN = 100  # a node with more children groups them into ranges
 
 Pairs = list[tuple[object, Any]]
 

@@ -123,13 +123,13 @@ def _omitted_line(history: History, step: Step, gone: list[SentMessage]) -> QTre
 def _omitted_sections(history: History, step: Step, gone: list[SentMessage]) -> list[Section]:
     lately = "\n".join(f"{each.role}: {one_line(each.text, 300)}" for each in gone)
     return [
-        Section(tr("Seen at the step before, and now cut or gone"), lately),
+        Section(tr("Sent in the previous step, and now shortened or left out"), lately),
         Section(tr("All that is left out"), "\n".join(omitted_lines(history, step))),
     ]
 
 
 def _legend(view: RequestView) -> str:
-    names = tr("instructions"), tr("tools"), tr("chat"), tr("results")
+    names = tr("system prompt"), tr("tools"), tr("chat"), tr("results")
     keys = [
         f'<span style="color:{colour(_COLOURS[part]).name()}">■</span>&nbsp;'
         f"{'&#8288;'.join(map(escape, name))}&nbsp;~{view.shares[part]:,}"  # Chinese wraps anywhere

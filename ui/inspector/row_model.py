@@ -46,7 +46,7 @@ class RowModel(QAbstractListModel):
         return tooltip(text) if role == Qt.ItemDataRole.ToolTipRole else text
 
     def diagnoses(self, row: Row) -> list[Diagnosis]:
-        """Those about the row itself: a step's do not include its calls'."""
+        """Return the row's own diagnoses. A step's do not include those of its tool calls."""
         if row.item is not row.step and not row.call:
             return []
         if row.step.number not in self._diagnosed:
@@ -58,7 +58,7 @@ class RowModel(QAbstractListModel):
         return next((at for at in reversed(range(len(self.rows))) if wanted(self.rows[at])), None)
 
     def read_earlier(self) -> int:
-        """Put a slice of older rows on top, and say how many."""
+        """Insert a batch of older rows at the top, and return their number."""
         if rows := list(filter(self._matches_filter, self.timeline.earlier())):
             self.beginInsertRows(_ROOT, 0, len(rows) - 1)
             self.rows[:0] = rows

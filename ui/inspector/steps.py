@@ -18,7 +18,7 @@ from .detail import Detail
 from .row_model import RowModel
 from .waterfall import Waterfall
 
-MAX_WATERFALL_SHARE = 0.3  # the most that the waterfall takes
+MAX_WATERFALL_SHARE = 0.3  # of the pane's height
 
 
 class Steps(QWidget):
@@ -34,7 +34,7 @@ class Steps(QWidget):
         self.only.setAccessibleName(tr("Filter"))
         self.only.addItem(tr("All"), "all")
         self.only.addItem(tr("Requests"), "requests")
-        self.only.addItem(tr("Calls"), "calls")
+        self.only.addItem(tr("Tool calls"), "calls")
         self.only.addItem(tr("Problems"), "problems")
         self.latest = button(tr("Latest"), self._to_latest)
         self.waterfall = Waterfall(self._rows())
@@ -165,7 +165,7 @@ class Steps(QWidget):
         if words := self.search.text().strip():
             self.detail.find_words(words)
         self._emitting_selection = (
-            True  # we hear it too, and it cannot name a message or an attempt
+            True  # ignore our own signal, which cannot name a message or an attempt
         )
         self._controller.selected.emit(picked.step.number, picked.call.id if picked.call else "")
         self._emitting_selection = False

@@ -1,4 +1,4 @@
-"""Titled text of any length. Qt lays out all that it is given, so it is given a page at a time."""
+"""Shows titled text one page at a time, because Qt is slow to lay out a long text."""
 
 from collections.abc import Iterator, Sequence
 
@@ -33,7 +33,7 @@ class TextPager(QWidget):
         self._pager.hide()
 
     def show_sections(self, sections: Sequence[Section], *, same_subject: bool = False) -> None:
-        """If they only tell more of the same subject, the reader keeps their place."""
+        """Show the sections. With `same_subject`, keep the page and the scroll position."""
         if same_subject and sections == self._sections:
             return
         bar = self.text.verticalScrollBar()

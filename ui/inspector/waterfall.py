@@ -76,7 +76,7 @@ class Waterfall(QTableView):
         self.viewport().update()
 
     def read_earlier(self) -> None:
-        """What the person looks at stays where it is."""
+        """Load older rows without moving the visible ones."""
         top = self.verticalScrollBar().value()
         added = self.rows.read_earlier()
         self.updateGeometry()
@@ -84,7 +84,7 @@ class Waterfall(QTableView):
         self.verticalScrollBar().setValue(top + added)
 
     def mark(self, at: int | None, *, scroll: bool) -> None:
-        """Select a row on the person's behalf."""
+        """Select a row without emitting `picked`."""
         index = QModelIndex() if at is None else self.rows.index(at)
         self._selecting_in_code = True
         self.setAutoScroll(False)
@@ -113,7 +113,7 @@ class Waterfall(QTableView):
 
     def scrollContentsBy(self, dx: int, dy: int) -> None:
         super().scrollContentsBy(dx, dy)
-        self.viewport().update()  # other rows, so another axis
+        self.viewport().update()  # the time axis depends on which rows are visible
 
     def paintEvent(self, event: QPaintEvent) -> None:
         top = max(self.rowAt(0), 0)

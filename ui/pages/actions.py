@@ -1,4 +1,4 @@
-"""Every effect that was asked for, across all chats: its plan, the decision and the outcome."""
+"""Lists the requested actions of all chats, each with its plan, decision and outcome."""
 
 import asyncio
 from datetime import datetime
@@ -62,7 +62,7 @@ class ActionsPage(ListPage[Action]):
         asked = tr("Asked {time} in “{chat}”", time=_time(call.planned_at), chat=action.title)
         parts = column(heading, text_view(asked, "muted"), self._buttons(call))
         if call.status == "unknown" and not call.settled:
-            question = tr("Nobody knows whether this took place. Check, and then say which.")
+            question = tr("Stepglass does not know whether this happened. Check, then record it.")
             parts.addWidget(label(question, "warn", wrap=True))
             yes = button(tr("It happened"), self._happened)
             parts.addLayout(row(yes, button(tr("It did not happen"), self._did_not_happen), None))

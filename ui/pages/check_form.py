@@ -36,7 +36,7 @@ class CaseForm(QDialog):
         self.name = QLineEdit(case.name, placeholderText=tr("Optional"))
         self.ask = self._lines(case.ask, "")
         self.rule = QComboBox()
-        self.rule.addItems([tr("Must ask for these"), tr("Must use none"), tr("May use any")])
+        self.rule.addItems([tr("Must call these"), tr("Must use none"), tr("May use any")])
         self.rule.setCurrentIndex(
             CALLS_REQUIRED
             if case.calls
@@ -46,7 +46,7 @@ class CaseForm(QDialog):
         )
         self.rule.currentIndexChanged.connect(self._rule_changed)
         self.calls = QLineEdit(", ".join(case.calls or ()), placeholderText="calculate, save_note")
-        self.calls.setAccessibleName(tr("Must ask for these"))
+        self.calls.setAccessibleName(tr("Must call these"))
         self.every = self._lines("\n".join(case.answer_contains), tr("One text on each line"))
         self.some = self._lines("\n".join(case.answer_contains_any), tr("One text on each line"))
         self.problem = label(role="bad", wrap=True)
@@ -58,7 +58,7 @@ class CaseForm(QDialog):
             (tr("Message"), self.ask),
             (tr("Tools"), self.rule),
             ("", self.calls),
-            (tr("Answer holds all of"), self.every),
+            (tr("Answer contains all of"), self.every),
             (tr("And at least one of"), self.some),
         ):
             field.setAccessibleName(title or field.accessibleName())

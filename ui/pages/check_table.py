@@ -1,4 +1,4 @@
-"""Cases down, profiles across: what came of each, and the way to its runs."""
+"""The table of check results, with a row for each case and a column for each profile."""
 
 from collections.abc import Sequence
 from functools import partial

@@ -105,7 +105,7 @@ class ChecksPage(QWidget):
         except StepglassError as error:
             self._cases, problem = [], str(error)
         trial = state.trial if state.trial and state.trial.cases == self._cases else None
-        if state.task and state.trial:  # whatever has become of its file
+        if state.task and state.trial:  # show the running trial even if its file has changed
             trial, self._cases, problem = state.trial, state.trial.cases, ""
         self._show_choices()
         self.table.show_cases(self._cases, trial.profiles if trial else self._profiles(), trial)
@@ -188,7 +188,7 @@ class ChecksPage(QWidget):
         at = self.table.currentRow()
         return self._cases[at] if 0 <= at < len(self._cases) else None
 
-    # Intent
+    # User actions
 
     def _file_chosen(self) -> None:
         if path := self.files.currentData():

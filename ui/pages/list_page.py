@@ -1,4 +1,4 @@
-"""A filtered list beside the details of its chosen row: the shape of Notes, Actions and Tools."""
+"""The base of the Notes, Actions and Tools pages: a filtered list beside a details pane."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ _Align = Qt.AlignmentFlag
 
 @dataclass(frozen=True)
 class Line:
-    """How one row reads."""
+    """The texts of one row."""
 
     title: str
     detail: str = ""
@@ -88,7 +88,7 @@ class ListPage(QWidget, Generic[T]):
         return self.shown[index.row()] if index.isValid() else None
 
     def focusInEvent(self, event: QFocusEvent) -> None:
-        if self._all:  # else the filter is hidden, and the page keeps the keys
+        if self._all:  # otherwise the filter is hidden, and the page keeps the focus
             self.filter.setFocus()
 
     def choose(self, key: object) -> None:

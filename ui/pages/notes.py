@@ -62,7 +62,7 @@ class NotesPage(ListPage[Note]):
         self._controller.spawn(in_thread(_notes, self._home), self.set_items)
 
     def _watch(self) -> None:
-        """Afresh each time: an editor that saves by renaming ends the watch on a file."""
+        """Renew the watches, because an editor that saves by renaming ends a file's watch."""
         if watched := self._watcher.files() + self._watcher.directories():
             self._watcher.removePaths(watched)
         folder = self._home.notes if self._home.notes.is_dir() else self._home.root
@@ -102,7 +102,7 @@ def _notes(home: Home) -> list[Note]:
 
 
 def _content(note: Note) -> tuple[Note, str, str]:
-    """The note with its text, or with what kept it from being read."""
+    """Return the note, its text, and an error message if it could not be read."""
     try:
         return note, decode(changes.read_bytes(note.path) or b""), ""
     except StepglassError as error:

@@ -159,7 +159,7 @@ class ToolDetails(QWidget):
 
     def _show_result(self, result: Outcome | Plan) -> None:
         self.run.setEnabled(True)
-        if isinstance(result, Plan):  # so it goes through a chat, and the one gate
+        if isinstance(result, Plan):  # it needs approval, so it runs in a chat
             self.status.show_text()
             chat = self._engine.new_chat()
             self._controller.open(chat)

@@ -163,7 +163,7 @@ class ConnectionForm(QWidget):
         try:
             url = clean_url(self.address.text())
         except StepglassError:
-            url = ""  # it is told when the address is used
+            url = ""  # the error is shown when the address is used
         self.key.look_up(url and f"model:{url}")
 
     def _open_key_page(self) -> None:

@@ -11,7 +11,7 @@ from ..shell.controller import Controller
 
 
 class Downloads(QObject):
-    """Each goes by the name that was asked for. None stands for the best model to be had."""
+    """Downloads are keyed by the requested name. None means the best available model."""
 
     changed = Signal()
 

@@ -108,7 +108,7 @@ class TableForm(QWidget, Generic[T]):
 
 
 def differences(where: tuple[str, ...], before: T, after: T, defaults: T) -> Changes:
-    """What to write: only what has changed, and nothing that the default already says."""
+    """Return the changed fields. A value that equals its default becomes None, which removes it."""
     return {
         (*where, key): None if value == getattr(defaults, key) else value
         for key, value in msgspec.structs.asdict(after).items()
@@ -141,7 +141,7 @@ def _as_text(value: object) -> str:
 
 
 def _number(name: str, text: str, kind: inspect.IntType | inspect.FloatType) -> int | float:
-    """A comma in a whole number parts thousands. In any other it is ambiguous, and refused."""
+    """Accept commas as thousands separators in an integer. In a decimal they are ambiguous."""
     whole, typed = isinstance(kind, inspect.IntType), unicodedata.normalize("NFKC", text)
     first, *groups = typed.split(",")
     if whole and all(len(group) == 3 for group in groups):

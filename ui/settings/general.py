@@ -1,4 +1,4 @@
-"""Language, look, and the program's place on this computer."""
+"""Settings for the language, the theme, the text size and the applications menu."""
 
 from pathlib import Path
 

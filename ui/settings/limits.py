@@ -1,4 +1,4 @@
-"""How far one message may run."""
+"""Settings for the step, token and time limits of a run."""
 
 from ...base.language import tr
 from ...config import Limits
@@ -12,14 +12,18 @@ class LimitsSection(Section):
     def __init__(self, controller: Controller) -> None:
         super().__init__(controller)
         fields = [
-            Field("max_steps", tr("Most steps"), tr("Requests to the model, summaries aside.")),
-            Field("max_tokens", tr("Most tokens"), tr("Input and output. Empty means no limit.")),
+            Field(
+                "max_steps",
+                tr("Step limit"),
+                tr("This counts requests to the model, except summaries."),
+            ),
+            Field("max_tokens", tr("Token limit"), tr("Input and output. Empty means no limit.")),
             Field(
                 "max_seconds",
-                tr("Most seconds"),
+                tr("Time limit (seconds)"),
                 tr("Waiting for you does not count. Empty means no limit."),
             ),
-            Field("tool_seconds", tr("Seconds for a tool"), tr("For each read or MCP call.")),
+            Field("tool_seconds", tr("Tool time-out (seconds)"), tr("For each read or MCP call.")),
         ]
         self.form = TableForm(fields, Limits())
         self.save = button(tr("Save"), self._save, "primary")

@@ -1,4 +1,4 @@
-"""MCP servers: paste one in, see how it fares, restart or remove it."""
+"""Settings for MCP servers: add one, see its status, and restart or remove it."""
 
 from collections.abc import Awaitable
 

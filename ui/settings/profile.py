@@ -137,7 +137,7 @@ class ProfileForm(QWidget):
 
     def _show_learned(self) -> None:
         learned = self._engine.endpoints.learned(self.profile) if self.profile.name else []
-        heading = tr("Learned from this endpoint's refusals:")
+        heading = tr("Stepglass learned this from the endpoint's errors:")
         self.learned.show_text("\n".join([heading, *learned]) if learned else "")
         self.forget.setVisible(bool(learned))
 
@@ -167,9 +167,9 @@ def _options() -> list[Field]:
     }
     apis = {**auto, "chat": "Chat Completions", "responses": "Responses"}
     return [
-        Field("instructions", tr("Your instructions"), tall=True),
+        Field("instructions", tr("Your system prompt"), tall=True),
         Field("context_tokens", tr("Context (tokens)")),
-        Field("max_reply_tokens", tr("Reply (tokens)"), tr("Empty leaves it to the endpoint.")),
+        Field("max_reply_tokens", tr("Reply token limit"), tr("Empty leaves it to the endpoint.")),
         Field("temperature", tr("Temperature")),
         Field("reasoning_effort", tr("Reasoning effort"), tr("Such as low, medium or high.")),
         Field("tool_choice", tr("Tool choice"), tr("auto, none, or a tool's name.")),

@@ -89,8 +89,8 @@ class SecretField(QWidget):
 
 
 async def _store(controller: Controller, saved_as: str, secret: str) -> None:
-    """The form may be gone by the time that the keyring answers, so the window tells."""
+    """The form may close before the keyring answers, so the window shows any error."""
     if not await controller.engine.keys.save(saved_as, secret):
         controller.failed.emit(
-            tr("No keyring took the key or password, so it lasts until you quit.")
+            tr("No keyring could save the key or password, so it is kept until you quit.")
         )

@@ -28,7 +28,7 @@ class Section(QWidget):
         self.setLayout(column(*parts, None, spacing=12))
 
     def write(self, changes: Callable[[], Changes]) -> bool:
-        """Save, and say how it went. A refusal leaves the form as it was typed."""
+        """Save the changes and show the result. After an error, the form keeps what was typed."""
         try:
             made = changes()
             if made:

@@ -1,4 +1,4 @@
-"""A line under a form that says how things went, by a sign as well as a colour."""
+"""A status line under a form. It marks the result with a symbol as well as a colour."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel
@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QLabel
 from ...base.text import reveal_invisible
 from ..widgets.basic import set_role
 
-MAX_STATUS_CHARS = 2000  # characters; a server's own words may run on
+MAX_STATUS_CHARS = 2000  # a server's error message can be very long
 
 
 class Status(QLabel):

@@ -58,7 +58,7 @@ def run() -> int:
 
 
 async def _run_window(app: Application, home: Home, instance: SingleInstance) -> int:
-    from ...chats import Engine  # late, so that a second launch is spared it
+    from ...chats import Engine  # imported late, because a second launch does not need it
     from .desktop import Desktop
 
     try:

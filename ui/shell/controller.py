@@ -1,4 +1,4 @@
-"""Between widgets and the engine: it knows which chat is visible, and owns every task."""
+"""Connects the widgets to the engine. It tracks the visible chat and owns every task."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -28,7 +28,7 @@ class Controller(QObject):
     entry_requested = Signal(int)  # scroll the chat to the event with this position
     page_requested = Signal(str)  # "chat", "notes", "actions", "tools", "checks" or "settings"
     settings_changed = Signal()
-    failed = Signal(str)  # tell the person this
+    failed = Signal(str)  # an error message to show
 
     def __init__(self, engine: Engine) -> None:
         super().__init__()
@@ -108,7 +108,7 @@ class Controller(QObject):
         self._forget_deleted()
 
     def poll(self) -> None:
-        """Take in what the command line, or an editor, has done."""
+        """Pick up changes that the command line or a text editor has made."""
         if self.engine.poll():
             self._forget_deleted()
         settings = self.engine.settings, self.engine.settings_error

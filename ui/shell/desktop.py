@@ -1,4 +1,4 @@
-"""The window's life: its look, what it loads once it is up, and the errors that reach the top."""
+"""Creates the window, applies its theme and language, and reports uncaught errors."""
 
 import asyncio
 import gc
@@ -52,7 +52,7 @@ class Desktop(QObject):
         self.window.activateWindow()
 
     def report(self, error: BaseException) -> None:
-        """For whatever escapes a slot or a task."""
+        """Report an exception that a slot or a task did not catch."""
         if isinstance(error, StepglassError):
             self.controller.failed.emit(str(error))
             return
@@ -75,12 +75,12 @@ class Desktop(QObject):
         window.painted.connect(self._load)
         window.setAttribute(Qt.WidgetAttribute.WA_ShowWithoutActivating, not active)
         window.show()
-        if active:  # with no window manager, nobody else gives it the keys
+        if active:  # without a window manager, it does not get the focus by itself
             window.activateWindow()
         return window
 
     def _apply_appearance(self) -> bool:
-        """Follow the settings, or else the system. True if the window must be built anew."""
+        """Apply the theme, language and text size. Return True if the window must be rebuilt."""
         settings, app = self._engine.settings, self._app
         system_dark = app.styleHints().colorScheme() == Qt.ColorScheme.Dark
         dark = system_dark if settings.theme == "system" else settings.theme == "dark"
@@ -122,8 +122,8 @@ class Desktop(QObject):
             self.window.chat.composer.tools.count()
 
     async def _preload(self) -> None:
-        # The collector would hold the window up for each pass over what these imports make,
-        # and they are here to stay.
+        # Each pass of the garbage collector over the imported objects would stall the window,
+        # and none of them is garbage.
         gc.disable()
         try:
             await self._engine.toolbox.tools(start_servers=False)

@@ -1,4 +1,4 @@
-"""Messages that no chat holds yet: those being written, and those waiting for a run to end."""
+"""Unsent messages: those being written, and those queued until a run ends."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -82,7 +82,7 @@ class Drafts(QObject):
         self._queues = {chat: x for chat, x in self._queues.items() if x and exists(chat.id)}
 
     def texts(self) -> dict[str, str]:
-        """For the next launch, in which nothing is sent unasked: queued messages are drafts."""
+        """Return the texts to save. Queued messages become drafts, so a restart sends nothing."""
         drafts = dict(self._drafts)
         for chat, queue in self._queues.items():
             for draft in reversed(queue):
@@ -109,7 +109,7 @@ class Drafts(QObject):
                 self._restore_drafts(chat, [draft, *self._queues.pop(chat, [])])
 
     async def _send_next_queued(self, chat: LiveChat) -> None:
-        await asyncio.sleep(0)  # the run that has ended lets go of the chat
+        await asyncio.sleep(0)  # let the finished run release the chat
         # A message would skip a call that waits, so it is held until the person has decided.
         if (
             self._busy(chat)

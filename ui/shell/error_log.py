@@ -1,4 +1,4 @@
-"""Errors that nobody expected: tell the person, and log where they arose."""
+"""Shows unexpected errors, and logs where they were raised."""
 
 import logging
 import traceback
@@ -14,7 +14,7 @@ MAX_LOG_BYTES = 500_000
 
 
 def log_error(path: Path, error: BaseException) -> None:
-    """Types and frames only. An exception's message may quote a key or a chat."""
+    """Log only types and stack frames, since an exception's message may hold a key or chat text."""
     from logging.handlers import RotatingFileHandler
 
     lines, seen = list[str](), set[int]()

@@ -1,4 +1,4 @@
-"""Undo PySide's hold on `import`."""
+"""Removes PySide's import hook."""
 
 import builtins
 

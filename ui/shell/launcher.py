@@ -4,7 +4,7 @@ import sys
 
 
 def main() -> int:
-    # Each road imports only its own parts, since the window's start-up time counts.
+    # Each branch imports only what it needs, to keep the window's start-up fast.
     if sys.argv[1:] == ["--model-server"]:  # how a bundle starts its built-in model
         from ...models.local import server
 

@@ -1,4 +1,4 @@
-"""The left pane: the chats, their search, and the way to each page."""
+"""The left pane holds the chat list, its search field and a button for each page."""
 
 import asyncio
 from functools import partial

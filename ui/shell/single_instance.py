@@ -11,7 +11,7 @@ from PySide6.QtCore import QLockFile, QObject, Signal
 if TYPE_CHECKING:
     from PySide6.QtNetwork import QLocalServer
 
-CONNECT_TIMEOUT_SECONDS = 10  # seconds for the first launch to begin listening
+CONNECT_TIMEOUT_SECONDS = 10  # how long to wait for the first launch to listen
 
 
 class SingleInstance(QObject):

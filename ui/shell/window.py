@@ -36,7 +36,7 @@ DEFERRED_BUILD_MS = 40  # keys typed during the launch show before the other pan
 
 
 class MainWindow(QWidget):
-    painted = Signal()  # for the first time: now is the time for slow things
+    painted = Signal()  # emitted once, after the first paint, when slow work may start
     closed = Signal()
 
     def __init__(self, controller: Controller) -> None:
@@ -108,7 +108,7 @@ class MainWindow(QWidget):
 
     def event(self, event: QEvent) -> bool:
         if event.type() == QEvent.Type.WindowUnblocked and self.isVisible():
-            self.activateWindow()  # with no window manager, nobody else hands the keys back
+            self.activateWindow()  # without a window manager, focus does not return by itself
         return super().event(event)
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -153,7 +153,7 @@ class MainWindow(QWidget):
         self.close()
 
     def _build_deferred_parts(self) -> None:
-        """What the first screen can do without."""
+        """Build the parts that the first paint does not need."""
         from ..approval.flow import ApprovalFlow
 
         self.chat.fill()
@@ -164,7 +164,7 @@ class MainWindow(QWidget):
         self.painted.emit()
 
     def _nothing_typed(self) -> bool:
-        """In the composer, or in whichever other field has the keys."""
+        """Return whether the composer and the focused field are both empty."""
         match self.focusWidget():
             case QLineEdit() as line if line.text():
                 return False
@@ -174,7 +174,8 @@ class MainWindow(QWidget):
 
     def _arrange(self) -> None:
         state, on_chat = self._state, self.page == "chat"
-        show_sidebar = state.sidebar_shown or not on_chat  # it is the way back
+        # Other pages need the sidebar to return to the chat.
+        show_sidebar = state.sidebar_shown or not on_chat
         show_inspector = state.inspector_shown and on_chat
         if show_inspector and self.approvals and not self.inspector:
             from ..inspector.panel import InspectorPanel

@@ -26,5 +26,5 @@ def load_state(path: Path) -> WindowState:
 
 
 def save_state(path: Path, state: WindowState) -> None:
-    with suppress(OSError):  # a full disk is reported where it costs more than a layout
+    with suppress(OSError):  # losing the layout is not worth an error message
         write_atomically(path, msgspec.json.encode(state))

@@ -1,4 +1,4 @@
-"""Widgets in which text stays text. Qt's own read anything that looks like HTML as HTML."""
+"""Basic widgets that show plain text. By default, Qt renders anything that looks like HTML."""
 
 import html
 from collections.abc import Callable
@@ -71,7 +71,7 @@ def copy_button(meaning: str, text: Callable[[], str]) -> QPushButton:
 
 
 def no_mnemonic(text: str) -> str:
-    """For buttons, menus and tabs, which take `&` for a shortcut's mark."""
+    """Escape `&`, which buttons, menus and tabs read as the mark of a shortcut."""
     return text.replace("&", "&&")
 
 
@@ -86,7 +86,7 @@ def set_role(widget: QWidget, role: str) -> None:
 
 
 def row(*items: QWidget | QLayout | None, spacing: int = 8, margin: int = 0) -> QBoxLayout:
-    """Side by side. None is a stretch."""
+    """Lay the items out from left to right. None adds a stretch."""
     return _box(QBoxLayout.Direction.LeftToRight, items, spacing, margin)
 
 
@@ -105,7 +105,7 @@ def clear(layout: QLayout) -> None:
 
 
 def flush_layouts() -> None:
-    """A new height climbs one parent at each turn of the loop, and Qt would paint every stage."""
+    """Apply pending layouts now. Qt updates one parent per loop turn, and would paint each."""
     for _ in range(5):
         QGuiApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
 

@@ -1,4 +1,4 @@
-"""Hand a file or folder to the desktop."""
+"""Opens a file or folder with the desktop's default program."""
 
 from pathlib import Path
 

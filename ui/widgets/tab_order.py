@@ -1,4 +1,4 @@
-"""Tab follows the layout. Qt's own order is that of creation, and much here is built late."""
+"""Makes Tab follow the layout. Qt uses creation order, and many widgets are created late."""
 
 from collections.abc import Iterator
 

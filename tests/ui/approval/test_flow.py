@@ -171,7 +171,7 @@ async def test_a_decision_made_elsewhere_closes_it(ask, window, controller, engi
     await until(lambda: window.dialog is None)
 
 
-async def test_approving_never_runs_a_plan_other_than_the_one_shown(ask, controller, home):
+async def test_approving_never_runs_a_plan_other_than_the_one_shown(ask, window, controller, home):
     dialog, chat = await ask(), controller.chat
     other = Engine(home)
     edited = NOTE | {"content": "Buy beer"}
@@ -179,7 +179,7 @@ async def test_approving_never_runs_a_plan_other_than_the_one_shown(ask, control
     await other.close()
     assert "Buy milk" in shown(dialog)  # the window has not seen the edit yet
     await press(dialog.approve)
-    await until(lambda: notes(home) or dialog.error.isVisible())
+    await until(lambda: notes(home) or (window.dialog and window.dialog.error.isVisible()))
     assert notes(home) == [] and statuses(chat) == ["waiting"]
     assert "The plan changed" in dialog.error.text() and "Buy beer" in shown(dialog)
     await press(dialog.approve)

@@ -124,7 +124,7 @@ async def test_the_wait_for_a_retry_counts_down(window, endpoint):
 async def test_an_answer_that_ran_out_of_tokens_is_marked(window, controller, endpoint):
     endpoint.play(Raw(event({"content": "It began"}) + event(finish="length") + DONE))
     await controller.chat.send("Hello")
-    await until(lambda: "Cut off" in shown(window.chat))
+    await until(lambda: "cut off at the token limit" in shown(window.chat))
 
 
 async def test_edits_and_retries_are_forks_that_flip_in_place(window, controller, endpoint):

@@ -163,7 +163,7 @@ async def test_a_summary_can_be_asked_for_read_and_corrected(panel, controller, 
     await until(lambda: controller.chat.history.main.compaction.edited)
     await controller.chat.send("What have I?")
     assert "They have a cat." in endpoint.bodies[-1].decode()
-    await until(lambda: "Your corrected summary stands in" in shown(panel))
+    await until(lambda: "Your corrected summary replaces" in shown(panel))
     messages = panel.steps.detail.request_view.messages
     messages.setCurrentItem(messages.topLevelItem(0))
     assert "› I have a cat." in shown(panel)

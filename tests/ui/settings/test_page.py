@@ -66,11 +66,11 @@ async def test_a_number_is_read_as_people_type_it(section, saved, typed):
 @pytest.mark.parametrize(
     ("key", "typed", "said"),
     [
-        ("max_steps", "0", "Most steps must be at least 1."),
-        ("max_steps", "1,5", "Most steps must be a whole number"),
-        ("max_steps", "9" * 400, "Most steps must be a whole number"),
-        ("max_seconds", "inf", "Most seconds must be a number"),
-        ("max_seconds", "0", "Most seconds must be more than 0."),
+        ("max_steps", "0", "Step limit must be at least 1."),
+        ("max_steps", "1,5", "Step limit must be a whole number"),
+        ("max_steps", "9" * 400, "Step limit must be a whole number"),
+        ("max_seconds", "inf", "Time limit (seconds) must be a number"),
+        ("max_seconds", "0", "Time limit (seconds) must be more than 0."),
     ],
 )
 async def test_a_wrong_number_is_refused_by_name_and_stays(section, saved, key, typed, said):

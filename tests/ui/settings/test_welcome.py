@@ -35,7 +35,7 @@ async def test_a_pasted_key_leads_to_a_first_answer(welcome, controller, engine,
     assert engine.profile().context_tokens == 128_000
     assert not any(KEY.encode() in each.read_bytes() for each in home.root.rglob("*.*"))
     await until(
-        lambda: told == ["No keyring took the key or password, so it lasts until you quit."]
+        lambda: told == ["No keyring could save the key or password, so it is kept until you quit."]
     )
 
 
