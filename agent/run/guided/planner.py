@@ -108,7 +108,7 @@ def _turn(turn: Turn, unread: list[str], asking: str | None) -> Iterator[Line]:
         while tool and unread:
             yield "user", words.material.format(text=unread.pop(0))
         if tool:
-            yield "user", words.fill[turn.language].format(tool=tool)
+            yield "user", words.fill[_language(turn)].format(tool=tool)
         elif again:
             yield "user", words.plan_again
 
@@ -123,6 +123,12 @@ def _turn(turn: Turn, unread: list[str], asking: str | None) -> Iterator[Line]:
             result = action.result
     if asking is not None:
         yield from ask(asking, again=bool(turn.rounds))
+
+
+def _language(turn: Turn) -> str:
+    """Unless told, the model writes arguments in the language of whichever example is nearest."""
+    is_foreign = any(each.isalpha() and not each.isascii() for each in turn.request[:2000])
+    return "other" if turn.language == "en" and is_foreign else turn.language
 
 
 def _brief(text: str, tokens: int) -> str:
