@@ -7,7 +7,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 
-from ..base.text import one_line, reveal_invisible
+from ..base.invisible import reveal_invisible
+from ..base.text import one_line
 from ..inspection.formatting import status_mark
 from ..log.entries import Call
 from ..tools.functions import as_text

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from ..base.invisible import reveal_invisible
 from ..base.language import tr
-from ..base.text import one_line, reveal_invisible
+from ..base.text import one_line
 from ..log import events as e
 from ..log.entries import Attempt, Call, Step, UserTurn
 from ..log.history import History

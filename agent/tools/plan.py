@@ -2,8 +2,8 @@
 
 from typing import Literal
 
+from ..base.invisible import reveal_invisible
 from ..base.records import Image, Json, Record
-from ..base.text import reveal_invisible
 
 
 class Plan(Record, frozen=True):

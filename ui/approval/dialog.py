@@ -5,9 +5,10 @@ from PySide6.QtGui import QCloseEvent, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QCheckBox, QFrame, QLayout, QLineEdit, QScrollArea, QWidget
 
 from ...base.errors import StepglassError
+from ...base.invisible import reveal_invisible
 from ...base.language import tr
 from ...base.records import Json
-from ...base.text import one_line, reveal_invisible
+from ...base.text import one_line
 from ...tools import Plan
 from ..widgets.basic import button, column, label, no_mnemonic, row
 from ..widgets.tab_order import move_focus

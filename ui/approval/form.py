@@ -9,9 +9,10 @@ import msgspec
 from PySide6.QtWidgets import QComboBox, QPlainTextEdit, QWidget
 
 from ...base.errors import UsageError
+from ...base.invisible import reveal_invisible
 from ...base.language import tr
 from ...base.records import Json
-from ...base.text import one_line, reveal_invisible
+from ...base.text import one_line
 from ..widgets.basic import column, label
 
 # Qt lays out a whole paragraph at each key press, so a longer value cannot be edited.

@@ -6,8 +6,9 @@ from contextlib import suppress
 from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QApplication, QSystemTrayIcon, QWidget
 
+from ...base.invisible import reveal_invisible
 from ...base.language import tr
-from ...base.text import one_line, reveal_invisible
+from ...base.text import one_line
 from ...base.threads import in_thread
 from ...chats import LiveChat
 from ...tools import Plan

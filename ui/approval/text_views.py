@@ -8,7 +8,7 @@ from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtGui import QFont, QTextBlockFormat, QTextCursor, QTextOption
 from PySide6.QtWidgets import QPlainTextEdit, QSizePolicy, QTextEdit
 
-from ...base.text import reveal_invisible
+from ...base.invisible import reveal_invisible
 from ..widgets.theme import code_font, colour
 
 MAX_LINE_CHARS = 2000  # Qt lays out a paragraph all at once, so a longer line is split

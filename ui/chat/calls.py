@@ -7,8 +7,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QFrame, QWidget
 
+from ...base.invisible import reveal_invisible
 from ...base.language import tr
-from ...base.text import one_line, reveal_invisible
+from ...base.text import one_line
 from ...inspection import format_duration, status_mark
 from ...log import Call, Step
 from ..shell.controller import Controller

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from PySide6.QtGui import QFont, QGuiApplication, QTextCharFormat, QTextCursor, QTextOption
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
+from ...base.invisible import reveal_invisible
 from ...base.language import tr
-from ...base.text import reveal_invisible
 from ...inspection import Section
 from ..widgets.basic import button, column, icon_button, label, row
 from ..widgets.theme import code_font, colour

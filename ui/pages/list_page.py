@@ -17,8 +17,9 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from ...base.invisible import reveal_invisible
 from ...base.language import tr
-from ...base.text import one_line, reveal_invisible
+from ...base.text import one_line
 from ..settings.status import Status
 from ..widgets.basic import column, label, row
 from ..widgets.theme import colour

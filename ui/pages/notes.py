@@ -10,8 +10,9 @@ from PySide6.QtCore import QFileSystemWatcher, QTimer
 from PySide6.QtGui import QShowEvent
 
 from ...base.errors import StepglassError
+from ...base.invisible import reveal_invisible
 from ...base.language import tr
-from ...base.text import decode, reveal_invisible
+from ...base.text import decode
 from ...base.threads import in_thread
 from ...config import Home
 from ...tools import note_files

@@ -6,8 +6,9 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFrame, QPlainTextEdit
 
 from ...base.errors import StepglassError
+from ...base.invisible import reveal_invisible
 from ...base.language import tr
-from ...base.text import one_line, reveal_invisible
+from ...base.text import one_line
 from ...tools import ServerStatus
 from ..approval.text_views import LongText
 from ..shell.controller import Controller

@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel
 
-from ...base.text import reveal_invisible
+from ...base.invisible import reveal_invisible
 from ..widgets.basic import set_role
 
 MAX_STATUS_CHARS = 2000  # a server's error message can be very long
