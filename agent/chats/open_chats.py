@@ -7,9 +7,8 @@ from weakref import WeakValueDictionary, ref
 
 from ..base.errors import NotFound
 from ..base.language import tr
-from ..base.threads import in_thread
-from ..config.settings_file import read_text
 from ..log import archive
+from ..log.background import with_own_store
 from ..log.events import new_id
 from ..log.journal import Update
 from ..log.listing import Action, ChatRow
@@ -81,8 +80,7 @@ class OpenChats:
     async def import_chat(self, path: Path) -> LiveChat:
         if path.is_dir() or not path.exists():  # A pipe is accepted too.
             raise NotFound(tr("There is no file {path}. Check the path.", path=path))
-        text = await in_thread(read_text, path)
-        return self.chat(archive.import_lines(self._store, text.split("\n")))
+        return self.chat(await with_own_store(self._store, partial(archive.import_file, path=path)))
 
     def _load(self, id: str) -> LiveChat:
         chat = self._open[id] = self._create(id)

@@ -1,14 +1,22 @@
+import asyncio
 import json
+import os
+import tracemalloc
+from contextlib import suppress
 
 import pytest
 
 from stepglass.api.report import report_of
 from stepglass.base.errors import StepglassError
+from stepglass.base.threads import in_thread
 from stepglass.chats.engine import Engine
 from stepglass.config.home import Home
+from stepglass.log import export_file
+from stepglass.log.bodies import digest
 from stepglass.log.forks import body_ids
 from support.chats import asked, notes, statuses
 from support.endpoint import Raw, calls
+from support.searching import said
 
 
 @pytest.fixture
@@ -70,3 +78,75 @@ async def test_whichever_line_is_lost_or_cut_nothing_is_imported(lines, elsewher
 async def test_a_newer_export_is_refused_as_such(lines, elsewhere, tmp_path):
     with pytest.raises(StepglassError, match=r"line 1: .*newer"):
         await imported(elsewhere, tmp_path, [lines[0].replace(b":1", b":99"), *lines[1:]])
+
+
+HEADER = b'{"format":"stepglass-chat","version":1}\n'
+STRANGERS = {
+    "lines": b"a,b,c\n",
+    "no line break": b"x",
+    "blank lines": b"\n",
+    "spaces": b" ",
+    "zeros": b"\0",
+    "other JSON Lines": b'{"a":1}\n',
+}
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+@pytest.mark.parametrize("start", [b"", HEADER], ids=["alone", "after a header"])
+@pytest.mark.parametrize("filling", STRANGERS.values(), ids=STRANGERS)
+async def test_a_stranger_in_a_pipe_is_refused_from_its_start(engine, tmp_path, start, filling):
+    pipe, sent = tmp_path / "pipe", []
+    os.mkfifo(pipe)
+
+    def write():
+        with suppress(BrokenPipeError), pipe.open("wb", buffering=0) as file:
+            file.write(start)
+            while sum(sent) < 4_000_000:
+                sent.append(file.write(filling * 10_000))
+
+    writing = asyncio.ensure_future(in_thread(write))
+    with pytest.raises(StepglassError, match="not part of a Stepglass export"):
+        await engine.import_chat(pipe)
+    await writing
+    assert sum(sent) < 1_000_000
+
+
+@pytest.mark.parametrize("start", [b"", b'{"a":"', HEADER])
+async def test_a_huge_file_is_refused_in_little_memory(engine, tmp_path, start):
+    path = tmp_path / "huge"
+    path.write_bytes(start)
+    os.truncate(path, 60_000_000)
+    tracemalloc.start()
+    try:
+        with pytest.raises(StepglassError, match="Cannot import"):
+            await engine.import_chat(path)
+        assert tracemalloc.get_traced_memory()[1] < 5_000_000
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("limit", ["MAX_IMPORT_MB", "MAX_LINE_MB"])
+async def test_an_export_over_a_limit_is_told_the_limit(engine, tmp_path, monkeypatch, limit):
+    lines = list(engine.export_lines(said(engine, "x" * 1_100_000)))
+    assert (await imported(engine, tmp_path, lines)).history.messages
+    monkeypatch.setattr(export_file, limit, 1)
+    with pytest.raises(StepglassError, match="1 MB"):
+        await imported(engine, tmp_path, lines)
+    assert len(engine.chats()) == 2
+
+
+async def test_requests_and_replies_are_not_all_held_in_memory(lines, elsewhere, tmp_path):
+    path = tmp_path / "large.jsonl"
+    with path.open("wb") as file:
+        file.write(lines[0])
+        for number in range(200):
+            text = f"{number:04}" * 25_000
+            line = {"slice": digest(text.encode()).hex(), "text": text}
+            file.write(json.dumps(line).encode() + b"\n")
+        file.writelines(lines[1:])
+    tracemalloc.start()
+    try:
+        await elsewhere.import_chat(path)
+        assert tracemalloc.get_traced_memory()[1] < path.stat().st_size / 4
+    finally:
+        tracemalloc.stop()
