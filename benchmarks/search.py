@@ -1,12 +1,14 @@
-"""Keyword search over 100,000 messages, from the call to its result.
+"""Keyword search over 100,000 messages, from the call to its result, and first indexing of notes.
 
-python benchmarks/search.py
+python benchmarks/search.py          # both
+python benchmarks/search.py notes    # only the notes
 """
 
 import asyncio
 import os
 import random
 import statistics
+import sys
 import tempfile
 import time
 from collections.abc import Awaitable, Callable
@@ -20,6 +22,7 @@ from stepglass.log import events as e
 from stepglass.models.messages import Reply
 
 CHATS, MESSAGES_EACH, TARGET_MS = 2000, 50, 100
+NOTES, MAX_GROWTH = (500, 5000), 11  # ten times the notes, and a tenth more for noise
 COMMON_HAN = (
     "的一是不了我在有天人这中大来上个到说们为气和你地出道也时年得就那要下以生会自着去之过家学对可"
 )
@@ -99,14 +102,42 @@ async def timed(home: Home, tell: Callable[[str], object]) -> list[Row]:
         await engine.close()
 
 
+async def index_notes(count: int) -> float:
+    """Return the processor seconds that the first indexing of this many notes takes."""
+    chance, words = random.Random(0), [*COMMON_WORDS.split(), *COMMON_HAN]
+    with tempfile.TemporaryDirectory() as root, mock.patch.dict(os.environ, STEPGLASS_MODELS=root):
+        engine = Engine(Home(Path(root)))
+        engine.home.notes.mkdir(exist_ok=True)
+        for number in range(count):
+            text = " ".join(chance.choices(words, k=60))
+            (engine.home.notes / f"Note {number}.md").write_text(text, "utf-8")
+        try:
+            began = time.process_time()
+            await engine.recall.indexed()
+            return time.process_time() - began
+        finally:
+            await engine.close()
+
+
+def notes_growth() -> Row:
+    runs = [[asyncio.run(index_notes(count)) for count in NOTES] for _ in range(3)]
+    few, many = map(statistics.median, zip(*runs, strict=True))
+    return (
+        f"First indexing of {NOTES[1]:,} notes",
+        f"{many:.2f} s, {many / few:.1f} times",
+        f"at most {MAX_GROWTH} times the {few:.2f} s for {NOTES[0]}",
+        many <= MAX_GROWTH * few,
+    )
+
+
 def measure(tell: Callable[[str], object] = lambda _: None) -> list[Row]:
     # With no models in sight, so that only keywords are timed.
     with tempfile.TemporaryDirectory() as root, mock.patch.dict(os.environ, STEPGLASS_MODELS=root):
-        return asyncio.run(timed(Home(Path(root)), tell))
+        return [*asyncio.run(timed(Home(Path(root)), tell)), notes_growth()]
 
 
 if __name__ == "__main__":
-    measured = measure(print)
+    measured = [notes_growth()] if sys.argv[1:] == ["notes"] else measure(print)
     for what, ours, target, met in measured:
         print(f"{what}: {ours} (target {target}: {'met' if met else 'missed'})")
     raise SystemExit(not all(row[-1] for row in measured))

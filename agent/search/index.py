@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import stat
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -26,6 +27,9 @@ SOURCE_ID_SHIFT = 24  # a passage's id holds its source's id, which saves a join
 MAX_EMBEDDED_PASSAGES = 200  # per text; the rest of a huge file is found by keywords
 MAX_PASS_SECONDS = 0.25  # how long one indexing pass may hold the lock
 LOCK_TIMEOUT_SECONDS = 300  # for another process to release the lock
+
+# A job reads the state of its chat or note when it runs, since others index between two passes.
+Job = Callable[["Index", Store], None]
 
 MIGRATIONS = (
     """
@@ -118,19 +122,27 @@ class Index:
     def close(self) -> None:
         self.db.close()
 
-    def catch_up(self) -> bool:
-        """Index for a short while. Return True if nothing is left to index."""
+    def catch_up(self, backlog: deque[Job], *, notes: bool = True) -> bool:
+        """Index for a short while. Return True if nothing is left to index.
+
+        Pass the same `backlog` until then. Listing every chat and note again for each pass
+        would make the time grow with the square of their number.
+        """
+        is_fresh = not backlog
         with closing(Store(self._home.database)) as store:
-            jobs = deque([*self._chat_jobs(store), *self._note_jobs()])
+            if is_fresh:
+                backlog.extend(self._chat_jobs(store))
+                backlog.extend(self._note_jobs() if notes else ())
             deadline = time.monotonic() + MAX_PASS_SECONDS
-            if jobs:
+            if backlog:
                 with self.db.transaction():
-                    jobs.popleft()()
-                    while jobs and time.monotonic() < deadline:
-                        jobs.popleft()()
-        if not jobs:
-            self._purge_deleted()
-        return not jobs
+                    backlog.popleft()(self, store)
+                    while backlog and time.monotonic() < deadline:
+                        backlog.popleft()(self, store)
+        if backlog or not is_fresh:  # the index may have been replaced since the listing
+            return False
+        self._purge_deleted()
+        return True
 
     def forget(self, chat: str) -> None:
         for (source,) in self.db.run("SELECT id FROM sources WHERE chat = ?", chat):
@@ -138,29 +150,41 @@ class Index:
                 self._drop_chat(source)
         self._purge_deleted()
 
-    def _chat_jobs(self, store: Store) -> Iterator[Callable[[], None]]:
-        rows = self.db.run("SELECT chat, id, length FROM sources WHERE chat != ''")
-        known = {chat: (source, length) for chat, source, length in rows}
-        for row in store.chats():
-            if row.listed:
-                source, length = known.pop(row.id, (0, 0))
-                if length != row.length:
-                    yield partial(self._read_chat, store, row, source, length)
-        for source, _ in known.values():
-            yield partial(self._drop_chat, source)
+    def _chat_jobs(self, store: Store) -> Iterator[Job]:
+        known = dict(self.db.run("SELECT chat, length FROM sources WHERE chat != ''"))
+        changed = [x.id for x in store.chats() if x.listed and known.pop(x.id, 0) != x.length]
+        return (partial(Index._update_chat, chat=chat) for chat in [*changed, *known])
 
-    def _note_jobs(self) -> Iterator[Callable[[], None]]:
-        rows = self.db.run("SELECT note, id, stamp FROM sources WHERE chat = ''")
-        known = {note: (source, stamp) for note, source, stamp in rows}
+    def _note_jobs(self) -> Iterator[Job]:
+        known = dict(self.db.run("SELECT note, stamp FROM sources WHERE chat = ''"))
         for name, path in {storable(each.name): each for each in note_files(self._home)}.items():
-            with suppress(FileNotFoundError):  # removed while we looked
-                status = path.stat()
-                stamp = f"{status.st_mtime_ns} {status.st_ctime_ns} {status.st_size}"
-                source, before = known.pop(name, (0, ""))
-                if stamp != before:
-                    yield partial(self._read_note, path, source, stamp, status.st_mtime)
-        for source, _ in known.values():
-            yield partial(self._drop, source)
+            if name not in known or known.pop(name) != _stamp(path)[0]:
+                yield partial(Index._update_note, path=path)
+        for name in known:
+            yield partial(Index._drop_note, name=name)
+
+    def _update_chat(self, store: Store, chat: str) -> None:
+        found = self.db.run("SELECT id, length FROM sources WHERE chat = ?", chat)
+        source, length = found[0] if found else (0, 0)
+        row = store.chat(chat)
+        if row and row.listed:
+            self._read_chat(store, row, source, length)
+        elif source:
+            self._drop_chat(source)
+
+    def _update_note(self, _: Store, path: Path) -> None:
+        query = "SELECT id, stamp FROM sources WHERE chat = '' AND note = ?"
+        found = self.db.run(query, storable(path.name))
+        source, before = found[0] if found else (0, "")
+        stamp, at = _stamp(path)
+        if stamp and stamp != before:
+            self._read_note(path, source, stamp, at)
+        elif source and not stamp:
+            self._drop(source)
+
+    def _drop_note(self, _: Store, name: str) -> None:
+        for (source,) in self.db.run("SELECT id FROM sources WHERE chat = '' AND note = ?", name):
+            self._drop(source)
 
     def _read_chat(self, store: Store, row: ChatRow, source: int, length: int) -> None:
         if length > row.length:  # the log has been put back from a backup
@@ -221,7 +245,8 @@ class Index:
             for table, words in zip(("exact", "ranking"), indexed(passage), strict=True):
                 sql = f"INSERT INTO {table} ({table}, rowid, words) VALUES ('delete', ?, ?)"
                 self.db.run(sql, id, words)
-        self.db.run(f"DELETE FROM passages WHERE {where}", *values)
+        if rows:  # even a DELETE of nothing makes FTS5 write a segment, which it must merge later
+            self.db.run(f"DELETE FROM passages WHERE {where}", *values)
         return [digest for _, digest, _ in rows]
 
     def _drop_vectors(self, digests: list[int]) -> None:
@@ -248,6 +273,15 @@ class Index:
             self.db.run("VACUUM")
             self.db.scrub()
             self.db.run("UPDATE state SET traces = 0")
+
+
+def _stamp(note: Path) -> tuple[str, float]:
+    """A text that changes when the note does, and the note's time. It is "" if the note is gone."""
+    with suppress(FileNotFoundError, NotADirectoryError):
+        status = note.lstat()
+        if stat.S_ISREG(status.st_mode):
+            return f"{status.st_mtime_ns} {status.st_ctime_ns} {status.st_size}", status.st_mtime
+    return "", 0
 
 
 def _digest(passage: str) -> int:

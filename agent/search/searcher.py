@@ -4,6 +4,7 @@ import asyncio
 import math
 import threading
 import time
+from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import closing, suppress
 from datetime import datetime
@@ -21,7 +22,7 @@ from ..config.settings import Profile, Settings
 from ..log.database import Database, StorageError
 from ..models.local.catalogue import find_model
 from . import ranking, vectors
-from .index import Index, discard, index_lock, is_damaged
+from .index import Index, Job, discard, index_lock, is_damaged
 from .passages import MAX_PASSAGE_CHARS
 from .ranking import Hit
 
@@ -126,12 +127,13 @@ class Searcher:
 
     # The index
 
-    async def _with_index(self, work: Callable[[Database], T]) -> T:
+    async def _with_index(self, work: Callable[[Database], T], *, notes: bool = True) -> T:
         """Bring the index up to date, and then call `work` on it."""
+        backlog: deque[Job] = deque()
 
         def attempt() -> list[T]:
             with closing(Index(self._home)) as index:
-                return [work(index.db)] if index.catch_up() else []
+                return [work(index.db)] if index.catch_up(backlog, notes=notes) else []
 
         rebuilt = False
         while True:
@@ -141,7 +143,8 @@ class Searcher:
             except StorageError as error:
                 if rebuilt or not is_damaged(error):
                     raise
-                rebuilt = True
+                rebuilt = notes = True
+                backlog.clear()
                 await in_thread(self._with_lock, partial(discard, self._home))
 
     def _with_lock(self, work: Callable[[], T]) -> T:
@@ -211,8 +214,12 @@ class Searcher:
 
     async def _embed_backlog(self) -> None:
         model, before, failures = self._model(), vectors.MAX_ID, 0
+        listed_at = None
         while model and model == self._model() and failures < 2:
-            if not (batch := await self._missing(model, before, EMBED_BATCH_SIZE)):
+            # Listing the notes for each batch is slow, but a deleted one must not be sent out.
+            changed_at = self._notes_changed_at()
+            notes, listed_at = changed_at != listed_at, changed_at
+            if not (batch := await self._missing(model, before, EMBED_BATCH_SIZE, notes=notes)):
                 return
             before, texts = batch[-1][0], {digest: text for _, digest, text in batch}
             try:
@@ -222,17 +229,24 @@ class Searcher:
             else:
                 failures, by_digest = 0, dict(zip(texts, embeddings, strict=True))
                 await self._with_index(
-                    partial(vectors.save, model=_model_id(model), vectors=by_digest)
+                    partial(vectors.save, model=_model_id(model), vectors=by_digest), notes=False
                 )
 
+    def _notes_changed_at(self) -> int:
+        """When a note was last added, replaced or deleted."""
+        try:
+            return self._home.notes.stat().st_mtime_ns
+        except OSError:
+            return 0
+
     async def _missing(
-        self, model: Profile, before: int, limit: int, size: int = 0
+        self, model: Profile, before: int, limit: int, size: int = 0, *, notes: bool = True
     ) -> list[tuple[int, int, str]]:
         def look(db: Database) -> list[tuple[int, int, str]]:
             vectors.use_model(db, _model_id(model), size)
             return vectors.missing(db, before, limit)
 
-        return await self._with_index(look)
+        return await self._with_index(look, notes=notes)
 
     async def _vectors(self, model: Profile, texts: list[str]) -> list[list[float]]:
         embeddings = await self._embed(model, texts)

@@ -3,6 +3,7 @@ import os
 import random
 import subprocess
 import sys
+from contextlib import closing
 from datetime import date, datetime
 
 import pytest
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 from stepglass.chats.engine import Engine
 from stepglass.log import events as e
 from stepglass.search import index, keywords
+from stepglass.search.searcher import EMBED_BATCH_SIZE, Searcher
 from support.chats import until
 from support.endpoint import calls
 from support.searching import found, index_bytes, recalled, said
@@ -268,3 +270,53 @@ async def test_a_deleted_chat_goes_from_a_damaged_index_too(engine, home):
     home.index.write_bytes(b"damage" + home.index.read_bytes()[6:])
     await engine.delete(doomed)
     assert traces(home) == []
+
+
+@pytest.fixture
+def listings(engine, monkeypatch):
+    """Writes 100 notes, makes each indexing pass take one, and counts listings of the folder."""
+    engine.home.notes.mkdir(exist_ok=True)
+    for number in range(100):
+        (engine.home.notes / f"{number}.md").write_text(f"word{number}x")
+    counted, list_notes = [], index.note_files
+    monkeypatch.setattr(index, "MAX_PASS_SECONDS", 0)
+    monkeypatch.setattr(index, "note_files", lambda home: counted.append(1) or list_notes(home))
+    return counted
+
+
+async def test_the_notes_are_not_listed_again_for_each_indexing_pass(engine, listings):
+    assert await recalled(engine, "word7x") == ["word7x"]
+    assert len(listings) == 2
+
+
+async def test_the_notes_are_not_listed_again_for_each_batch_of_vectors(engine, listings):
+    sent = []
+
+    async def embed(_, texts):
+        sent.extend(texts)
+        return [[1.0, 0.0]] * len(texts)
+
+    engine.change_settings({("memory", "embedding"): "minilm"})
+    await Searcher(engine.home, lambda: engine.settings, embed).indexed()
+    assert (len(sent), len(listings)) == (100, 3)
+
+
+async def test_a_note_that_is_deleted_during_embedding_is_not_sent(engine, listings):
+    sent = []
+
+    async def embed(_, texts):
+        sent.extend(texts)
+        for note in engine.home.notes.glob("*.md"):
+            note.unlink()
+        return [[1.0, 0.0]] * len(texts)
+
+    engine.change_settings({("memory", "embedding"): "minilm"})
+    await Searcher(engine.home, lambda: engine.settings, embed).indexed()
+    assert len(sent) == EMBED_BATCH_SIZE
+
+
+async def test_two_searches_that_share_the_first_indexing_index_each_note_once(engine, listings):
+    both = await asyncio.gather(recalled(engine, "word7x"), recalled(engine, "word93x"))
+    assert both == [["word7x"], ["word93x"]]
+    with closing(index.Index(engine.home)) as opened:
+        assert opened.db.run("SELECT count(*) FROM passages") == [(100,)]
