@@ -35,6 +35,7 @@ analysis = Analysis(
         *collect_data_files("stepglass"),
         *collect_data_files("latex2mathml"),
         *collect_data_files("ziafont"),
+        *collect_data_files("emoji"),
         *collect_data_files("ziamath"),
         *collect_data_files("tzdata"),
     ],
