@@ -2,7 +2,7 @@
 
 import importlib
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping
-from contextlib import aclosing, asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -82,11 +82,16 @@ class Client:
         method: Any = self._openai.get if body is None else partial(self._openai.post, content=body)
         with _translate_network_errors():
             response = await method(url, cast_to=httpx2.Response, options=options, stream=True)
+        chunks = _chunks(response)
         try:
-            async with aclosing(_chunks(response)) as chunks:
-                yield Response(response.extensions["status"], response.headers, chunks)
+            yield Response(response.extensions["status"], response.headers, chunks)
         finally:
             await response.aclose()
+            # Closing `chunks` would leave the library's inner generators open, to fail when they
+            # are collected. A read from the closed response fails at once, and ends them all.
+            with suppress(RequestFailure):
+                async for _ in chunks:
+                    pass
 
 
 async def _chunks(response: "httpx2.Response") -> AsyncGenerator[bytes, None]:
