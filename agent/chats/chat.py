@@ -15,6 +15,7 @@ from ..config.settings import Profile
 from ..context.builder import ContextBuilder
 from ..log import events as e
 from ..log import forks
+from ..log.database import StorageError
 from ..log.entries import Call
 from ..log.journal import Journal, Update, Waiting
 from ..log.locks import ChatLock
@@ -184,9 +185,16 @@ class LiveChat:
         """End the run at the next boundary: after the reply, or after its calls."""
         self._runner.pause()
 
-    async def stop(self) -> None:
-        """Cancel the model and reads, skip what has not begun, and let a commit finish."""
-        await self._runner.stop()
+    async def stop(self, *, give_up_after: float | None = None) -> None:
+        """Cancel the model and reads, skip what has not begun, and let a commit finish.
+
+        A commit that takes more than `give_up_after` further seconds is given up.
+        """
+        await self._runner.stop(give_up_after)
+
+    def give_up(self) -> None:
+        """Stop the run without waiting. A commit under way is recorded as "may have happened"."""
+        self._runner.give_up()
 
     async def warm(self) -> None:
         """Start a built-in model and have it read the start of the prompt. Nothing is stored."""
@@ -248,7 +256,11 @@ class LiveChat:
                 result = await tool.undo(done.outcome.undo, self._tools.context(self.id))
             except Exception as error:
                 raise StepglassError(approval.describe_error(error)) from error
-            self._journal.record(e.Undone(call, self._sanitise(result)))
+            try:
+                self._journal.record(e.Undone(call, self._sanitise(result)))
+            except StorageError as error:
+                undone = tr("{tool} was undone, but that could not be recorded.", tool=done.name)
+                raise StorageError(f"{undone}\n{error}") from error
             return result
 
     def settle(self, call: str, happened: bool) -> None:

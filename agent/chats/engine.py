@@ -22,6 +22,7 @@ from ..log.store import Store
 from ..models.messages import Model
 from ..tools.registry import ToolRegistry
 from ..tools.tool import Tool
+from . import runner
 from .chat import LiveChat
 from .live_settings import LiveSettings
 from .model_provider import ModelProvider
@@ -69,8 +70,13 @@ class Engine:
         self.actions, self.poll, self.listeners = chats.actions, chats.poll, chats.listeners
         self.export_lines, self.import_chat = chats.export_lines, chats.import_chat
 
+    async def stop_chats(self) -> None:
+        """Stop every running chat. A write that hangs is given up, so that the program can exit."""
+        wait = runner.GIVE_UP_SECONDS
+        await asyncio.gather(*(chat.stop(give_up_after=wait) for chat in self.running_chats()))
+
     async def close(self) -> None:
-        await asyncio.gather(*(chat.stop() for chat in self.running_chats()))
+        await self.stop_chats()
         if "recall" in vars(self):
             await self.recall.close()
         await asyncio.gather(self.toolbox.mcp.close(), self.models.close())

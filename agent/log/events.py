@@ -99,6 +99,7 @@ class RunEnded(Event, frozen=True):
     status: ChatStatus
     error: str = ""
     waiting: int = 0  # how many calls await approval
+    seconds: float | None = None  # how long it ran, by a clock that cannot be set
 
 
 class ModelRequested(Event, frozen=True):

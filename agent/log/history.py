@@ -62,6 +62,11 @@ class History:
         return [call for call in self.open_calls.values() if call.status == "waiting"]
 
     @property
+    def running_effects(self) -> list[Call]:
+        """The approved calls that have started and have no result yet."""
+        return [call for call in self.open_calls.values() if call.effect]
+
+    @property
     def answer(self) -> str | None:
         last = self.main.last
         if self.status != "answered" or not isinstance(last, Step):
@@ -192,7 +197,9 @@ class History:
                 self.main.entries.append(SystemNote(self.length, event))
 
     def _ended(self, event: e.RunEnded) -> None:
-        if self.status == "running":
+        if event.seconds is not None:
+            self.spent.seconds += max(event.seconds, 0)
+        elif self.status == "running":  # An earlier release stored only the time of day.
             end = self._last_event_at if event.status == "interrupted" else event.at
             self.spent.seconds += max(end - self._run_started_at, 0)
         self.status, self.error = event.status, event.error

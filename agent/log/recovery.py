@@ -28,4 +28,5 @@ def after_crash(history: History) -> list[e.Event]:
     begun = (call for call in history.open_calls.values() if call.status == "running")
     closed = [close_call(call) for call in begun if call.id not in history.branches]
     waiting = len(history.waiting)
-    return [*closed, e.RunEnded("approval" if waiting else "interrupted", waiting=waiting)]
+    # How long it ran is not known, and the time since the crash must not count against a limit.
+    return [*closed, e.RunEnded("approval" if waiting else "interrupted", "", waiting, seconds=0)]

@@ -68,39 +68,62 @@ async def run_read(run: Run, call: Call) -> None:
 
 
 async def commit(run: Run, call: Call) -> None:
-    """Carry out an approved plan. Stop waits for it, since a thread cannot be cancelled."""
+    """Carry out an approved plan. Stop waits for it, unless the user gives it up."""
     assert call.approved and call.plan
     try:
         tool = _tool(run, call)
     except StepglassError as error:
         return fail(run, call, error)
     run.journal.record(e.ToolStarted(call.id, effect=True))
-    task = asyncio.ensure_future(_commit_plan(run, call, tool, call.plan))
-    await uncancellable(task)
-    return task.result()
-
-
-async def _commit_plan(run: Run, call: Call, tool: Tool, plan: Plan) -> None:
+    task = asyncio.ensure_future(_commit_and_record(run, call, tool, call.plan))
     try:
-        outcome = await tool.commit(plan, run.tool_context)
-    except (Exception, SystemExit) as error:
-        fail(run, call, error)
+        await uncancellable(task)
+    finally:
+        task.result()  # A failure to record matters more than a Stop.
+
+
+async def _commit_and_record(run: Run, call: Call, tool: Tool, plan: Plan) -> None:
+    work = asyncio.ensure_future(_commit_plan(run, call, tool, plan))
+    given_up = asyncio.ensure_future(run.given_up.wait())
+    await asyncio.wait([work, given_up], return_when=asyncio.FIRST_COMPLETED)
+    given_up.cancel()
+    if work.done():
+        result = work.result()
     else:
-        finish(run, call, outcome)
+        work.cancel()  # A thread cannot be cancelled, so the effect may still come.
+        text = tr("Given up before it finished. It may have happened, or may still happen.")
+        result = _result(run, call, Outcome(text, ok=False), "unknown")
+    run.effects.append(result)
+    run.journal.record(result)
 
 
-def finish(
-    run: Run, call: Call, outcome: Outcome, status: e.CallOutcomeStatus | None = None
-) -> None:
-    outcome = replace(outcome, text=run.keys.mask(storable(outcome.text)))
-    status = status or ("ok" if outcome.ok else "error")
-    run.journal.record(e.ToolFinished(call.id, status, outcome))
+async def _commit_plan(run: Run, call: Call, tool: Tool, plan: Plan) -> e.ToolFinished:
+    try:
+        return _result(run, call, await tool.commit(plan, run.tool_context))
+    except (Exception, SystemExit) as error:
+        return _failure(run, call, error)
+
+
+def finish(run: Run, call: Call, outcome: Outcome) -> None:
+    run.journal.record(_result(run, call, outcome))
 
 
 def fail(run: Run, call: Call, error: BaseException) -> None:
     """A tool's failure is a result that the model reads, not the end of the run."""
+    run.journal.record(_failure(run, call, error))
+
+
+def _result(
+    run: Run, call: Call, outcome: Outcome, status: e.CallOutcomeStatus | None = None
+) -> e.ToolFinished:
+    outcome = replace(outcome, text=run.keys.mask(storable(outcome.text)))
+    return e.ToolFinished(call.id, status or ("ok" if outcome.ok else "error"), outcome)
+
+
+def _failure(run: Run, call: Call, error: BaseException) -> e.ToolFinished:
     unknown = call.effect and isinstance(error, OutcomeUnknown)
-    finish(run, call, Outcome(describe_error(error), ok=False), "unknown" if unknown else "error")
+    outcome = Outcome(describe_error(error), ok=False)
+    return _result(run, call, outcome, "unknown" if unknown else "error")
 
 
 def describe_error(error: BaseException) -> str:

@@ -1,5 +1,6 @@
 """Everything that one run needs. A run lasts until the chat answers, waits or stops."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -8,6 +9,7 @@ from ..config.keys import Keys
 from ..config.settings import Limits
 from ..context.builder import ContextBuilder
 from ..log.entries import Branch
+from ..log.events import ToolFinished
 from ..log.history import History, RunUsage
 from ..log.journal import Journal
 from ..models.messages import Model
@@ -24,6 +26,8 @@ class Run:
     model: Callable[[], Awaitable[Model]]  # called at each step, since the user may switch models
     report_wait: Callable[[str, float | None], None]  # shows what the run waits for, and progress
     pausing: bool = False
+    given_up: asyncio.Event = field(default_factory=asyncio.Event)  # wait for no write any longer
+    effects: list[ToolFinished] = field(default_factory=list)  # kept in case the disk is full
     steps_before: int = field(init=False)  # how many steps the chat had when this run started
     _reserved_steps: set[str] = field(init=False, default_factory=set)  # by `Branch.parent`
 
