@@ -1,11 +1,13 @@
 """`ask` and `resume`: the commands that run a chat."""
 
 import asyncio
+import signal
 import sys
+import threading
 from argparse import Namespace
-from collections.abc import Awaitable
-from contextlib import suppress
-from functools import partial
+from collections.abc import Awaitable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
 
 from ..api.report import as_json, report_of
 from ..base.errors import UsageError
@@ -17,7 +19,16 @@ from ..chats.engine import Engine
 from ..inspection.formatting import format_duration, status_mark
 from ..log import events as e
 from ..log.journal import Delta, Update, Waiting
-from .terminal import call_line, keep_stdout_for_json, print_json, say, show_progress, warn
+from .plan_text import plan_text, reminder
+from .terminal import (
+    OutputError,
+    call_line,
+    keep_stdout_for_json,
+    print_json,
+    say,
+    show_progress,
+    warn,
+)
 
 EXIT_CODES = {"answered": 0, "approval": 3, "paused": 3, "limit": 4}
 
@@ -44,12 +55,22 @@ async def resume(engine: Engine, arguments: Namespace) -> int:
 
 
 async def _run(engine: Engine, chat: LiveChat, work: Awaitable[None], arguments: Namespace) -> int:
+    streamed: set[int] = set()
+    output_errors: list[OutputError] = []
+
+    def print_update(update: Update) -> None:
+        try:
+            _print_update(chat, streamed, update)
+        except OutputError as error:  # The run goes on, and its answer is stored.
+            output_errors.append(error)
+
     if not arguments.json:
-        chat.listen(partial(_print_update, chat, set()))
-    with suppress(asyncio.CancelledError):  # After Ctrl+C we still print the chat's status.
+        chat.listen(print_update)
+    # After Ctrl+C we still print the chat's status.
+    with _stop_on_interrupt(chat), suppress(asyncio.CancelledError):
         with keep_stdout_for_json(arguments.json):
             await work
-        while not arguments.json and sys.stdin.isatty() and chat.history.waiting:
+        while not arguments.json and sys.stdin and sys.stdin.isatty() and chat.history.waiting:
             if not await _ask_for_approval(chat, arguments.step):
                 break
     for problem in engine.toolbox.problems():
@@ -58,15 +79,50 @@ async def _run(engine: Engine, chat: LiveChat, work: Awaitable[None], arguments:
         print_json(as_json(report_of(chat.id, chat.history)))
     else:
         print_status(chat)
+    if output_errors:
+        raise output_errors[0]
     return EXIT_CODES.get(chat.history.status, 1)
+
+
+@contextmanager
+def _stop_on_interrupt(chat: LiveChat) -> Iterator[None]:
+    """Ctrl+C stops the run. A second gives up a write that is under way, and a third exits."""
+    loop, task, presses = asyncio.get_running_loop(), asyncio.current_task(), count(1)
+
+    def stop() -> None:
+        assert task
+        task.cancel()
+        for call in chat.history.running_effects:
+            warn(
+                tr(
+                    "Waiting for {tool} to finish. Press Ctrl+C again to give it up as "
+                    "“may have happened”.",
+                    tool=call.name,
+                )
+            )
+
+    def interrupted(*_: object) -> None:
+        if (press := next(presses)) > 2:
+            raise KeyboardInterrupt
+        loop.call_soon_threadsafe(stop if press == 1 else chat.give_up)
+
+    previous = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(previous):
+        yield  # as in a background job, which ignores Ctrl+C
+        return
+    signal.signal(signal.SIGINT, interrupted)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
 
 
 async def _ask_for_approval(chat: LiveChat, step: bool) -> bool:
     """Ask about the first waiting call. False if the user leaves it for later."""
     call = chat.history.waiting[0]
     assert call.plan
-    warn(f"\n{call.plan.text()}\n")
-    warn(tr("Approve? y = yes, n = no, Enter = later: "), end="")
+    warn(f"\n{plan_text(call.plan)}\n")
+    warn(reminder(call.plan) + tr("Approve? y = yes, n = no, Enter = later: "), end="")
     answer = (await in_thread(sys.stdin.readline)).strip().lower()
     if answer in ("y", "yes", "是"):
         await chat.approve(call.id, shown=call.plan, step=step)
@@ -113,7 +169,7 @@ def print_status(chat: LiveChat) -> None:
         warn(history.error)
     for call in history.waiting:
         assert call.plan
-        warn(f"\n{call.plan.text()}\n")
+        warn(f"\n{plan_text(call.plan)}\n\n{reminder(call.plan)}".rstrip(" "))
         warn(f"  stepglass resume {chat.id} --approve {call.id}")
         warn(f"  stepglass resume {chat.id} --reject {call.id}")
     if history.status not in ("answered", "approval", "running"):

@@ -1,6 +1,5 @@
 """The commands that read, copy and remove stored chats."""
 
-import sys
 from argparse import Namespace
 
 from ..api.report import as_json, report_of
@@ -12,7 +11,15 @@ from ..inspection.formatting import status_mark
 from ..log.entries import Step, UserTurn
 from ..log.forks import no_such_step
 from .ask import print_status
-from .terminal import call_line, keep_stdout_for_json, print_json, say
+from .terminal import (
+    call_line,
+    keep_stdout_for_json,
+    print_body,
+    print_bytes,
+    print_json,
+    print_json_lines,
+    say,
+)
 
 
 async def show(engine: Engine, arguments: Namespace) -> int:
@@ -62,7 +69,7 @@ async def body(engine: Engine, arguments: Namespace) -> int:
         raise NotFound(
             tr("Step {step} has no stored request or reply to print.", step=arguments.step)
         )
-    sys.stdout.buffer.write(chat.body(id))
+    print_body(chat.body(id))
     return 0
 
 
@@ -83,12 +90,12 @@ async def undo(engine: Engine, arguments: Namespace) -> int:
 
 async def export(engine: Engine, arguments: Namespace) -> int:
     if arguments.format == "jsonl":
-        sys.stdout.buffer.writelines(engine.export_lines(arguments.chat))
+        print_json_lines(engine.export_lines(arguments.chat))
         return 0
     from ..inspection.export import as_html, as_markdown
 
     text = (as_html if arguments.format == "html" else as_markdown)(engine.chat(arguments.chat))
-    sys.stdout.buffer.write(text.encode())
+    print_bytes([text.encode()])
     return 0
 
 

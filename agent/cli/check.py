@@ -5,11 +5,12 @@ import unicodedata
 from argparse import Namespace
 from collections.abc import Sequence
 
+from ..base.invisible import escape_controls
 from ..base.language import tr
 from ..chats.engine import Engine
 from ..checks.cases import load_cases
 from ..checks.trial import Cell, Result, Trial, means, passes, rate
-from .terminal import escape_controls, keep_stdout_for_json, print_json, say, warn
+from .terminal import keep_stdout_for_json, print_json, say, warn
 
 
 async def check(engine: Engine, arguments: Namespace) -> int:

@@ -2,17 +2,17 @@
 
 import asyncio
 import io
-import os
 import sys
 from argparse import Namespace
+from contextlib import redirect_stdout
 
 from ..base.errors import StepglassError, UsageError
-from ..base.language import set_language
+from ..base.language import set_language, tr
 from ..chats.engine import Engine
 from ..config.home import Home
 from . import ask, chats, setup
 from .parser import build_parser
-from .terminal import print_json, warn
+from .terminal import OutputError, print_json, say, warn
 
 
 async def _check(engine: Engine, arguments: Namespace) -> int:
@@ -41,14 +41,41 @@ COMMANDS = {
 
 
 def run_command(words: list[str]) -> int:
+    sys.stderr = sys.stderr or io.StringIO()  # if it is closed, `print` would use standard output
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     set_language("")
-    arguments = build_parser().parse_args(words)
+    if not sys.stdout:
+        warn(tr("Standard output is closed, so nothing was done. Send it to a file instead."))
+        return 1
+    try:
+        return _run_and_report(_parse(words))
+    except OutputError as error:
+        if not isinstance(error.__cause__, BrokenPipeError):  # `| head` has read all that it wants
+            warn(str(error))
+        return 1
+    except KeyboardInterrupt:
+        return 1
+
+
+def _parse(words: list[str]) -> Namespace:
+    printed = io.StringIO()  # argparse would ignore a failure to print its help
+    try:
+        with redirect_stdout(printed):
+            arguments = build_parser().parse_args(words)
+    finally:
+        if printed.getvalue():
+            say(printed.getvalue(), end="")
     arguments.json = "json" in arguments
+    return arguments
+
+
+def _run_and_report(arguments: Namespace) -> int:
     try:
         return asyncio.run(_run(arguments))
+    except OutputError:
+        raise
     except StepglassError as error:
         warn(str(error))
         if arguments.json:
@@ -61,11 +88,6 @@ def run_command(words: list[str]) -> int:
             creates_chat = arguments.command in ("ask", "import")
             print_json({**(no_chat if creates_chat else {}), "error": str(error)})
         return 2 if isinstance(error, UsageError) else 1
-    except KeyboardInterrupt:
-        return 1
-    except BrokenPipeError:  # as with `| head`; without this, Python fails again as it exits
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1
 
 
 async def _run(arguments: Namespace) -> int:

@@ -7,6 +7,7 @@ from ..base.language import tr
 from ..chats.engine import Engine
 from ..models.local.catalogue import catalogue, size_text
 from ..tools.plan import Plan
+from .plan_text import plan_text
 from .terminal import keep_stdout_for_json, print_json, say, warn
 
 
@@ -19,8 +20,10 @@ async def tool(engine: Engine, arguments: Namespace) -> int:
         status, result, preview = "ok" if done.ok else "error", done.text, None
     if arguments.json:
         print_json({"status": status, "result": result, "preview": preview})
+    elif isinstance(done, Plan):
+        say(plan_text(done))
     else:
-        (warn if status == "error" else say)(preview or result or "")
+        (say if done.ok else warn)(done.text)
     if preview:
         warn(tr("That is only the plan. Nothing was done."))
     return int(status == "error")

@@ -2,32 +2,76 @@
 
 import json
 import os
-import re
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
+from pathlib import Path
 
-from ..base.invisible import reveal_invisible
+from ..base.errors import StepglassError
+from ..base.invisible import escape_controls, escape_json_controls
+from ..base.language import tr
 from ..base.text import one_line
 from ..inspection.formatting import status_mark
 from ..log.entries import Call
 from ..tools.functions import as_text
 
 PROGRESS_WIDTH = 64
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-def escape_controls(text: str) -> str:
-    return _CONTROLS.sub(lambda match: reveal_invisible(match[0]), text.replace("\r\n", "\n"))
+class OutputError(StepglassError):
+    """Standard output cannot be written to."""
+
+
+@contextmanager
+def _writing_output() -> Iterator[None]:
+    """Flush what the block prints, and explain a failure. Later output is then discarded."""
+    try:
+        try:
+            yield
+        finally:
+            sys.stdout.flush()
+    except OSError as error:
+        with Path(os.devnull).open("wb") as nowhere:  # or Python would fail again as it exits
+            os.dup2(nowhere.fileno(), sys.stdout.fileno())
+        raise OutputError(
+            tr(
+                "Cannot write to standard output: {cause}. Make room on the disk, or send the "
+                "output elsewhere. What the command did stays done.",
+                cause=error.strerror or error,
+            )
+        ) from error
 
 
 def say(text: str = "", end: str = "\n") -> None:
-    print(escape_controls(text), end=end, flush=True)
+    with _writing_output():
+        print(escape_controls(text), end=end)
 
 
 def warn(text: str, end: str = "\n") -> None:
     """Print to standard error, so that a pipe gets only the answer."""
-    print(escape_controls(text), end=end, file=sys.stderr, flush=True)
+    with suppress(OSError):  # there is nowhere left to report it
+        print(escape_controls(text), end=end, file=sys.stderr, flush=True)
+
+
+def print_bytes(chunks: Iterable[bytes]) -> None:
+    with _writing_output():
+        for chunk in chunks:
+            rest = memoryview(chunk)
+            while rest:  # an unbuffered stream may take only a part, and report no error
+                rest = rest[sys.stdout.buffer.write(rest) :]
+
+
+def print_body(body: bytes) -> None:
+    """A file or a pipe gets the exact bytes. A terminal gets no control characters."""
+    if sys.stdout.isatty():
+        say(escape_json_controls(body.decode(errors="replace")))
+    else:
+        print_bytes([body])
+
+
+def print_json_lines(lines: Iterable[bytes]) -> None:
+    texts = (escape_json_controls(line.decode(errors="surrogateescape")) for line in lines)
+    print_bytes(text.encode(errors="surrogateescape") for text in texts)
 
 
 def show_progress(line: str) -> None:
@@ -37,7 +81,7 @@ def show_progress(line: str) -> None:
 
 
 def print_json(value: object) -> None:
-    print(json.dumps(value, ensure_ascii=False), flush=True)
+    say(escape_json_controls(json.dumps(value, ensure_ascii=False)))
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from html import escape
 from string import Template
 
 from .. import resources
+from ..base.invisible import escape_controls
 from ..base.language import current_language, tr
 from ..base.text import one_line
 from ..chats.chat import LiveChat
@@ -31,7 +32,7 @@ def as_markdown(chat: LiveChat) -> str:
             blocks.append(f"{'#' * (2 + row.depth)} {_escape_markdown(facts)}")
         blocks += map(_fenced, sections)
     blocks += map(_fenced, _closing_sections(history))
-    return "\n\n".join(blocks) + "\n"
+    return escape_controls("\n\n".join(blocks) + "\n")
 
 
 def as_html(chat: LiveChat) -> str:
@@ -44,7 +45,7 @@ def as_html(chat: LiveChat) -> str:
         turns[-1].append(part)
     body = [line for turn in turns for line in _turn_html(turn, now)]
     style = resources.read("export/page.css")
-    return Template(resources.read("export/page.html")).substitute(
+    page = Template(resources.read("export/page.html")).substitute(
         language=current_language(),
         title=escape(history.title),
         overview=escape(overview(history)),
@@ -52,6 +53,7 @@ def as_html(chat: LiveChat) -> str:
         style_hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
         body="\n".join([*body, *map(_section_html, _closing_sections(history))]),
     )
+    return escape_controls(page)
 
 
 def _rows_with_sections(history: History) -> Iterator[tuple[Row, list[Section]]]:
