@@ -1,7 +1,7 @@
 """Shows one plan to approve, edit or reject. `flow.py` decides when it is open."""
 
-from PySide6.QtCore import QSize, Qt, QTimer, Signal
-from PySide6.QtGui import QCloseEvent, QKeyEvent, QKeySequence
+from PySide6.QtCore import QEvent, QObject, QSize, Qt, QTimer, Signal
+from PySide6.QtGui import QCloseEvent, QInputMethodEvent, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QCheckBox, QFrame, QLayout, QLineEdit, QScrollArea, QWidget
 
 from ...base.errors import StepglassError
@@ -33,6 +33,7 @@ class ApprovalDialog(QFrame):
         self.plan: Plan | None = None
         self.form: SchemaForm | None = None
         self._busy = False
+        self._composing = False  # an input method holds text that is not yet in the reason box
         self._last_release = 0, 0  # the last key to be released, and the window system's time of it
         self._delay_timer = QTimer(self, singleShot=True, interval=DECISION_DELAY_MS)
         self._delay_timer.setTimerType(Qt.TimerType.PreciseTimer)
@@ -50,7 +51,10 @@ class ApprovalDialog(QFrame):
         self.later.setToolTip(_key_name("Esc"))
         self.reject = button(tr("Reject"), self._reject)
         self.approve = button("", self._approve, "primary")
-        self.approve.setToolTip(_key_name("Ctrl+Enter"))
+        self.reason.textChanged.connect(self._choose_main_button)
+        self.reason.installEventFilter(self)
+        self.approve.installEventFilter(self)
+        self._choose_main_button()
         self.discard = button(tr("Cancel"), self.show_plan)
         self.apply = button(tr("Preview the change"), self._apply, "primary")
         deciding = (self.later, self.reject, self.approve)
@@ -124,6 +128,14 @@ class ApprovalDialog(QFrame):
     def focusNextPrevChild(self, forward: bool) -> bool:
         return move_focus(self, forward)
 
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if isinstance(event, QInputMethodEvent):
+            self._composing = bool(event.preeditString())
+            self._choose_main_button()
+        elif isinstance(event, QKeyEvent) and watched is self.approve:
+            return event.key() in (Qt.Key.Key_Space, Qt.Key.Key_Select) and self._has_reason()
+        return False
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
         is_enter = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
         held = event.modifiers() & ~Qt.KeyboardModifier.KeypadModifier
@@ -132,7 +144,10 @@ class ApprovalDialog(QFrame):
         if event.isAutoRepeat() or (event.key() == key and 0 < event.timestamp() <= at + 2):
             return  # a key that is still down was meant for the plan before
         if is_enter and held == Qt.KeyboardModifier.ControlModifier:
-            (self.apply if self.form else self.approve).click()
+            if self.form:
+                self.apply.click()
+            elif not self._has_reason():
+                self.approve.click()
         elif event.key() == Qt.Key.Key_Escape:
             (self.discard if self.form else self.later).click()
 
@@ -154,6 +169,19 @@ class ApprovalDialog(QFrame):
         holder.setLayout(content)
         self._scroll.setWidget(holder)
         self._scroll.updateGeometry()  # otherwise the layout keeps the previous plan's size
+
+    def _has_reason(self) -> bool:
+        """A person who says why not means to reject, so no key may approve."""
+        return self._composing or bool(self.reason.text().strip())
+
+    def _choose_main_button(self) -> None:
+        main = self.reject if self._has_reason() else self.approve
+        self.approve.setToolTip(_key_name("Ctrl+Enter") if main is self.approve else "")
+        for each in (self.reject, self.approve):
+            each.setProperty("role", "primary" if each is main else "")
+            each.style().unpolish(each)  # the style sheet does not notice a changed property
+            each.style().polish(each)
+            each.update()
 
     def _update_buttons(self) -> None:
         can_decide = not self._busy and not self._delay_timer.isActive()

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 from PySide6.QtCore import QEvent, Qt
-from PySide6.QtGui import QKeyEvent
+from PySide6.QtGui import QInputMethodEvent, QKeyEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLineEdit, QPlainTextEdit, QWidget
 
@@ -281,3 +281,39 @@ async def test_a_window_in_the_background_notifies_in_plain_text(
         "Stepglass is waiting for your approval",
         "Save this note?\nNote ‹b›this‹/b›",
     )
+
+
+async def test_once_a_reason_is_typed_no_key_approves(ask, controller, home):
+    dialog = await ask()
+    await until(dialog.approve.isEnabled)
+    QTest.keyClicks(dialog.reason, "no, wrong person")
+    assert [x.property("role") for x in (dialog.reject, dialog.approve)] == ["primary", ""]
+    decided = []
+    dialog.approved.connect(lambda *_: decided.append("approved"))
+    dialog.rejected.connect(decided.append)
+    for key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        QTest.keyClick(dialog.reason, key, CONTROL)
+    QTest.keyClick(dialog.approve, Qt.Key.Key_Space)
+    assert decided == []
+    dialog.reason.clear()
+    assert [x.property("role") for x in (dialog.reject, dialog.approve)] == ["", "primary"]
+    QTest.keyClick(dialog.reason, Qt.Key.Key_Return, CONTROL)
+    await until(lambda: notes(home))
+
+
+async def test_a_reason_that_is_still_being_composed_counts_as_typed(ask):
+    dialog = await ask()
+    await until(dialog.approve.isEnabled)
+    approved = []
+    dialog.approved.connect(lambda *_: approved.append(True))
+    QApplication.sendEvent(dialog.reason, QInputMethodEvent("bu dui", []))
+    QTest.keyClick(dialog, Qt.Key.Key_Return, CONTROL)
+    assert approved == []
+
+
+async def test_a_click_approves_even_with_a_reason_typed(ask, home):
+    dialog = await ask()
+    await until(dialog.approve.isEnabled)
+    QTest.keyClicks(dialog.reason, "hmm")
+    QTest.mouseClick(dialog.approve, Qt.MouseButton.LeftButton)
+    await until(lambda: notes(home))
