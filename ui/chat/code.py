@@ -55,7 +55,7 @@ class CodeBlock(QFrame):
     def code(self) -> str:
         return (self._code + self._tail).removesuffix("\n")
 
-    def draw(self, piece: Piece) -> bool:
+    def draw(self, piece: Piece) -> None:
         bar = self.editor.verticalScrollBar()
         following = not piece.settled and bar.value() >= bar.maximum() - 2
         cursor = QTextCursor(self.editor.document())
@@ -74,7 +74,6 @@ class CodeBlock(QFrame):
             bar.setValue(bar.maximum())
         if self._language and not self._timer.isActive():
             self._timer.start(0)
-        return True
 
     def _colour_batch(self) -> None:
         lexer = in_background(_lexer, self._language)

@@ -39,7 +39,9 @@ class MarkdownView(QWidget):
 
     @property
     def drawing(self) -> bool:
-        return self._timer.isActive()
+        return self._timer.isActive() or any(
+            isinstance(block, RichText) and block.pending for block in self.blocks
+        )
 
     def set_text(self, text: str) -> None:
         """Show `text`. This is fast if the text has only grown at its end."""
@@ -50,7 +52,7 @@ class MarkdownView(QWidget):
         if not text or not text.startswith(self._text[: self._settled + 1]):
             self._clear()
         self._text = text
-        if not self.drawing:
+        if not self._timer.isActive():
             self._draw_batch()
 
     def changeEvent(self, event: QEvent) -> None:
@@ -83,9 +85,7 @@ class MarkdownView(QWidget):
                 if self._markdown
                 else next_plain_piece(text, start)
             )
-            if not self._draw(piece):
-                self._timer.start(60)
-                return
+            self._draw(piece)
             if not piece.settled:
                 break
             self._settled, self._within = piece.end, None if piece.closes else piece.within
@@ -93,7 +93,7 @@ class MarkdownView(QWidget):
                 self._last_block = None
         self._offer_more()
 
-    def _draw(self, piece: Piece) -> bool:
+    def _draw(self, piece: Piece) -> None:
         block, fence = self._last_block, piece.within if isinstance(piece.within, Fence) else None
         if not isinstance(block, CodeBlock if fence else RichText):
             if block and not block.settled:
@@ -103,13 +103,13 @@ class MarkdownView(QWidget):
                 block.draw(Piece("prose", "", piece.end, True))
             if not fence and not piece.text.strip():
                 self._last_block = None
-                return True
+                return
             block = self._last_block = CodeBlock(fence) if fence else RichText(self._markdown)
             block.resize(self.width(), 0)
             self._column.insertWidget(len(self.blocks), block)
             self.blocks.append(block)
             self._limit -= WIDGET_COST_CHARS * (len(self.blocks) > 20)
-        return block.draw(piece)
+        block.draw(piece)
 
     def _offer_more(self) -> None:
         left = len(self._text) - self._settled if self._settled >= self._limit else 0

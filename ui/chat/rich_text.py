@@ -1,16 +1,21 @@
 """Rich text that is as tall as its content, and grows at its end."""
 
+from concurrent.futures import Future
 from html import escape
+from itertools import count
 from math import ceil
 from string import Template
 
-from PySide6.QtCore import QMimeData, QSize, QSizeF, Qt, QUrl
+from PySide6.QtCore import QMimeData, QSize, QSizeF, Qt, QTimer, QUrl
 from PySide6.QtGui import (
     QCursor,
     QDesktopServices,
     QFontInfo,
+    QImage,
+    QTextCharFormat,
     QTextCursor,
     QTextDocument,
+    QTextImageFormat,
     QWheelEvent,
 )
 from PySide6.QtWidgets import QFrame, QSizePolicy, QTextBrowser, QToolTip
@@ -31,7 +36,11 @@ class RichText(QTextBrowser):
         super().__init__()
         self._markdown = markdown
         self.settled = 0  # the position up to which the document will not change
-        self._complete = True
+        # A formula is shown as text until it is drawn. That text's tooltip is its key here.
+        self.pending: dict[str, Future[QImage | None]] = {}
+        self._numbers = count()
+        self._formula_timer = QTimer(self, singleShot=True, interval=60)
+        self._formula_timer.timeout.connect(self._place_formulas)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setOpenLinks(False)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -48,9 +57,8 @@ class RichText(QTextBrowser):
         self.anchorClicked.connect(self._open_link)
         self.highlighted.connect(self._show_address)
 
-    def draw(self, piece: Piece) -> bool:
-        """Replace the unfinished end with `piece`. Return False if a formula is not ready yet."""
-        self._complete = True
+    def draw(self, piece: Piece) -> None:
+        """Replace the unfinished end with `piece`."""
         html = to_html(piece, self._formula) if self._markdown else plain_html(piece.text)
         if "<a " in html:
             self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)  # Tab then goes from link to link
@@ -69,10 +77,9 @@ class RichText(QTextBrowser):
             cursor.endEditBlock()
         else:
             document.setHtml(html)
-        if piece.settled and self._complete:
+        if piece.settled:
             self.settled = document.characterCount() - 1
         self._fit(document.size())
-        return self._complete
 
     def minimumSizeHint(self) -> QSize:
         return QSize(0, 0)
@@ -90,13 +97,58 @@ class RichText(QTextBrowser):
         drawing = in_background(
             draw_formula, latex, alone, size, text_colour, self.devicePixelRatioF()
         )
-        self._complete &= drawing.done()
-        image = drawing.result() if drawing.done() else None
-        if image is None:
-            return f"<code>{escape(latex)}</code>"
+        if not drawing.done():
+            key = f"formula {next(self._numbers)}"
+            self.pending[key] = drawing
+            if not self._formula_timer.isActive():
+                self._formula_timer.start()
+            return f"<code title='{key}'>{escape(latex)}</code>"
+        if name := self._add_image(drawing):
+            return f"<img src='{name}' style='vertical-align: middle'>"
+        return f"<code>{escape(latex)}</code>"
+
+    def _add_image(self, drawing: Future[QImage | None]) -> str:
+        """Return the image's name in the document, or "" if the formula could not be drawn."""
+        if drawing.exception() or (image := drawing.result()) is None:
+            return ""
         name = f"formula:{image.cacheKey()}"
         self.document().addResource(QTextDocument.ResourceType.ImageResource, QUrl(name), image)
-        return f"<img src='{name}' style='vertical-align: middle'>"
+        return name
+
+    def _place_formulas(self) -> None:
+        """Put each formula that has been drawn in the place of its text."""
+        ready = {key: self.pending.pop(key) for key, x in list(self.pending.items()) if x.done()}
+        if self.pending:
+            self._formula_timer.start()
+        if not ready:
+            return
+        cursor = QTextCursor(self.document())
+        cursor.beginEditBlock()
+        for start, end, look in reversed(self._fragments()):
+            if drawing := ready.get(look.toolTip()):
+                cursor.setPosition(start)
+                cursor.setPosition(end, _KEEP)
+                if name := self._add_image(drawing):
+                    image = QTextImageFormat()
+                    image.setName(name)
+                    image.setVerticalAlignment(QTextCharFormat.VerticalAlignment.AlignMiddle)
+                    cursor.insertImage(image)
+                    self.settled -= end - start - 1 if start < self.settled else 0
+                else:
+                    look.setToolTip("")
+                    cursor.setCharFormat(look)
+        cursor.endEditBlock()
+        self._fit(self.document().size())
+
+    def _fragments(self) -> list[tuple[int, int, QTextCharFormat]]:
+        """The start, end and format of each run of text."""
+        found, block = [], self.document().firstBlock()
+        while block.isValid():
+            for run in block.textFormats():
+                start = block.position() + run.start
+                found.append((start, start + run.length, QTextCharFormat(run.format)))
+            block = block.next()
+        return found
 
     def _fit(self, size: QSizeF) -> None:
         self.setFixedHeight(ceil(size.height()))
