@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QFrame, QProgressBar, QWidget
 from ...base.language import tr
 from ...base.text import one_line
 from ...chats import LiveChat
+from ...chats.runner import GIVE_UP_SECONDS
 from ...inspection import status_mark
 from ..shell.controller import Controller
 from ..widgets.basic import button, clear, column, label, row
@@ -25,10 +26,14 @@ class RunStatus(QWidget):
         self.progress = QProgressBar(maximum=100, textVisible=False)
         self.progress.hide()
         self.progress.setMaximumWidth(240)
+        self.give_up = button(tr("Give up"), self._give_up)
+        self.give_up.hide()
         self._card = column()
         self._refresh_timer = QTimer(self, interval=500)
         self._refresh_timer.timeout.connect(self.refresh)
-        self.setLayout(column(self.activity, self.progress, self._card, spacing=0))
+        activity = row(self.activity, self.give_up)
+        activity.setStretch(0, 1)
+        self.setLayout(column(activity, self.progress, self._card, spacing=0))
 
     def showEvent(self, event: QShowEvent) -> None:
         self.refresh()
@@ -42,6 +47,7 @@ class RunStatus(QWidget):
         text = _activity(chat) if status == "running" and not self.streaming else ""
         self.activity.setText(text)
         self.activity.setVisible(bool(text))
+        self.give_up.setVisible(bool(text) and _write_is_slow(chat))
         done = chat.waiting_for.done if text else None
         self.progress.setVisible(done is not None)
         self.progress.setAccessibleName(text)
@@ -78,6 +84,9 @@ class RunStatus(QWidget):
         if not self._controller.chat.running:
             self._controller.resume()
 
+    def _give_up(self) -> None:
+        self._controller.chat.give_up()
+
     def _open_settings(self) -> None:
         self._controller.page_requested.emit("settings")
 
@@ -98,9 +107,18 @@ def _breakable(text: str) -> str:
     return " ".join("\u200b".join(x[at : at + 40] for at in range(0, len(x), 40)) for x in words)
 
 
+def _write_is_slow(chat: LiveChat) -> bool:
+    starts = (call.started_at or 0 for call in chat.history.running_effects)
+    return chat.running and any(abs(time.time() - at) >= GIVE_UP_SECONDS for at in starts)
+
+
 def _activity(chat: LiveChat) -> str:
     if not chat.running:
         return tr("Running in another program…")
+    if effects := chat.history.running_effects:
+        waiting = tr("Waiting for {tool} to finish…", tool=one_line(effects[0].name, 64))
+        warning = tr("If you give up, it is marked “may have happened”.")
+        return f"{waiting} {warning}" if _write_is_slow(chat) else waiting
     if chat.waiting_for.text:
         return chat.waiting_for.line
     step = next((x for x in reversed(chat.history.steps[-20:]) if x.status == "running"), None)
@@ -116,5 +134,5 @@ def _activity(chat: LiveChat) -> str:
         doing = tr("Choosing tools…") if step.stage == "plan" else tr("Filling in the tool call…")
     else:
         doing = tr("A sub-agent is working…") if step.parent else tr("Waiting for the model…")
-    waited = int(time.time() - step.request.at)
+    waited = max(int(time.time() - step.request.at), 0)
     return f"{doing} {tr('{count} s', count=waited)}" if waited else doing

@@ -123,7 +123,7 @@ class Controller(QObject):
         self.engine.listeners.remove(self._on_update)
         for task in self._tasks:
             task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await asyncio.gather(*self._tasks, self.engine.stop_chats(), return_exceptions=True)
         self._save()
 
     def _save(self) -> None:

@@ -140,7 +140,7 @@ class MainWindow(QWidget):
                 tr("A chat is still running. Quit anyway?"),
                 tr(
                     "It will be stopped, and you can continue it later. "
-                    "An action under way finishes first."
+                    "An action under way gets a few seconds to finish."
                 ),
                 tr("Stop and quit"),
                 self._close_anyway,
