@@ -69,10 +69,10 @@ class Assistant:
         await self._engine.close()
 
     def new_chat(self) -> "Chat":
-        return Chat(self._engine.new_chat())
+        return Chat(self._engine, self._engine.new_chat())
 
     def chat(self, id: str) -> "Chat":
-        return Chat(self._engine.chat(id))
+        return Chat(self._engine, self._engine.chat(id))
 
     def chat_ids(self) -> list[str]:
         """The stored chats, the oldest first."""
@@ -85,8 +85,8 @@ class Chat:
     A model's or a tool's failure is in the Report. StepglassError means that nothing was started.
     """
 
-    def __init__(self, live: LiveChat) -> None:
-        self._live = live
+    def __init__(self, engine: Engine, live: LiveChat) -> None:
+        self._engine, self._live = engine, live
 
     @property
     def id(self) -> str:
@@ -135,7 +135,7 @@ class Chat:
 
     async def fork(self, step: int, *, results: Mapping[str, str] | None = None) -> "Chat":
         """Make a paused copy of the chat before `step`. `results` replaces results, by call id."""
-        return Chat(self._live.fork(step, results=results))
+        return Chat(self._engine, await self._engine.fork(self._live, step, results=results))
 
     def events(self, *, after: int | None = None) -> AsyncIterator[Event]:
         """Yield new events, or all events after the `seq` given. The stream has no end."""

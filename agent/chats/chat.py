@@ -1,7 +1,7 @@
 """An open chat, and everything that the user can do with it."""
 
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from msgspec.structs import replace
@@ -49,8 +49,7 @@ class LiveChat:
 
     def __init__(
         self,
-        id: str,
-        store: Store,
+        journal: Journal,
         lock: ChatLock,
         keys: Keys,
         settings: LiveSettings,
@@ -58,10 +57,10 @@ class LiveChat:
         tools: ToolProvider,
         open_chat: Callable[[str], "LiveChat"],
     ) -> None:
-        self.id, self._store, self._lock, self._keys = id, store, lock, keys
+        self.id, self._store, self._lock, self._keys = journal.chat, journal.store, lock, keys
         self._settings, self._models, self._tools = settings, models, tools
         self._open_chat = open_chat  # for its forks
-        self._journal = Journal(store, id)
+        self._journal = journal
         self.history = self._journal.history
         self._context = ContextBuilder(self.history)
         self._runner = Runner(self._journal, self._lock, keys)
@@ -270,29 +269,27 @@ class LiveChat:
             raise UsageError(tr("The outcome of this call is known already."))
         self._journal.record(e.Settled(call, happened))
 
-    def fork(
+    def fork(self, step: int, **changes: Any) -> "LiveChat":
+        """Fork in this thread. `Engine.fork` does the same without blocking the event loop."""
+        return self._open_chat(self.prepare_fork(step, **changes)(self._store))
+
+    def prepare_fork(
         self,
         step: int,
         *,
         results: Mapping[str, str] | None = None,
         message: str | None = None,
         **options: Any,
-    ) -> "LiveChat":
-        """Make a paused copy of the chat before `step`. `message` replaces its last message."""
+    ) -> Callable[[Store], str]:
+        """Return a function that stores a paused copy of the chat before `step`, and gives its id.
+
+        `message` replaces the copy's last message.
+        """
         self.refresh()
         chosen = replace(self.history.options, **{"listed": True, **options})
         edits = {call: self._sanitise(text) for call, text in (results or {}).items()}
-        id = forks.fork(
-            self._store, self.id, step, chosen, edits, message and self._sanitise(message)
-        )
-        return self._open_chat(id)
-
-    @asynccontextmanager
-    async def locked(self) -> AsyncIterator[None]:
-        """Keep every process from running the chat, for example while it is being deleted."""
-        async with self._lock.hold():
-            yield
-        self._lock.remove()
+        message, length = message and self._sanitise(message), self.history.length
+        return lambda store: forks.fork(store, self.id, length, step, chosen, edits, message)
 
     async def _start_run(
         self,

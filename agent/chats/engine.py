@@ -16,7 +16,7 @@ from ..config.keys import Keys
 from ..config.settings import Settings
 from ..config.settings_file import stated_language
 from ..log.events import Options
-from ..log.journal import Update, Waiting
+from ..log.journal import Journal, Update, Waiting
 from ..log.locks import ChatLock
 from ..log.store import Store
 from ..models.messages import Model
@@ -58,7 +58,7 @@ class Engine:
         self._tools = ToolProvider(
             self.toolbox, home, self._settings, self.keys, self._memory_search
         )
-        self._chats = chats = OpenChats(self.store, self._create_chat)
+        self._chats = chats = OpenChats(self.store, self._create_chat, partial(ChatLock, home.root))
 
         # What the engine offers on behalf of its parts.
         self.require_settings, self.change_settings = self._settings.require, self._settings.change
@@ -66,6 +66,7 @@ class Engine:
         self.embed, self.runtimes = self.models.embed, self.models.runtimes
         self.try_tool = self._tools.try_tool
         self.new_chat, self.chat, self.chats = chats.new_chat, chats.chat, chats.chats
+        self.load_chat, self.chat_in_memory, self.fork = chats.load, chats.in_memory, chats.fork
         self.running_chats, self.exists = chats.running_chats, chats.exists
         self.actions, self.poll, self.listeners = chats.actions, chats.poll, chats.listeners
         self.export_lines, self.import_chat = chats.export_lines, chats.import_chat
@@ -130,10 +131,10 @@ class Engine:
         await chat.prepare_model()
         progress(100, 100)
 
-    def _create_chat(self, id: str) -> LiveChat:
-        lock = ChatLock(self.home.root, id)
+    def _create_chat(self, journal: Journal) -> LiveChat:
+        lock = ChatLock(self.home.root, journal.chat)
         return LiveChat(
-            id, self.store, lock, self.keys, self._settings, self.models, self._tools, self.chat
+            journal, lock, self.keys, self._settings, self.models, self._tools, self.chat
         )
 
     def _memory_search(self, chat: str) -> Callable[[str], Awaitable[str]]:

@@ -74,8 +74,8 @@ async def body(engine: Engine, arguments: Namespace) -> int:
 
 
 async def fork(engine: Engine, arguments: Namespace) -> int:
-    chat = engine.chat(arguments.chat)
-    return _print_chat(chat.fork(arguments.step, results=dict(arguments.result)), arguments)
+    chat, results = engine.chat(arguments.chat), dict(arguments.result)
+    return _print_chat(await engine.fork(chat, arguments.step, results=results), arguments)
 
 
 async def undo(engine: Engine, arguments: Namespace) -> int:

@@ -13,19 +13,25 @@ from . import events as e
 from .entries import Call
 from .history import History, title_of
 from .recovery import close_call
-from .store import Store, decode, encode
+from .store import Store, decode, encode, no_such_chat
 
 
 def fork(
     store: Store,
     origin: str,
+    length: int,
     step: int,
     options: e.Options,
     results: Mapping[str, str],
     message: str | None,
 ) -> str:
-    """Store a paused copy of the chat before `step`, with the user's edits. Return its id."""
-    rows = store.rows(origin)
+    """Store a paused copy of the chat before `step`, with the user's edits. Return its id.
+
+    Only the first `length` events count, since the chat may run on while it is copied.
+    """
+    rows = store.rows(origin)[:length]
+    if len(rows) < length:
+        raise no_such_chat(origin)
     events = [decode(*row) for row in rows]
     whole = History.of(events)
     cut = _events_before(whole, step)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ..models.messages import Channel, Reply
+from .background import finish_with_own_store
 from .bodies import Chain
 from .events import Event
 from .history import History
@@ -42,6 +43,13 @@ class Journal:
         self.listeners: list[Callable[[Update], object]] = []
         self.partial: dict[int, list[Delta]] = {}  # by step: what has streamed so far
         self._last_request = Chain()
+
+    @classmethod
+    async def load(cls, store: Store, chat: str) -> "Journal":
+        """Read the chat in a thread. Call `catch_up` for what was stored meanwhile."""
+        journal = await finish_with_own_store(store, lambda own: cls(own, chat))
+        journal.store = store
+        return journal
 
     def record(self, *events: Event, body: Chain | None = None) -> None:
         """Write to disk first, so that memory never holds what a crash would lose."""

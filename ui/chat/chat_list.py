@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import (
     QModelIndex,
     QPersistentModelIndex,
+    QPoint,
     QRect,
     QSize,
     QStringListModel,
@@ -17,6 +18,7 @@ from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOpti
 
 from ...base.language import tr
 from ...base.text import one_line
+from ...chats import LiveChat
 from ...inspection import status_mark
 from ..shell.controller import Controller
 from ..widgets.theme import colour
@@ -36,6 +38,7 @@ class ChatList(QListView):
         self.controller = controller
         self.lines: list[Line] = []
         self.hits: list[Hit] | None = None
+        self._menu_position = QPoint()
         self._unfolded: set[str] = set()
         self._names = QStringListModel(self)  # for screen readers, and for typing to find
         self.setModel(self._names)
@@ -82,16 +85,16 @@ class ChatList(QListView):
         self.refresh()
         chats = [line for line in self.lines if line.chat]
         ids = [line.chat for line in chats]
-        place = ids.index(self.controller.chat.id) + by if self.controller.chat.id in ids else 0
+        current = self.controller.opening or self.controller.chat.id
+        place = ids.index(current) + by if current in ids else 0
         if chats:
             self.open(chats[place % len(chats)])
 
     def open(self, line: Line) -> None:
         if line.chat:
             self._make_current(line.chat)
-            self.controller.open(self.controller.engine.chat(line.chat))
-        if line.seq:
-            self.controller.entry_requested.emit(line.seq)
+            self.controller.open_at_entry(line.chat, line.seq)
+            self.viewport().update()
 
     def showEvent(self, event: QShowEvent) -> None:
         self._refresh_soon()
@@ -112,9 +115,9 @@ class ChatList(QListView):
         elif key in (Qt.Key.Key_Left, Qt.Key.Key_Right) and line.forks:
             self._fold(line, key == Qt.Key.Key_Right)
         elif key == Qt.Key.Key_F2 and line.chat:
-            chat_menu.rename(self, self.controller.engine.chat(line.chat))
+            self.controller.with_chat(line.chat, self._rename)
         elif key == Qt.Key.Key_Delete and line.chat:
-            chat_menu.delete(self, self.controller, self.controller.engine.chat(line.chat))
+            self.controller.with_chat(line.chat, self._delete)
         else:
             super().keyPressEvent(event)
             at = self.currentIndex().row()
@@ -126,8 +129,17 @@ class ChatList(QListView):
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         by_key = event.reason() == QContextMenuEvent.Reason.Keyboard
         if id := self._line(self.currentIndex() if by_key else self.indexAt(event.pos())).chat:
-            menu = chat_menu.chat_menu(self, self.controller, self.controller.engine.chat(id))
-            menu.popup(event.globalPos())
+            self._menu_position = event.globalPos()
+            self.controller.with_chat(id, self._show_menu)
+
+    def _rename(self, chat: LiveChat) -> None:
+        chat_menu.rename(self, chat)
+
+    def _delete(self, chat: LiveChat) -> None:
+        chat_menu.delete(self, self.controller, chat)
+
+    def _show_menu(self, chat: LiveChat) -> None:
+        chat_menu.chat_menu(self, self.controller, chat).popup(self._menu_position)
 
     def _line(self, index: Index) -> Line:
         return self.lines[index.row()] if index.isValid() else Line("")
@@ -183,7 +195,8 @@ class _Painter(QStyledItemDelegate):
     def _paint_chat(
         self, painter: QPainter, option: QStyleOptionViewItem, line: Line, box: QRect
     ) -> None:
-        visible = line.chat == self._view.controller.chat.id
+        controller = self._view.controller
+        visible = line.chat == (controller.opening or controller.chat.id)
         hovered = option.state & QStyle.StateFlag.State_MouseOver
         focused = option.state & QStyle.StateFlag.State_HasFocus
         painter.setBrush(colour("selected" if visible else "hover" if hovered else "panel"))

@@ -58,8 +58,8 @@ def _first_step(controller: Controller, turn: UserTurn) -> int:
 
 
 def _fork(controller: Controller, turn: UserTurn, message: str | None) -> None:
-    controller.open(controller.chat.fork(_first_step(controller, turn), message=message))
-    controller.resume()
+    step = _first_step(controller, turn)
+    controller.spawn(controller.fork(controller.chat, step, run=True, message=message))
 
 
 class MessageRow(QWidget):
@@ -150,8 +150,7 @@ class MessageRow(QWidget):
 
     def _switch_version(self, by: int) -> None:
         (chats, place), controller = self._versions, self._controller
-        controller.open(controller.engine.chat(chats[(place + by) % len(chats)]))
-        controller.entry_requested.emit(self._turn.seq)
+        controller.open_at_entry(chats[(place + by) % len(chats)], self._turn.seq)
 
 
 class StepRow(QWidget):

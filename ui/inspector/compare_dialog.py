@@ -10,6 +10,7 @@ from ...base.errors import StepglassError
 from ...base.language import tr
 from ...base.text import one_line
 from ...base.threads import in_thread
+from ...chats import LiveChat
 from ...inspection import (
     Row,
     Section,
@@ -80,12 +81,18 @@ class CompareDialog(QDialog):
         if not self.other.count():
             self.verdict.setText(tr("There is no other chat yet. Fork this one first."))
             return
-        try:
-            self._left = self._engine.chat(self.other.currentData()).history
-        except StepglassError as error:
-            self.verdict.setText(str(error))
-            return
         self.verdict.setText("…")
+        self._left = History()
+        loading = self._engine.load_chat(self.other.currentData())
+        self._controller.spawn(loading, self._compare_with, self._show_error)
+
+    def _show_error(self, error: StepglassError) -> None:
+        self.verdict.setText(str(error))
+
+    def _compare_with(self, chat: LiveChat) -> None:
+        if chat.id != self.other.currentData():
+            return  # the person has chosen again meanwhile
+        self._left = chat.history
         self._controller.spawn(
             in_thread(_compare_chats, self._left, self._chat.history), self._show
         )

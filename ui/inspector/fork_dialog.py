@@ -67,7 +67,6 @@ class ForkDialog(EditDialog):
         edits = {id: editor.changed_text() for id, editor in self.results.items()}
         results = {id: text for id, text in edits.items() if text is not None}
         message = self.message.changed_text()
-        fork = self._chat.fork(self._point.step, results=results, message=message, **options)
-        self._controller.open(fork)
-        if run:
-            self._controller.resume()
+        await self._controller.fork(
+            self._chat, self._point.step, run=run, results=results, message=message, **options
+        )

@@ -8,8 +8,8 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QBoxLayout
 
-from ...base.errors import StepglassError
 from ...base.language import tr
+from ...chats import LiveChat
 from ...inspection import StatusMark, status_mark
 from ...log import Action, Call
 from ..approval.preview import Preview
@@ -91,15 +91,15 @@ class ActionsPage(ListPage[Action]):
 
     def _go_to_chat(self) -> None:
         assert self.chosen
-        try:
-            chat = self._engine.chat(self.chosen.chat)
-            call = chat.call(self.chosen.call.id)
-        except StepglassError as error:
-            self.status.show_error(error)
-            return
-        self._controller.open(chat, call.step, call.id)
-        if call.status == "waiting":
-            self._controller.review_requested.emit(call.id)
+        controller, id = self._controller, self.chosen.call.id
+
+        def show_call(chat: LiveChat) -> None:
+            call = chat.call(id)
+            controller.selected.emit(call.step, call.id)
+            if call.status == "waiting":
+                controller.review_requested.emit(call.id)
+
+        controller.open_stored(self.chosen.chat, show_call, self.status.show_error)
 
     def _open(self) -> None:
         assert self.chosen
@@ -110,7 +110,8 @@ class ActionsPage(ListPage[Action]):
         assert action
 
         async def undo() -> str:
-            return await self._engine.chat(action.chat).undo(action.call.id)
+            chat = await self._engine.load_chat(action.chat)
+            return await chat.undo(action.call.id)
 
         def begin() -> None:
             self._controller.spawn(undo(), self.status.show_success, self.status.show_error)
@@ -125,11 +126,14 @@ class ActionsPage(ListPage[Action]):
         self._settle(False)
 
     def _settle(self, happened: bool) -> None:
-        assert self.chosen
-        try:
-            self._engine.chat(self.chosen.chat).settle(self.chosen.call.id, happened)
-        except StepglassError as error:
-            self.status.show_error(error)
+        action = self.chosen
+        assert action
+
+        async def settle() -> None:
+            chat = await self._engine.load_chat(action.chat)
+            chat.settle(action.call.id, happened)
+
+        self._controller.spawn(settle(), failed=self.status.show_error)
 
 
 def _line(action: Action) -> Line:

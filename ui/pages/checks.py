@@ -14,7 +14,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from ...base.errors import NotFound, StepglassError
+from ...base.errors import StepglassError
 from ...base.language import LANGUAGES, tr
 from ...base.text import one_line
 from ...checks import (
@@ -221,13 +221,9 @@ class ChecksPage(QWidget):
             self._controller.failed.emit(str(error))
 
     def _open(self, result: Result) -> None:
-        try:
-            chat = self._controller.engine.chat(result.chat)
-        except NotFound as error:
-            self._controller.failed.emit(str(error))
-            return
         step, call = (result.failure.step, result.failure.call) if result.failure else (0, "")
-        self._controller.open(chat, step, call)
+        controller = self._controller
+        controller.open_stored(result.chat, lambda chat: controller.open(chat, step, call))
 
     def _add(self) -> None:
         self._state.write(self, Case(""))

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, QTimer, Signal
@@ -37,6 +38,10 @@ class Controller(QObject):
         self.stepping = False  # the visible chat goes one step at a time, past approvals too
         self.preparing_model = False  # a downloaded model is reading its prompts into the cache
         self.postponed: set[str] = set()  # waiting calls whose dialog was closed with "Later"
+        self.opening = ""  # the id of a chat that was asked for and is still being read
+        self._opening_task: asyncio.Future[LiveChat] | None = None
+        self._navigations = 0  # slow work shows its chat only if the person has not moved on
+        self._forking: set[tuple[str, int]] = set()  # chat and step of each fork under way
         self._tasks: set[asyncio.Future[Any]] = set()
         self._settings = engine.settings, engine.settings_error
         self._state_file = engine.home.root / "window.json"
@@ -51,6 +56,7 @@ class Controller(QObject):
         self.drafts.failed.connect(self.failed)
         self._save_timer = QTimer(self, singleShot=True, interval=2000)
         self._save_timer.timeout.connect(self._save)
+        self.page_requested.connect(self._navigate)
         engine.listeners.append(self._on_update)
 
     def spawn(
@@ -87,6 +93,58 @@ class Controller(QObject):
         self.page_requested.emit("chat")
         if step:
             self.selected.emit(step, call)
+
+    def open_stored(
+        self,
+        id: str,
+        then: Callable[[LiveChat], object] | None = None,
+        failed: Callable[[StepglassError], object] | None = None,
+    ) -> None:
+        """Read a chat in the background, open it and call `then`. A later request replaces this."""
+        navigation = self._navigate()
+
+        def show(chat: LiveChat) -> None:
+            if navigation == self._navigations:
+                self.open(chat)
+                if then and _alive(then):
+                    then(chat)
+
+        def ended(_: object) -> None:
+            if navigation == self._navigations:
+                self.opening, self._opening_task = "", None
+                self.chats_changed.emit()
+
+        if chat := self.engine.chat_in_memory(id):
+            show(chat)
+        else:
+            self.opening = id
+            self._opening_task = self.spawn(self.engine.load_chat(id), show, failed)
+            self._opening_task.add_done_callback(ended)
+
+    def open_at_entry(self, id: str, seq: int) -> None:
+        """Open a stored chat and, unless `seq` is 0, scroll to that event."""
+        self.open_stored(id, (lambda _: self.entry_requested.emit(seq)) if seq else None)
+
+    def with_chat(self, id: str, use: Callable[[LiveChat], object]) -> None:
+        """Call `use` with a chat, which is read in the background if it is not in memory."""
+        if chat := self.engine.chat_in_memory(id):
+            use(chat)
+        else:
+            self.spawn(self.engine.load_chat(id), use)
+
+    async def fork(self, chat: LiveChat, step: int, *, run: bool = False, **changes: Any) -> None:
+        if (chat.id, step) in self._forking:  # a second click must not make a second fork
+            return
+        self._forking.add((chat.id, step))
+        try:
+            fork = await self._open_when_made(self.engine.fork(chat, step, **changes))
+        finally:
+            self._forking.remove((chat.id, step))
+        if run:
+            self.spawn(fork.resume())
+
+    async def import_chat(self, path: Path) -> None:
+        await self._open_when_made(self.engine.import_chat(path))
 
     def resume(self, *, step: bool = False) -> None:
         self.stepping = step
@@ -125,6 +183,23 @@ class Controller(QObject):
             task.cancel()
         await asyncio.gather(*self._tasks, self.engine.stop_chats(), return_exceptions=True)
         self._save()
+
+    def _navigate(self) -> int:
+        """The person has asked for something else to be shown, so drop what was being opened."""
+        if self._opening_task:
+            self._opening_task.cancel()
+        self.opening, self._opening_task = "", None
+        self._navigations += 1
+        return self._navigations
+
+    async def _open_when_made(self, making: Awaitable[LiveChat]) -> LiveChat:
+        navigation = self._navigate()
+        chat = await making
+        if navigation == self._navigations:
+            self.open(chat)
+        else:
+            self.chats_changed.emit()
+        return chat
 
     def _save(self) -> None:
         self._save_timer.stop()

@@ -63,9 +63,7 @@ class Sidebar(QFrame):
         choose_file(self, tr("Import a chat"), "JSONL (*.jsonl);;* (*)", self.import_chat)
 
     def import_chat(self, path: str) -> None:
-        self._controller.spawn(
-            self._controller.engine.import_chat(Path(path)), self._controller.open
-        )
+        self._controller.spawn(self._controller.import_chat(Path(path)))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape and self.search.text():

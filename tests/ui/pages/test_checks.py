@@ -60,6 +60,7 @@ async def test_a_failed_cell_opens_its_failed_run_at_the_step(page, controller, 
     controller.selected.connect(lambda step, _: selected.append(step))
     page.table.setCurrentCell(0, 1)
     QTest.keyClick(page.table, Qt.Key.Key_Return)
+    await until(lambda: not controller.opening)
     assert (controller.chat.history.answer, selected) == ("409", [2])
 
 
@@ -71,6 +72,7 @@ async def test_every_run_of_a_cell_can_be_opened(page, controller, endpoint):
     menu = shown(QMenu)
     menu.actions()[1].trigger()
     menu.close()
+    await until(lambda: not controller.opening)
     assert controller.chat.history.answer == "408"
 
 
