@@ -3,13 +3,17 @@
 import json
 import locale
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
 
 from .. import resources
 
 LANGUAGES = {"en": "English", "zh": "中文"}
 
 _language = "en"
-_catalogue: dict[str, str] = {}
+_task_language = ContextVar("language", default="")
 
 
 def system_language() -> str:
@@ -21,10 +25,24 @@ def system_language() -> str:
 
 def set_language(language: str) -> None:
     """Translate into `language` from now on; "" means the system's."""
-    global _language, _catalogue
+    global _language
     _language = language or system_language()
-    files = sorted((resources.ROOT / "translations" / _language).glob("*.json"))
-    _catalogue = {
+
+
+@contextmanager
+def translating_into(language: str) -> Iterator[None]:
+    """Use another language in this task alone; "" changes nothing."""
+    token = _task_language.set(language)
+    try:
+        yield
+    finally:
+        _task_language.reset(token)
+
+
+@cache
+def _catalogue(language: str) -> dict[str, str]:
+    files = sorted((resources.ROOT / "translations" / language).glob("*.json"))
+    return {
         source: text for file in files for source, text in json.loads(file.read_bytes()).items()
     }
 
@@ -38,5 +56,5 @@ def tr(source: str, /, **values: object) -> str:
 
     Pass a literal: that is how the tests find every string and check its translation.
     """
-    text = _catalogue.get(source, source)
+    text = _catalogue(_task_language.get() or _language).get(source, source)
     return text.format(**values) if values else text

@@ -12,7 +12,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from ..base.errors import OutcomeUnknown, StepglassError
-from ..base.language import tr
+from ..base.language import tr, translating_into
 from ..base.records import Json
 from ..base.text import storable
 from ..base.threads import uncancellable
@@ -20,6 +20,7 @@ from ..log import events as e
 from ..log.entries import Call
 from ..tools.plan import Outcome, Plan
 from ..tools.tool import Tool
+from . import guided
 from .state import Run
 
 T = TypeVar("T")
@@ -60,7 +61,9 @@ async def prepare(run: Run, call: Call, arguments: Json) -> e.ApprovalRequested 
 async def run_read(run: Run, call: Call) -> None:
     run.journal.record(e.ToolStarted(call.id))
     try:
-        outcome = await _with_timeout(run, _tool(run, call).run(_arguments(call), run.tool_context))
+        with translating_into(guided.result_language(run.history, call)):
+            work = _tool(run, call).run(_arguments(call), run.tool_context)
+            outcome = await _with_timeout(run, work)
     except (Exception, SystemExit) as error:
         fail(run, call, error)
     else:

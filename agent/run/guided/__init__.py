@@ -9,5 +9,6 @@ three stages, and each request is a step of its own:
 """
 
 from .stages import GuidedStep, next_step, overhead, warm_up_prompts
+from .turns import result_language
 
-__all__ = ["GuidedStep", "next_step", "overhead", "warm_up_prompts"]
+__all__ = ["GuidedStep", "next_step", "overhead", "result_language", "warm_up_prompts"]

@@ -65,4 +65,5 @@ def _line(action: Action) -> str:
     values = ", ".join(
         first_tokens(as_text(each), ARGUMENT_TOKENS) for each in action.arguments.values()
     )
-    return f"{action.name}({values}): {action.result}"
+    result = re.sub(r"(?<=\d)\.0(?=°)", "", action.result)  # or the answer says "21.0°C" too
+    return f"{action.name}({values}): {result}"

@@ -7,6 +7,7 @@ from ...base.language import current_language
 from ...base.records import Image, Json
 from ...context.builder import PromptParts
 from ...log.entries import Call, Step, UserTurn
+from ...log.history import History
 
 _QUOTED = re.compile(r'"[^"]*"|“[^”]*”|‘[^’]*’|「[^」]*」|\S+@[\w.-]+|https?://\S+', re.ASCII)
 _HAN, _KANA, _WORD = "[\u4e00-\u9fff]", "[\u3040-\u30ff]", "[A-Za-z]{2,}"
@@ -89,8 +90,15 @@ def _add_step(turn: Turn, step: Step, actions: list[Action], outdated: bool) -> 
         turn.answer = step.text
 
 
+def result_language(history: History, call: Call) -> str:
+    """A small model translates a result badly, so it gets one in the language of the request."""
+    step = history.step_of(call)
+    goal = history.branches[step.parent].goal
+    return language_of(goal.text) if step.stage and goal else ""
+
+
 def language_of(request: str) -> str:
-    """ "zh" for Chinese, "en" for any other language, and "" where there are no words to go by.
+    """Gives "zh" for Chinese, "en" for any other language, and "" if there are no words.
 
     What is quoted, or follows a colon, is often in another language than the request itself.
     """

@@ -5,6 +5,7 @@ import pytest
 
 from stepglass import tool
 from stepglass.api.report import as_json, report_of
+from stepglass.base.language import tr
 from stepglass.log.events import Attachment
 from stepglass.run.guided.turns import language_of
 from support.chats import asked, configure, notes, told
@@ -122,6 +123,12 @@ async def test_a_failed_call_is_planned_again_once(engine, endpoint):
     chat = await asked(engine, "1 by 0?")
     assert stages(chat) == ["plan", "fill", "plan", "fill", "speak"]
     assert "divides by zero" in told(endpoint) and "Do not guess" in told(endpoint)
+
+
+async def test_a_result_is_in_the_language_of_the_request(engine, endpoint):
+    endpoint.play(plan("get_weather"), fill(city=""), plan(), "没查到。")
+    await asked(engine, "天气怎么样？")
+    assert "城市" in told(endpoint) and tr("Cancel") == "Cancel"
 
 
 async def test_a_plan_sees_only_an_attachments_name_and_the_arguments_its_text(engine, endpoint):
