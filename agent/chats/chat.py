@@ -76,6 +76,10 @@ class LiveChat:
         return self._runner.busy
 
     @property
+    def end_is_unsaved(self) -> bool:
+        return self._runner.end_is_unsaved
+
+    @property
     def profile(self) -> Profile | None:
         return self._models.profile(self.history.options.profile)
 

@@ -32,6 +32,7 @@ class Runner:
         self._task: asyncio.Task[RunResult] | None = None
         self._run: Run | None = None
         self._effects: list[e.ToolFinished] = []  # the latest run's, stored or not
+        self._unsaved_end: tuple[int, StorageError] | None = None  # the log's length, and why
         self._pausing = self._stopping = False
         self._idle = asyncio.Event()
         self._idle.set()
@@ -39,6 +40,11 @@ class Runner:
     @property
     def busy(self) -> bool:
         return not self._idle.is_set()
+
+    @property
+    def end_is_unsaved(self) -> bool:
+        """Whether the log says "running" only because our run's end did not fit on the disk."""
+        return self._unsaved_end is not None and self._unsaved_end[0] == self._history.length
 
     @asynccontextmanager
     async def exclusive(self) -> AsyncIterator[None]:
@@ -87,6 +93,7 @@ class Runner:
                 try:
                     self._record_result(task, if_cancelled, time.monotonic() - started)
                 except StorageError as error:
+                    self._unsaved_end = self._history.length, StorageError(str(error))
                     raise StorageError(self._with_effects(error)) from error
 
     def pause(self) -> None:
@@ -151,8 +158,12 @@ class Runner:
     def _recover(self) -> None:
         self._journal.catch_up()
         if self._history.status == "running":
+            unsaved = self._unsaved_end if self.end_is_unsaved else None
             self._record_effects()
-            self._journal.record(*after_crash(self._history))
+            if unsaved and not self._history.open_calls:
+                self.end(RunResult("failed", storable(self._with_effects(unsaved[1]))))
+            else:
+                self._journal.record(*after_crash(self._history))
 
     def _record_effects(self) -> None:
         """Store the results that did not fit on the disk when their writes finished."""

@@ -40,6 +40,8 @@ async def test_a_mail_that_could_not_be_recorded_is_named_and_recorded_later(
         await chat.approve(chat.history.waiting[0].id)
     assert "lin@example.com" in str(why.value) and "disk" in str(why.value)
     make_room()
+    chat.refresh()
+    assert chat.history.status == "failed" and "send_email was done." in chat.history.error
     await chat.resume()
     assert (statuses(chat), len(mail.received)) == (["ok"], 1)
 

@@ -113,6 +113,8 @@ def _write_is_slow(chat: LiveChat) -> bool:
 
 
 def _activity(chat: LiveChat) -> str:
+    if chat.end_is_unsaved:
+        return tr("This run has ended, but that could not be saved. Make room on the disk.")
     if not chat.running:
         return tr("Running in another program…")
     if effects := chat.history.running_effects:

@@ -8,6 +8,7 @@ import threading
 import pytest
 
 from stepglass.chats import runner
+from stepglass.log import events as e
 from stepglass.log.journal import Delta
 from stepglass.models.http import attempt
 from stepglass.ui.chat import run_status
@@ -54,6 +55,13 @@ async def test_after_a_short_wait_a_hung_write_can_be_given_up(window, hung, mon
     await until(lambda: not hung.running)
     assert statuses(hung) == ["unknown"]
     await until(lambda: "may have happened" in shown(window) and not buttons(window, "Give up"))
+
+
+async def test_a_run_that_could_not_be_saved_is_not_said_to_run_elsewhere(window, controller):
+    run = controller.engine.store.database.run
+    controller.chat.listen(lambda x: isinstance(x, e.RunStarted) and run("PRAGMA query_only = ON"))
+    controller.spawn(controller.chat.send("Go."))
+    await until(lambda: "This run has ended, but" in shown(window), 3)
 
 
 async def test_quit_gives_up_a_hung_write(controller, hung, monkeypatch):
