@@ -25,7 +25,7 @@ from ...base.threads import in_thread
 from ..builtin.web import http
 from ..functions import as_text
 from ..plan import Outcome
-from . import launch
+from . import launch, message_limit
 from .config import ServerConfig
 from .definition import Definition, digest
 from .server_log import ServerLog
@@ -52,10 +52,12 @@ class Connection:
         self._scope = anyio.CancelScope()  # unlike Task.cancel, it lets the child's shutdown end
         self._refresh_tools = asyncio.Event()
         self._http_status = 0
+        self._is_cut_off = False
 
     async def serve(self, on_tools: Callable[[list[Definition]], None], seconds: float) -> None:
         """Connect within `seconds`, and pass on each list of tools, until `close` or a failure."""
         self._scope.deadline = anyio.current_time() + seconds
+        message_limit.on_too_long.set(self._cut_off)
         try:
             with self._scope:
                 async with AsyncExitStack() as stack:
@@ -66,6 +68,8 @@ class Connection:
                         await self._refresh_tools.wait()
                         await asyncio.sleep(0.1)  # or a flood of notifications would be a busy loop
                         self._refresh_tools.clear()
+                        if self._is_cut_off:
+                            raise _too_long()
         except Exception as error:
             raise StepglassError(self._explain(error)) from error
         if anyio.current_time() >= self._scope.deadline:
@@ -73,6 +77,10 @@ class Connection:
 
     def close(self) -> None:
         self._scope.cancel()
+
+    def _cut_off(self) -> None:
+        self._is_cut_off = True
+        self._refresh_tools.set()  # wakes `serve`, which then ends
 
     async def definitions(self, seconds: float) -> list[Definition]:
         tools: list[types.Tool] = []
@@ -120,15 +128,23 @@ class Connection:
         if config.url:
             web = await stack.enter_async_context(await http.client(config.url, math.inf))
             web.headers.update({name: value.strip() for name, value in config.headers.items()})
-            web.event_hooks = {"response": [self._record_status]}
+            web.event_hooks = {"response": [self._on_response]}
             transport = streamable_http_client(
-                config.url, http_client=web, keep_open_on_network_error=True
+                config.url,
+                http_client=web,
+                keep_open_on_network_error=True,
+                # For an event of many lines. One long line meets our own limit first.
+                max_sse_event_size=(message_limit.MAX_MEGABYTES + 1) * 2**20,
             )
         else:
             cwd = await in_thread(launch.folder, config, self._home)
             program, *args = await in_thread(launch.command_line, config, cwd)
             child = StdioServerParameters(
-                command=program, args=args, cwd=cwd, env=launch.environment(config)
+                command=program,
+                args=args,
+                cwd=cwd,
+                env=launch.environment(config),
+                encoding=message_limit.LIMITED_UTF8,
             )
             transport = self._spawn(child)
         client = Client(
@@ -156,7 +172,8 @@ class Connection:
 
         return wake
 
-    async def _record_status(self, response: httpx2.Response) -> None:
+    async def _on_response(self, response: httpx2.Response) -> None:
+        message_limit.limit_response(response)
         if response.request.method == "POST":
             self._http_status = response.status_code
 
@@ -178,6 +195,8 @@ class Connection:
 
     def _explain(self, error: BaseException) -> str:
         match error := _first_error(error):
+            case _ if self._is_cut_off:
+                return str(_too_long())
             case StepglassError():
                 return str(error)
             case TimeoutError() | RequestTimeoutError():
@@ -193,6 +212,16 @@ class Connection:
                     status=self._http_status,
                 )
         return str(error) or repr(error)
+
+
+def _too_long() -> StepglassError:
+    return StepglassError(
+        tr(
+            "It sent a message of over {limit} MB, so it was cut off. "
+            "Ask it for less at a time, or check that it is an MCP server.",
+            limit=message_limit.MAX_MEGABYTES,
+        )
+    )
 
 
 def _first_error(error: BaseException) -> BaseException:

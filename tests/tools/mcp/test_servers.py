@@ -248,3 +248,31 @@ async def test_an_http_server_gets_its_headers_and_its_death_is_an_unknown_outco
             assert not isinstance(failure.value, OutcomeUnknown)
         finally:
             process.kill()
+
+
+def flooding(where):
+    return ["-P", str(REPOSITORY / "tests" / "support" / "flooding_server.py"), where]
+
+
+async def test_a_server_that_writes_no_line_break_is_cut_off_and_started_again(start, approve):
+    tools = await start(a={"command": sys.executable, "args": flooding("stdout")})
+    for _ in range(2):
+        with pytest.raises(OutcomeUnknown, match="over 32 MB"):
+            await approve(tools["a__flood"], seconds=20)
+
+
+async def test_a_flood_of_standard_error_does_no_harm(start, approve):
+    tools = await start(a={"command": sys.executable, "args": flooding("stderr")})
+    assert (await approve(tools["a__flood"])).text == "done"
+
+
+@pytest.mark.parametrize("form", ["json", "gzip", "events"])
+async def test_an_endless_http_answer_is_cut_off(start, approve, form):
+    command = [sys.executable, *flooding(form)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            tools = await start(a={"url": process.stdout.readline().strip()})
+            with pytest.raises(OutcomeUnknown, match="over 32 MB"):
+                await approve(tools["a__flood"], seconds=20)
+        finally:
+            process.kill()
