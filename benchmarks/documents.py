@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 import openpyxl
 
-from stepglass.documents.reading import parse_document
+from stepglass.documents.formats import parse
 from stepglass.tools.builtin.files.diff import unified_diff
 
 
@@ -23,8 +23,8 @@ def report(label: str, work: Callable[[], object]) -> None:
 def main() -> None:
     line = "1042;杭州;Paper, A4;1200,50;2024-02-01\r\n".encode()
     table = line * (50 * 2**20 // len(line))
-    report("50 MB of text", lambda: parse_document("a.txt", table))
-    report("50 MB of CSV", lambda: parse_document("a.csv", table))
+    report("50 MB of text", lambda: parse(".txt", table))
+    report("50 MB of CSV", lambda: parse(".csv", table))
 
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet()
@@ -32,7 +32,7 @@ def main() -> None:
         sheet.append([f"item {row}", *(row * column / 7 for column in range(9))])
     book.save(packed := io.BytesIO())
     label = f"500,000 cells of Excel ({packed.tell() / 2**20:.1f} MB)"
-    report(label, lambda: parse_document("a.xlsx", packed.getvalue()))
+    report(label, lambda: parse(".xlsx", packed.getvalue()))
 
     lines = [f"line {number}\n" for number in range(200_000)]
     shuffled = random.Random(0).sample(lines, len(lines))

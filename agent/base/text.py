@@ -6,13 +6,18 @@ import re
 _SURROGATE = "[\ud800-\udfff]"
 
 
-def decode(data: bytes) -> str:
-    """Decode UTF-8 (with or without a BOM), UTF-16 with a BOM, or GBK."""
-    if data.isascii():  # the library takes a tenth of our start-up time to import
-        return data.decode()
-    from bs4.dammit import UnicodeDammit
+def encoding_of(data: bytes, expected: str = "") -> str:
+    """The codec that reads `data`. `expected` is what a server or a convention says that it is."""
+    if data.isascii():  # the library is too slow to import at start-up
+        return "utf-8"
+    from .encoding import detect_encoding
 
-    return UnicodeDammit(data, user_encodings=["utf-8", "gb18030"]).unicode_markup or ""
+    return detect_encoding(data, expected)
+
+
+def decode(data: bytes, expected: str = "") -> str:
+    """The text, without a BOM. A byte that its encoding does not have becomes U+FFFD."""
+    return data.decode(encoding_of(data, expected), "replace")
 
 
 def storable(text: str) -> str:

@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-from ..base.text import storable
-from ..base.threads import in_thread
 from ..log.events import Attachment, new_id
 
 MAX_ATTACHMENTS = 20
@@ -12,13 +10,13 @@ MAX_ATTACHMENTS = 20
 async def attach_file(path: Path) -> Attachment:
     from ..documents.reading import read_document
 
-    document = await in_thread(read_document, path.expanduser())
-    return Attachment(new_id(), storable(document.name), storable(document.text), document.image)
+    document = await read_document(path.expanduser())
+    return Attachment(new_id(), document.name, document.text, document.image)
 
 
 async def attach_data(name: str, data: bytes) -> Attachment:
     """Attach data that has no file, such as a pasted picture."""
     from ..documents.reading import parse_document
 
-    document = await in_thread(parse_document, name, data)
-    return Attachment(new_id(), storable(document.name), storable(document.text), document.image)
+    document = await parse_document(name, data)
+    return Attachment(new_id(), document.name, document.text, document.image)

@@ -27,7 +27,8 @@ VARIABLES = ("LLM_API_URL", "LLM_MODEL_NAME", "LLM_API_KEY")
 def read_text(path: Path) -> str:
     """Return the text of a file that people edit, or "" if it does not exist."""
     try:
-        return decode(path.read_bytes()).replace("\r\n", "\n").replace("\r", "\n")
+        # These files hold too few words to tell GBK from Big5, and a misread path breaks them.
+        return decode(path.read_bytes(), "gbk").replace("\r\n", "\n").replace("\r", "\n")
     except FileNotFoundError:
         return ""
     except OSError as error:

@@ -1,27 +1,21 @@
-"""Detect a file's format, by its content first and its name second, and read it."""
+"""Read a file for a model. All but small plain text is parsed in a child process."""
 
-import codecs
-import io
-import re
 import stat
-import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
 from ..base.errors import StepglassError
 from ..base.language import tr
+from ..base.processes import OverBudget, ProcessFailed, in_process
 from ..base.records import Image
-from ..base.text import decode, one_line, storable
-from . import limits
+from ..base.text import storable
+from ..base.threads import in_thread
+from . import formats, limits
 from .limits import Unreadable
-from .tables import read_csv
 
-_OFFICE = "application/vnd.openxmlformats-officedocument"
-_IMAGE = re.compile(rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP", re.DOTALL)
-_PDF = re.compile(rb"(\xef\xbb\xbf)?\s*%PDF-")
-_CONTROL = re.compile(rb"[\x00-\x06\x0e-\x19]")  # not those of a terminal's output
-_SAMPLE_BYTES = 65536
-NEVER_TEXT = (".pdf", ".docx", ".xlsx", ".xlsm", ".png", ".jpg", ".jpeg", ".gif", ".webp")
+MAX_QUICK_BYTES = 2**20  # plain text of this size is read sooner than a process starts
 
 
 @dataclass(frozen=True)
@@ -32,113 +26,52 @@ class Document:
     image: Image | None = None
 
 
-def read_document(path: Path) -> Document:
-    """Blocks, so call it off the event loop. Raises StepglassError with the cause."""
+async def read_document(path: Path) -> Document:
+    """Raises StepglassError with the cause. Cancelling it ends the work."""
+    return await parse_document(path.name, await in_thread(_read_bytes, path))
+
+
+async def parse_document(name: str, data: bytes) -> Document:
+    """Like `read_document`, for bytes that were pasted or fetched."""
+    name = storable(name)
+    suffix = PurePath(name).suffix.lower()
+    with explain_failures(name):
+        limits.check_size(len(data))
+        if len(data) <= MAX_QUICK_BYTES and formats.is_plain(suffix, data):
+            media_type, found = await in_thread(formats.parse, suffix, data)
+        else:
+            media_type, found = await in_process(formats.budget(data), formats.parse, suffix, data)
+    if isinstance(found, Image):
+        return Document(name, media_type, image=found)
+    return Document(name, media_type, found)
+
+
+@contextmanager
+def explain_failures(name: str) -> Iterator[None]:
+    """Add the name of what was being read, and a fix where the cause has none."""
     try:
-        status = path.stat()
-        if not stat.S_ISREG(status.st_mode):  # reading a pipe or a device might never end
-            raise Unreadable(tr("It is a folder or a device. Choose an ordinary file."))
-        limits.check_size(status.st_size)
-        data = path.read_bytes()
+        yield
     except Unreadable as error:
-        raise _cannot_read(path.name, error) from None
+        raise _cannot_read(name, error) from None
+    except OverBudget as error:
+        reason = tr("{cause} Split it into parts, or save it as plain text.", cause=error)
+        raise _cannot_read(name, reason) from None
+    except ProcessFailed as error:
+        reason = tr("{cause} Try again, or save it in another format.", cause=error)
+        raise _cannot_read(name, reason) from None
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        with explain_failures(path.name):
+            status = path.stat()
+            if not stat.S_ISREG(status.st_mode):  # reading a pipe or a device might never end
+                raise Unreadable(tr("It is a folder or a device. Choose an ordinary file."))
+            limits.check_size(status.st_size)
+            return path.read_bytes()
     except OSError as error:
         cause = tr("{cause}. Check its path and permissions.", cause=error.strerror)
         raise _cannot_read(str(path), cause) from error
-    return parse_document(path.name, data)
-
-
-def parse_document(name: str, data: bytes) -> Document:
-    """Like `read_document`, for bytes that were pasted or fetched."""
-    name = storable(name)
-    try:
-        limits.check_size(len(data))
-        media_type, found = _parse(PurePath(name).suffix.lower(), data)
-    except Unreadable as error:
-        raise _cannot_read(name, error) from None
-    except Exception as error:  # the libraries raise many kinds of error for a damaged file
-        raise _cannot_read(
-            name, _damaged(one_line(str(error), 200) or type(error).__name__)
-        ) from error
-    if isinstance(found, Image):
-        return Document(name, media_type, image=found)
-    return Document(name, media_type, storable(found))
-
-
-def _parse(suffix: str, data: bytes) -> tuple[str, str | Image]:
-    """Each format's module is imported here, on first use, and its library with it."""
-    if _IMAGE.match(data):
-        from .images import read_image
-
-        image = read_image(data)
-        return image.media_type, image
-    if _PDF.match(data) or (suffix == ".pdf" and b"%PDF-" in data[:1024]):
-        from .pdf import read_pdf
-
-        return "application/pdf", read_pdf(data)
-    if data.startswith(b"PK\x03\x04"):
-        return _parse_office(data)
-    if data.startswith(b"\xd0\xcf\x11\xe0"):  # Office's old container, and its encrypted one
-        if "EncryptedPackage".encode("utf-16-le") in data:
-            raise limits.encrypted()
-        raise Unreadable(tr("It is in an old Office format. Save it as .docx, .xlsx or PDF."))
-    if suffix in NEVER_TEXT:
-        raise _damaged(tr("its content is not {suffix}", suffix=suffix))
-    if _is_binary(data[:_SAMPLE_BYTES]):
-        raise _unknown_format()
-    text = decode(data).replace("\r\n", "\n").replace("\r", "\n").replace("\0", "␀")
-    if suffix in (".csv", ".tsv"):
-        return "text/csv", read_csv(text)
-    return "text/markdown" if suffix in (".md", ".markdown") else "text/plain", text
-
-
-def _is_binary(start: bytes) -> bool:
-    """Exports and logs have a stray control character now and then; binary files have many."""
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return False
-    return len(_CONTROL.findall(start)) > 1 + len(start) // 50
-
-
-def _parse_office(data: bytes) -> tuple[str, str]:
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        parts = archive.infolist()
-    if any(part.flag_bits & 1 for part in parts):
-        raise limits.encrypted()
-    names = [part.filename for part in parts]
-    size = sum(part.file_size for part in parts)  # zipfile unpacks no more than is declared
-    if "xl/workbook.xml" in names:
-        _check_unpacked(size, limits.MAX_EXCEL_MEGABYTES)
-        from .excel import read_workbook
-
-        return f"{_OFFICE}.spreadsheetml.sheet", read_workbook(data)
-    if any(name.startswith("word/document") for name in names):
-        _check_unpacked(size, limits.MAX_WORD_MEGABYTES)
-        from .word import read_word
-
-        return f"{_OFFICE}.wordprocessingml.document", read_word(data)
-    raise _unknown_format()
-
-
-def _check_unpacked(size: int, limit: int) -> None:
-    if size > limit * 2**20:
-        raise Unreadable(
-            tr("Unpacked, it is over the limit of {limit} MB. Split it into parts.", limit=limit)
-        )
-
-
-def _unknown_format() -> Unreadable:
-    return Unreadable(
-        tr(
-            "It is a binary file in an unknown format. Save it as text (UTF-8), CSV, .xlsx, "
-            ".docx, PDF, PNG, JPEG, GIF or WebP."
-        )
-    )
-
-
-def _damaged(cause: str) -> Unreadable:
-    return Unreadable(
-        tr("It is damaged ({cause}). Save or download it again.", cause=cause.rstrip("."))
-    )
 
 
 def _cannot_read(name: str, reason: object) -> StepglassError:

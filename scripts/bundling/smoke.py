@@ -22,7 +22,7 @@ from support.endpoint import Endpoint, calls  # noqa: E402
 
 PROGRAM = {"win32": "Stepglass.exe", "darwin": "Contents/MacOS/Stepglass", "linux": "stepglass"}
 STANDARD = ["csv", "ctypes", "dbm.dumb", "logging.handlers", "statistics", "xmlrpc.client"]
-LIBRARIES = ["aiosmtplib", "bs4", "lxml.html", "socksio", "tomlkit", "xllamacpp"]
+LIBRARIES = ["aiosmtplib", "chardet", "lxml.html", "socksio", "tomlkit", "xllamacpp"]
 PATIENCE = 120
 
 

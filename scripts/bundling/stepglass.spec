@@ -28,11 +28,13 @@ analysis = Analysis(
         *standard,
         *(module for name in ("stepglass", *packages) for module in whole(name)),
         *whole("anyio"),  # it finds its backend by name
+        *whole("chardet"),  # its compiled modules import others unseen
         "socksio",
     ],
     datas=[
         *copy_metadata("stepglass", recursive=True),  # versions, plugins and licences
         *collect_data_files("stepglass"),
+        *collect_data_files("chardet"),
         *collect_data_files("latex2mathml"),
         *collect_data_files("ziafont"),
         *collect_data_files("emoji"),

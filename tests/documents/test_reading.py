@@ -1,7 +1,10 @@
+import asyncio
 import io
+import sys
 import zipfile
 from datetime import date, datetime, timedelta
 
+import bounds
 import docx
 import openpyxl
 import pypdf
@@ -12,8 +15,15 @@ from PIL import Image
 from pypdf.generic import DictionaryObject, NameObject, StreamObject
 
 from stepglass.base.errors import StepglassError
-from stepglass.documents import limits
-from stepglass.documents.reading import parse_document, read_document
+from stepglass.documents import limits, reading
+
+
+def parse_document(name, data):
+    return asyncio.run(reading.parse_document(name, data))
+
+
+def read_document(path):
+    return asyncio.run(reading.read_document(path))
 
 
 def saved(save):
@@ -197,14 +207,15 @@ def test_a_refusal_names_the_file_and_the_cause(name):
         parse_document(name, data)
 
 
-def test_the_limits_of_size_hold_before_anything_is_parsed(tmp_path, monkeypatch):
+def test_the_limits_of_size_hold_before_anything_is_parsed(tmp_path):
     with (tmp_path / "big.txt").open("wb") as file:
         file.truncate(limits.MAX_MEGABYTES * 2**20 + 1)
     with pytest.raises(StepglassError, match="limit of 64 MB"):
         read_document(tmp_path / "big.txt")
-    monkeypatch.setattr(limits, "MAX_WORD_MEGABYTES", 1)
     with pytest.raises(StepglassError, match="Unpacked"):
-        parse_document("a.docx", zipped({"word/document.xml": bytes(2**20 + 1)}))
+        parse_document(
+            "a.docx", zipped({"word/document.xml": bytes(limits.MAX_WORD_MEGABYTES * 2**20 + 1)})
+        )
 
 
 def test_a_missing_file_or_a_folder_is_explained(tmp_path):
@@ -212,3 +223,19 @@ def test_a_missing_file_or_a_folder_is_explained(tmp_path):
         read_document(tmp_path / "missing.txt")
     with pytest.raises(StepglassError, match="folder"):
         read_document(tmp_path)
+
+
+def test_a_small_file_that_would_take_gigabytes_is_refused(tmp_path):
+    bounds.one_link(tmp_path)
+    with pytest.raises(StepglassError, match=r"a\.docx\. It needs over 400 MB of memory\. Split"):
+        read_document(tmp_path / "a.docx")
+    bounds.one_row(9, tmp_path)
+    with pytest.raises(StepglassError, match="unpacks to over 400 times its size"):
+        read_document(tmp_path / "a.xlsx")
+
+
+def test_small_plain_text_needs_no_process(monkeypatch):
+    monkeypatch.setattr(sys, "executable", "no-such-program")
+    assert parse_document("a.csv", b"a;b\n1;2\n").text == "a,b\n1,2\n"
+    with pytest.raises(StepglassError, match="process could not be started"):
+        parse_document("a.pdf", b"%PDF-1.4")

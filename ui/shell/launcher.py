@@ -10,6 +10,11 @@ def main() -> int:
 
         server.main()
         return 0
+    if sys.argv[1:] == ["--worker"]:  # how a bundle starts a process that reads a document
+        from ...base import processes
+
+        processes.serve()
+        return 0
     if not sys.argv[1:]:
         from .app import run
 

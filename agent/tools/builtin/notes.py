@@ -11,7 +11,7 @@ from ...config.home import Home
 from ..functions import tool
 from ..plan import Outcome, Plan
 from ..tool import ToolContext
-from .files import changes
+from .files import changes, hard_links
 from .files.saved_text import SavedText
 
 
@@ -66,14 +66,17 @@ def append_note(title: str, content: str, context: ToolContext) -> Plan:
     path, before = _find(title, context.home)
     text = storable(content)
     _with_addition(path, before, text)  # fails now, before approval is asked for
+    is_linked = hard_links.is_linked(path)
     return Plan(
         title=tr("Add this to the note?"),
         button=tr("Add to note"),
         view="text",
         fields=((tr("File"), str(path)),),
         body=text,
+        warnings=(hard_links.warning(),) if is_linked else (),
         undoable=True,
-        data={"name": path.name, "before": changes.fingerprint(before)},
+        data={"name": path.name, "before": changes.fingerprint(before)}
+        | ({"is_linked": True} if is_linked else {}),
     )
 
 
@@ -81,8 +84,9 @@ def append_note(title: str, content: str, context: ToolContext) -> Plan:
 def _append(plan: Plan, context: ToolContext) -> Outcome:
     path = context.home.notes / plan.data["name"]
     data = _with_addition(path, changes.read_bytes(path) or b"", plan.body)
+    links = hard_links.check(path, "is_linked" in plan.data)
     return Outcome(
-        tr("Added to the note {path} (now {size} bytes).", path=path, size=len(data)),
+        tr("Added to the note {path} (now {size} bytes).", path=path, size=len(data)) + links,
         undo=changes.replace(path, plan.data["before"], data),
         file=str(path),
     )
@@ -140,7 +144,7 @@ def _with_addition(path: Path, before: bytes, addition: str) -> bytes:
     note = SavedText.of(path, before)
     gap = "\n" if note.text and not note.text.endswith(("\n", "\r")) else ""
     end = "" if addition.endswith("\n") else "\n"
-    data = note.encode(note.text + note.with_line_ends(gap + addition + end))
+    data = note.replaced(len(note.text), len(note.text), note.with_line_ends(gap + addition + end))
     if len(data) > changes.MAX_MEGABYTES * 2**20:
         raise changes.too_large(path)
     return data

@@ -81,3 +81,14 @@ async def test_only_notes_can_be_read_and_a_miss_lists_them(context):
     (context.home.root / "secret.md").write_text("secret")
     with pytest.raises(StepglassError, match="latest notes are: Trip"):
         read_note("../secret", context)
+
+
+async def test_an_addition_keeps_the_notes_bytes_and_warns_of_a_hard_link(context, tmp_path):
+    before = "経費精算の方法が変わります".encode("cp932") + b"\xfa\x5b\n"
+    context.home.notes.mkdir(parents=True, exist_ok=True)
+    (path := context.home.notes / "a.md").write_bytes(before)
+    (tmp_path / "other.md").hardlink_to(path)
+    plan = await append_note.prepare({"title": "a", "content": "毎月"}, context)
+    assert "hard link" in plan.warnings[0]
+    await append_note.commit(plan, context)
+    assert path.read_bytes() == before + "毎月\n".encode("cp932")

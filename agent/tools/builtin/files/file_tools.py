@@ -1,5 +1,6 @@
 """Listing, reading and changing files in the granted folders."""
 
+import os
 import re
 import stat
 from datetime import datetime
@@ -11,11 +12,13 @@ from ....base.errors import StepglassError
 from ....base.language import tr
 from ....base.records import Json, Record
 from ....base.text import one_line, storable
-from ....documents.reading import NEVER_TEXT, read_document
+from ....base.threads import in_thread
+from ....documents.formats import NEVER_TEXT
+from ....documents.reading import read_document
 from ...functions import tool
 from ...plan import Outcome, Plan
 from ...tool import ToolContext
-from . import changes, folders
+from . import changes, folders, hard_links
 from .diff import unified_diff
 from .saved_text import LINE_END, SavedText
 
@@ -30,6 +33,8 @@ class Change(Record, frozen=True):
     start: int
     end: int
     text: str
+    encoding: str = ""  # in which the characters were counted; older plans do not say
+    is_linked: bool = False
 
     def applied(self, file: SavedText) -> str:
         return file.text[: self.start] + self.text + file.text[self.end :]
@@ -66,9 +71,9 @@ def _listing_line(path: Path) -> str:
 
 
 @tool(kind="read")
-def read_file(path: str, context: ToolContext) -> Outcome:
+async def read_file(path: str, context: ToolContext) -> Outcome:
     """Read one of the user's files: text, CSV, Excel, Word, PDF or an image."""
-    document = read_document(folders.locate(path, context))
+    document = await read_document(await in_thread(folders.locate, path, context))
     if document.image:
         return Outcome(tr("{name} is an image.", name=document.name), images=(document.image,))
     return Outcome(document.text or tr("The file is empty."))
@@ -89,7 +94,7 @@ def write_file(path: str, content: str, context: ToolContext) -> Plan:
     file = SavedText.of(target, before or b"")
     # A model reads every line end as \n, so we keep the file's unless it writes a \r itself.
     text = storable(content if "\r" in content else file.with_line_ends(content))
-    return _plan(file, Change(str(target), changes.fingerprint(before), 0, len(file.text), text))
+    return _plan(file, _smallest_change(file, before, 0, len(file.text), text))
 
 
 @tool(kind="write")
@@ -101,7 +106,7 @@ def edit_file(path: str, old_text: str, new_text: str, context: ToolContext) -> 
     file = SavedText.of(target, before)
     start, end = _find(file, LINE_END.sub("\n", old_text))
     text = storable(file.with_line_ends(new_text))
-    return _plan(file, Change(str(target), changes.fingerprint(before), start, end, text))
+    return _plan(file, _smallest_change(file, before, start, end, text))
 
 
 @write_file.on_commit
@@ -113,9 +118,17 @@ def _commit(plan: Plan, context: ToolContext) -> Outcome:
     if changes.fingerprint(before) != change.before:
         raise changes.changed_since_preview(path)
     file = SavedText.of(path, before or b"")
-    data = file.encode(change.applied(file))
+    # Another release may have read the file in another encoding, and counted differently.
+    if (
+        file.legacy_encoding
+        and file.encoding != change.encoding
+        and _diff(file, change) != plan.body
+    ):
+        raise changes.changed_since_preview(path)
+    data = file.replaced(change.start, change.end, change.text)
+    links = hard_links.check(path, change.is_linked)
     return Outcome(
-        tr("Wrote {path} ({size} bytes).", path=path, size=len(data)),
+        tr("Wrote {path} ({size} bytes).", path=path, size=len(data)) + links,
         undo=changes.replace(path, change.before, data),
         file=str(path),
     )
@@ -168,19 +181,45 @@ def _most_similar(text: str, wanted: str) -> str:
     return line[:300]
 
 
+def _smallest_change(
+    file: SavedText, before: bytes | None, start: int, end: int, text: str
+) -> Change:
+    """What stays at either end is left out, so it keeps its bytes and is not stored in the plan."""
+    old = file.text[start:end]
+    head = len(os.path.commonprefix([old, text]))  # noqa: RUF071
+    tail = len(os.path.commonprefix([old[head:][::-1], text[head:][::-1]]))  # noqa: RUF071
+    return Change(
+        str(file.path),
+        changes.fingerprint(before),
+        start + head,
+        end - tail,
+        text[head : len(text) - tail],
+        file.encoding,
+        hard_links.is_linked(file.path),
+    )
+
+
+def _diff(file: SavedText, change: Change) -> str:
+    return unified_diff(file.text, change.applied(file), one_line(file.path.name, 255))
+
+
 def _plan(file: SavedText, change: Change) -> Plan:
-    after = change.applied(file)
-    size = len(file.encode(after))
+    size = len(file.replaced(change.start, change.end, change.text))
     if size > changes.MAX_MEGABYTES * 2**20:
         raise changes.too_large(file.path)
-    same = bool(change.before) and after == file.text
+    fields = [(tr("File"), change.path), (tr("New size"), tr("{size} bytes", size=size))]
+    if file.legacy_encoding:
+        fields.append((tr("Encoding"), file.legacy_encoding))
+    warnings = [hard_links.warning()] if change.is_linked else []
+    if change.before and change.applied(file) == file.text:
+        warnings.append(tr("The file already has this content."))
     return Plan(
         title=tr("Change this file?") if change.before else tr("Create this file?"),
         button=tr("Change file") if change.before else tr("Create file"),
         view="diff",
-        fields=((tr("File"), change.path), (tr("New size"), tr("{size} bytes", size=size))),
-        body=unified_diff(file.text, after, one_line(file.path.name, 255)),
-        warnings=(tr("The file already has this content."),) if same else (),
+        fields=tuple(fields),
+        body=_diff(file, change),
+        warnings=tuple(warnings),
         undoable=True,
         data=msgspec.to_builtins(change),
     )

@@ -12,6 +12,7 @@ from ...functions import tool
 from ...plan import Outcome, Plan
 from ...tool import ToolContext
 from .download import Download, PrivateAddress, download, resolve
+from .page_text import readable
 from .urls import Url, is_private, looks_private, parse_url, parse_urls, same_site, typed_urls
 
 SECONDS = 30
@@ -88,7 +89,7 @@ async def _fetch(url: Url, permission: Permission, links: bool, context: ToolCon
     try:
         async with asyncio.timeout(SECONDS):
             url, response = await _follow_redirects(url, permission, context)
-            return Outcome(storable(f"{url}\n\n{await in_thread(_readable, url, response, links)}"))
+            return Outcome(storable(f"{url}\n\n{await readable(url, response, links)}"))
     except TimeoutError:
         raise StepglassError(
             tr("{url} took longer than {seconds} seconds.", url=url, seconds=SECONDS)
@@ -122,12 +123,6 @@ async def _follow_redirects(
 
 def _is_true(value: object) -> bool:
     return str(value).lower() == "true"
-
-
-def _readable(url: Url, response: Download, links: bool) -> str:
-    from .page_text import readable
-
-    return readable(url, response, links)
 
 
 def _needs_approval(url: Url) -> StepglassError:

@@ -1,0 +1,134 @@
+"""Detect a file's format, by its content first and its name second, and parse it."""
+
+import codecs
+import io
+import re
+import zipfile
+
+from ..base.language import tr
+from ..base.processes import Budget
+from ..base.records import Image
+from ..base.text import decode, one_line, storable
+from . import limits
+from .limits import Unreadable
+from .tables import read_csv
+
+_OFFICE = "application/vnd.openxmlformats-officedocument"
+_IMAGE = re.compile(rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP", re.DOTALL)
+_PDF = re.compile(rb"(\xef\xbb\xbf)?\s*%PDF-")
+_ZIP = b"PK\x03\x04"
+_CONTROL = re.compile(rb"[\x00-\x06\x0e-\x19]")  # not those of a terminal's output
+_SAMPLE_BYTES = 65536
+NEVER_TEXT = (".pdf", ".docx", ".xlsx", ".xlsm", ".png", ".jpg", ".jpeg", ".gif", ".webp")
+
+
+def parse(suffix: str, data: bytes) -> tuple[str, str | Image]:
+    """The media type and the content. Nothing here bounds its cost: `reading.py` does that."""
+    try:
+        media_type, found = _parse(suffix, data)
+    except (Unreadable, MemoryError):
+        raise
+    except Exception as error:  # the libraries raise many kinds of error for a damaged file
+        raise _damaged(one_line(str(error), 200) or type(error).__name__) from error
+    if isinstance(found, Image):
+        return media_type, found
+    limits.check_characters(len(found))
+    return media_type, storable(found)
+
+
+def is_plain(suffix: str, data: bytes) -> bool:
+    """Whether no format's library is needed, so that the cost follows from the size."""
+    is_packed = _IMAGE.match(data) or _PDF.match(data) or data.startswith(_ZIP)
+    return not is_packed and suffix not in NEVER_TEXT
+
+
+def budget(data: bytes) -> Budget:
+    is_word = data.startswith(_ZIP) and b"word/document" in data and b"xl/workbook" not in data
+    return limits.budget(len(data), is_image=bool(_IMAGE.match(data)), is_word=is_word)
+
+
+def _parse(suffix: str, data: bytes) -> tuple[str, str | Image]:
+    """Each format's module is imported here, on first use, and its library with it."""
+    if _IMAGE.match(data):
+        from .images import read_image
+
+        image = read_image(data)
+        return image.media_type, image
+    if _PDF.match(data) or (suffix == ".pdf" and b"%PDF-" in data[:1024]):
+        from .pdf import read_pdf
+
+        return "application/pdf", read_pdf(data)
+    if data.startswith(_ZIP):
+        return _parse_office(data)
+    if data.startswith(b"\xd0\xcf\x11\xe0"):  # Office's old container, and its encrypted one
+        if "EncryptedPackage".encode("utf-16-le") in data:
+            raise limits.encrypted()
+        raise Unreadable(tr("It is in an old Office format. Save it as .docx, .xlsx or PDF."))
+    if suffix in NEVER_TEXT:
+        raise _damaged(tr("its content is not {suffix}", suffix=suffix))
+    if _is_binary(data[:_SAMPLE_BYTES]):
+        raise _unknown_format()
+    text = decode(data).replace("\r\n", "\n").replace("\r", "\n").replace("\0", "␀")
+    if suffix in (".csv", ".tsv"):
+        return "text/csv", read_csv(text)
+    return "text/markdown" if suffix in (".md", ".markdown") else "text/plain", text
+
+
+def _is_binary(start: bytes) -> bool:
+    """Exports and logs have a stray control character now and then; binary files have many."""
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return False
+    return len(_CONTROL.findall(start)) > 1 + len(start) // 50
+
+
+def _parse_office(data: bytes) -> tuple[str, str]:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        parts = archive.infolist()
+    if any(part.flag_bits & 1 for part in parts):
+        raise limits.encrypted()
+    names = [part.filename for part in parts]
+    if "xl/workbook.xml" in names:
+        _check_unpacked(parts, limits.MAX_EXCEL_MEGABYTES)
+        from .excel import read_workbook
+
+        return f"{_OFFICE}.spreadsheetml.sheet", read_workbook(data)
+    if any(name.startswith("word/document") for name in names):
+        _check_unpacked(parts, limits.MAX_WORD_MEGABYTES)
+        from .word import read_word
+
+        return f"{_OFFICE}.wordprocessingml.document", read_word(data)
+    raise _unknown_format()
+
+
+def _check_unpacked(parts: list[zipfile.ZipInfo], limit: int) -> None:
+    if sum(part.file_size for part in parts) > limit * 2**20:  # zipfile unpacks no more than that
+        raise Unreadable(
+            tr("Unpacked, it is over the limit of {limit} MB. Split it into parts.", limit=limit)
+        )
+    for part in parts:
+        harmless = max(
+            limits.MIN_SUSPECT_MEGABYTES * 2**20, part.compress_size * limits.MAX_PACKING_RATIO
+        )
+        if part.filename.endswith(".xml") and part.file_size > harmless:
+            raise Unreadable(
+                tr(
+                    "It unpacks to over {limit} times its size, which no ordinary document does. "
+                    "Copy its content into a new file.",
+                    limit=limits.MAX_PACKING_RATIO,
+                )
+            )
+
+
+def _unknown_format() -> Unreadable:
+    return Unreadable(
+        tr(
+            "It is a binary file in an unknown format. Save it as text (UTF-8), CSV, .xlsx, "
+            ".docx, PDF, PNG, JPEG, GIF or WebP."
+        )
+    )
+
+
+def _damaged(cause: str) -> Unreadable:
+    return Unreadable(
+        tr("It is damaged ({cause}). Save or download it again.", cause=cause.rstrip("."))
+    )
