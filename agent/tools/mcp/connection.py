@@ -173,7 +173,7 @@ class Connection:
         return wake
 
     async def _on_response(self, response: httpx2.Response) -> None:
-        message_limit.limit_response(response)
+        message_limit.limit_response(response, self._cut_off)
         if response.request.method == "POST":
             self._http_status = response.status_code
 

@@ -13,13 +13,13 @@ MAX_MEGABYTES = 32
 # UTF-8 whose decoder counts the bytes of each line.
 LIMITED_UTF8 = "stepglass_limited_utf8"
 
-# Called when a server passes the limit. Each connection sets it for its own tasks.
+# Called when a program passes the limit. Each connection sets it for its own tasks.
 on_too_long: ContextVar[Callable[[], None]] = ContextVar("on_too_long")
 
 
 class _Counter:
-    def __init__(self, by_line: bool) -> None:
-        self._by_line, self._count, self._report = by_line, 0, on_too_long.get()
+    def __init__(self, by_line: bool, report: Callable[[], None]) -> None:
+        self._by_line, self._count, self._report = by_line, 0, report
 
     def passes_limit(self, data: bytes) -> bool:
         if self._by_line and (end := data.rfind(b"\n")) >= 0:
@@ -35,7 +35,7 @@ class _LimitedDecoder(codecs.IncrementalDecoder):
     def __init__(self, errors: str = "strict") -> None:
         super().__init__(errors)
         self._utf8 = codecs.getincrementaldecoder("utf-8")(errors)
-        self._counter = _Counter(by_line=True)
+        self._counter = _Counter(by_line=True, report=on_too_long.get())
 
     def decode(self, input: Any, final: bool = False) -> str:
         if self._counter.passes_limit(input):
@@ -53,15 +53,16 @@ def _find_codec(name: str) -> codecs.CodecInfo | None:
 codecs.register(_find_codec)
 
 
-def limit_response(response: httpx2.Response) -> None:
+def limit_response(response: httpx2.Response, report: Callable[[], None]) -> None:
     """Count a body after decompression: the whole of it, or each line of an event stream."""
     kind = response.headers.get("content-type", "").lower()
-    counter, chunks = _Counter(by_line=kind.startswith("text/event-stream")), response.aiter_bytes
+    counter = _Counter(by_line=kind.startswith("text/event-stream"), report=report)
+    chunks = response.aiter_bytes
 
     async def limited(chunk_size: int | None = None) -> AsyncIterator[bytes]:
         async for chunk in chunks(chunk_size):
             if counter.passes_limit(chunk):
-                raise httpx2.StreamError("The message is too long.")
+                raise httpx2.StreamClosed  # the connection gives the reason
             yield chunk
 
     response.aiter_bytes = limited  # type: ignore[method-assign,assignment,unused-ignore]
