@@ -10,6 +10,7 @@ import msgspec
 
 from ..base.errors import StepglassError
 from ..base.language import tr
+from ..base.nesting import nests_too_deeply
 from ..base.text import one_line
 from . import events as e
 from .bodies import Link, digest
@@ -19,6 +20,9 @@ from .history import History
 from .store import Row, Store, decode, encode
 
 FORMAT, VERSION = "stepglass-chat", 1
+MAX_NUMBER = 2**63
+MAX_TIME = 32_000_000_000  # Windows knows no date after the year 3000
+TIME_FIELDS = ("at", "first_token")
 MAX_BUFFERED_BYTES = 1_000_000  # further requests and replies wait in a temporary file
 
 
@@ -104,6 +108,22 @@ def _store_chat(store: Store, reader: "_ExportReader") -> str:
     return chat
 
 
+def _is_in_range(value: object, field: str = "") -> bool:
+    """Whether SQLite can store an event's numbers, and the views can calculate with them."""
+    match value:
+        case str() | None:
+            return True
+        case int() | float():
+            return 0 <= value < MAX_TIME if field in TIME_FIELDS else abs(value) < MAX_NUMBER
+        case msgspec.Struct():
+            return all(map(_is_in_range, msgspec.structs.astuple(value), value.__struct_fields__))
+        case tuple():
+            return all(map(_is_in_range, value))
+        case dict():
+            return not nests_too_deeply(value)
+    return True
+
+
 class _Line(msgspec.Struct, gc=False):
     """The fields of every kind of line. Any others are skipped without being built in memory."""
 
@@ -159,6 +179,8 @@ class _ExportReader:
             case _Line(event=str(name)) if (body := bytes(line.body)).startswith(b"{"):
                 self.rows.append((name, body))
                 event = decode(name, body)
+                if not _is_in_range(event):
+                    raise ValueError(tr("a value is out of range"))
                 self._expect(all(id in self.links for id in body_ids([event])))
                 self.history.apply(event)
             case _Line(end=int(count)):

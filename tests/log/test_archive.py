@@ -150,3 +150,28 @@ async def test_requests_and_replies_are_not_all_held_in_memory(lines, elsewhere,
         assert tracemalloc.get_traced_memory()[1] < path.stat().st_size / 4
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    ("event", "place", "value"),
+    [
+        ("run_started", "at", 1e15),  # the chat list could not date it
+        ("user_message", "at", -1e308),
+        ("model_replied", "first_token", 1e15),
+        ("run_ended", "waiting", 2**63),  # SQLite could not store it
+        ("model_requested", "sizing.estimate", 10**400),
+        ("model_requested", "sizing.scale", 1e308),
+        ("approval_requested", "arguments.title", json.loads("[" * 600 + "]" * 600)),
+    ],
+    ids=lambda each: each if isinstance(each, str) else "",
+)
+async def test_a_value_that_could_not_be_shown_imports_nothing(
+    lines, elsewhere, tmp_path, event, place, value
+):
+    documents = [json.loads(line) for line in lines]
+    *parents, field = place.split(".")
+    body = next(each["body"] for each in documents if each.get("event") == event)
+    (body[parents[0]] if parents else body)[field] = value
+    with pytest.raises(StepglassError, match=r"line \d+: a value is out of range"):
+        await imported(elsewhere, tmp_path, [f"{json.dumps(x)}\n".encode() for x in documents])
+    assert elsewhere.chats() == []

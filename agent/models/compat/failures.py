@@ -29,6 +29,9 @@ class RequestFailure(Exception):
     retry_after: float | None = None
     final: bool = False  # trying again cannot help, whatever the kind
 
+    def __post_init__(self) -> None:
+        self.detail = storable(self.detail)  # it may quote any part of a reply
+
     @property
     def error_text(self) -> str:
         """The text that the patterns are matched against."""
@@ -71,7 +74,7 @@ def classify_error(body: Any, status: int | None, unknown: FaultKind = "refused"
     detail = " ".join(dict.fromkeys(filter(None, _messages(body, labels))))
     if not detail and body and not isinstance(body, str):
         detail = json.dumps(body, ensure_ascii=False)
-    failure = RequestFailure(unknown, storable(detail), status, " ".join(labels)[:MAX_DETAIL_CHARS])
+    failure = RequestFailure(unknown, detail, status, " ".join(labels)[:MAX_DETAIL_CHARS])
     inner = re.search(r"(?:code|status)=([45]\d\d)\b", failure.labels)
     failure.kind = (
         _classify(failure.error_text, status or (int(inner[1]) if inner else 0)) or unknown

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from msgspec.structs import replace
 
+from ...base.nesting import nests_too_deeply
 from ...base.records import Json
 from ...base.text import storable
 from ..messages import RawCall, Reply
@@ -115,7 +116,9 @@ def _action_starts(text: str) -> list[int]:
 def _read_object(text: str) -> tuple[Json | None, int]:
     """Return the object that `text` begins with, and its length."""
     with suppress(ValueError, RecursionError):
-        return _DECODER.raw_decode(text)
+        found, length = _DECODER.raw_decode(text)
+        if not nests_too_deeply(found):
+            return found, length
     if _OBJECT.match(text):
         with suppress(Unreadable, StopIteration):
             return next(objects(text))

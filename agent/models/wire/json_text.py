@@ -12,7 +12,8 @@ def encode(value: object) -> bytes:
     try:
         return msgspec.json.encode(value)
     except UnicodeEncodeError:
-        return storable(json.dumps(value, ensure_ascii=False, separators=(",", ":"))).encode()
+        # Through msgspec again, since the standard library writes NaN, which is not JSON.
+        return msgspec.json.encode(json.loads(storable(json.dumps(value, ensure_ascii=False))))
 
 
 def as_text(arguments: object) -> str:

@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ...base.language import tr
+from ...base.nesting import nests_too_deeply
 from ...base.records import Json
 from ..compat.failures import RequestFailure
 from ..messages import Channel, Problem, ProviderData, RawCall, Reply, ToolSpec, Usage
@@ -192,6 +193,8 @@ class PartialReply:
 
 
 def _provider_data(origin: str, fields: Json) -> ProviderData | None:
+    if nests_too_deeply(fields):
+        raise RequestFailure("too_large", tr("The reply's JSON is nested too deeply."))
     # The round trip removes lone surrogates, which the log could not store.
     return ProviderData(origin, msgspec.json.decode(encode(fields))) if fields else None
 

@@ -68,7 +68,8 @@ class ReplyReader:
             case {
                 "prompt_progress": {"total": int(total), "cache": int(old), "processed": int(done)}
             }:
-                self._on_progress(min(max((done - old) / max(total - old, 1), 0), 1))
+                to_read = max(total - old, 1)
+                self._on_progress(min(max(done - old, 0), to_read) / to_read)
         match document:
             case dict() if reports_error(document):
                 raise classify_error(
