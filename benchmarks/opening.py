@@ -79,7 +79,9 @@ async def _stalls(desktop) -> list[rig.Line]:
     id = await stage.long_chat(engine, "Hello", 5000)
     export = engine.home.root / "long.jsonl"
     export.write_bytes(b"".join(engine.export_lines(id)))
-    await _open(desktop, await stage.long_chat(engine, "Hello", 50))  # this builds the panes
+    short = await stage.long_chat(engine, "Hello", 50)
+    await _open(desktop, short)  # this builds the panes
+    floor = statistics.median([(await _stall_of_opening(desktop, short)) for _ in range(3)])
     actions = {
         "opening": lambda: _show(controller, id),
         "forking": lambda: controller.fork(controller.chat, len(controller.chat.history.steps)),
@@ -97,11 +99,19 @@ async def _stalls(desktop) -> list[rig.Line]:
             (
                 f"Longest stall while {name} a chat of 10,000 messages",
                 f"{late:.0f} ms (processor time: {busy:.0f} ms), done in {took:.1f} s",
-                f"{MAX_STALL_MS} ms",
+                f"{MAX_STALL_MS} ms (opening 100 messages: {floor:.0f} ms)",
                 late <= MAX_STALL_MS,
             )
         )
     return lines
+
+
+async def _stall_of_opening(desktop, id: str) -> float:
+    controller = desktop.controller
+    late, _, _ = await _longest_stall(lambda: _show(controller, id))
+    controller.open(controller.engine.new_chat())
+    await asyncio.sleep(0.1)
+    return late
 
 
 async def _longest_stall(action: Callable[[], Awaitable[object]]) -> tuple[float, float, float]:
