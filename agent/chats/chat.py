@@ -18,6 +18,7 @@ from ..log import forks
 from ..log.database import StorageError
 from ..log.entries import Call
 from ..log.journal import Journal, Update, Waiting
+from ..log.large_values import with_undo_copy
 from ..log.locks import ChatLock
 from ..log.recovery import close_call
 from ..log.store import Store
@@ -255,8 +256,9 @@ class LiveChat:
                 raise StepglassError(tr("This was done in another chat. Undo it from there."))
             if tool is None or done.outcome is None or done.outcome.undo is None:
                 raise StepglassError(tr("This action cannot be undone."))
+            receipt = with_undo_copy(done.outcome.undo, self._store.bodies, self.id)
             try:
-                result = await tool.undo(done.outcome.undo, self._tools.context(self.id))
+                result = await tool.undo(receipt, self._tools.context(self.id))
             except Exception as error:
                 raise StepglassError(approval.describe_error(error)) from error
             try:

@@ -108,6 +108,7 @@ class OpenChats:
         async with lock.hold():
             await finish_with_own_store(self._store, lambda own: own.delete(id))
         lock.remove()
+        self._store.finish_erasing()  # a reader may have held it up
         self._open.pop(id, None)
 
     def export_lines(self, id: str) -> Iterator[bytes]:

@@ -54,6 +54,7 @@ class Runner:
             self._pausing = self._stopping = False
             try:
                 self._recover()
+                self._journal.require_intact()
                 yield
             finally:
                 self._idle.set()

@@ -19,9 +19,8 @@ from .forks import body_ids, inherit
 from .history import History
 from .store import Row, Store, decode, encode
 
-FORMAT, VERSION = "stepglass-chat", 1
+FORMAT, VERSION = "stepglass-chat", 2
 MAX_NUMBER = 2**63
-MAX_TIME = 32_000_000_000  # Windows knows no date after the year 3000
 TIME_FIELDS = ("at", "first_token")
 MAX_BUFFERED_BYTES = 1_000_000  # further requests and replies wait in a temporary file
 
@@ -114,7 +113,7 @@ def _is_in_range(value: object, field: str = "") -> bool:
         case str() | None:
             return True
         case int() | float():
-            return 0 <= value < MAX_TIME if field in TIME_FIELDS else abs(value) < MAX_NUMBER
+            return 0 <= value < e.MAX_TIME if field in TIME_FIELDS else abs(value) < MAX_NUMBER
         case msgspec.Struct():
             return all(map(_is_in_range, msgspec.structs.astuple(value), value.__struct_fields__))
         case tuple():

@@ -3,10 +3,12 @@
 import hashlib
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from ..base.errors import NotFound
 from ..base.language import tr
+from .damage import DamagedChat
 from .database import Database
 
 
@@ -48,6 +50,10 @@ class Chain:
         return Chain(slices, links, known)
 
 
+def no_such_chat(chat: str) -> NotFound:
+    return NotFound(tr("There is no chat “{chat}”. It may have been deleted.", chat=chat))
+
+
 class Bodies:
     def __init__(self, database: Database) -> None:
         self._db = database
@@ -58,7 +64,12 @@ class Bodies:
 
     def put_slices(self, slices: Iterable[bytes]) -> None:
         rows = ((digest(data), zlib.compress(data, 3)) for data in slices)
-        self._db.run_many("INSERT OR IGNORE INTO slices VALUES (?, ?)", rows)
+        # Chats share slices, so a damaged one is repaired here and spoils no new request.
+        self._db.run_many(
+            """INSERT INTO slices VALUES (?1, ?2)
+               ON CONFLICT (id) DO UPDATE SET data = ?2 WHERE data != ?2""",
+            rows,
+        )
 
     def put_links(self, chat: str, links: Iterable[Link]) -> None:
         rows = ((chat, link.id, link.parent, link.slice) for link in links)
@@ -68,28 +79,37 @@ class Bodies:
         return b"".join(self.slice(link.slice) for link in self.links(chat, [id]))
 
     def slice(self, id: bytes) -> bytes:
-        return zlib.decompress(self._db.run("SELECT data FROM slices WHERE id = ?", id)[0][0])
+        for (stored,) in self._db.run("SELECT CAST(data AS BLOB) FROM slices WHERE id = ?", id):
+            with suppress(zlib.error):
+                if digest(data := zlib.decompress(stored)) == id:
+                    return data
+        raise _damaged()
 
     def links(self, chat: str, bodies: Iterable[str]) -> Iterator[Link]:
         """The links of these bodies, each once, and each after its parent."""
+        query = """SELECT CAST(parent AS BLOB), CAST(slice AS BLOB) FROM links
+                   WHERE chat = ? AND id = ?"""
         seen = {b""}
         for body in bodies:
-            id, found = bytes.fromhex(body), []
+            try:
+                id, found = bytes.fromhex(body), []
+            except ValueError:
+                raise _damaged() from None
             while id not in seen:
                 seen.add(id)
-                query = "SELECT parent, slice FROM links WHERE chat = ? AND id = ?"
-                if not (rows := self._db.run(query, chat, id)):
-                    raise NotFound(
-                        tr("There is no chat “{chat}”. It may have been deleted.", chat=chat)
-                    )
-                found.append(Link(id, *rows[0]))
-                id = found[-1].parent
+                rows = self._db.run(query, chat, id)
+                if not rows or (link := Link.after(*rows[0])).id != id:
+                    exists = self._db.run("SELECT 1 FROM chats WHERE id = ?", chat)
+                    raise _damaged() if exists else no_such_chat(chat)
+                found.append(link)
+                id = link.parent
             yield from reversed(found)
 
-    def delete(self, chat: str) -> None:
-        self._db.run(
-            """DELETE FROM slices WHERE id IN (SELECT slice FROM links WHERE chat = ?1)
-               AND NOT EXISTS (SELECT 1 FROM links WHERE slice = slices.id AND chat != ?1)""",
-            chat,
+
+def _damaged() -> DamagedChat:
+    return DamagedChat(
+        tr(
+            "A stored request, reply or undo copy of this chat is damaged. You can still export "
+            "its messages as Markdown, restore a backup, or delete the chat."
         )
-        self._db.run("DELETE FROM links WHERE chat = ?", chat)
+    )

@@ -21,6 +21,8 @@ ChatStatus = Literal[
 CallOutcomeStatus = Literal["ok", "error", "rejected", "skipped", "cancelled", "unknown"]
 Purpose = Literal["reply", "summary", "manual"]  # manual: the user ran a tool by hand
 
+MAX_TIME = 32_000_000_000  # Windows knows no date after the year 3000
+
 
 def new_id() -> str:
     """Nine letters and digits: the only form of call id that every provider accepts."""
@@ -226,6 +228,12 @@ class Unknown(Event, frozen=True):
     """An event from a later release."""
 
     type: str
+
+
+class Unreadable(Event, frozen=True):
+    """Takes the place of a stored event that is damaged or missing. It is never stored itself."""
+
+    newer: bool = False  # it holds a value that a later release may have added
 
 
 TYPES: dict[str, type[Event]] = {

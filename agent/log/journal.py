@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from ..models.messages import Channel, Reply
 from .background import finish_with_own_store
 from .bodies import Chain
-from .events import Event
+from .damage import DamagedChat, apply_readable, readable_part
+from .events import Event, RunEnded
 from .history import History
+from .large_values import without_undo_copies
 from .store import Store
 
 
@@ -39,22 +41,33 @@ Update = Event | Delta | Waiting
 class Journal:
     def __init__(self, store: Store, chat: str) -> None:
         self.store, self.chat = store, chat
-        self.history = History.of(store.events(chat))
+        self.history = History()
+        self.damage = ""  # why only the start of the chat can be read
         self.listeners: list[Callable[[Update], object]] = []
         self.partial: dict[int, list[Delta]] = {}  # by step: what has streamed so far
         self._last_request = Chain()
+        self._fold(store.events(chat))
 
     @classmethod
     async def load(cls, store: Store, chat: str) -> "Journal":
         """Read the chat in a thread. Call `catch_up` for what was stored meanwhile."""
         journal = await finish_with_own_store(store, lambda own: cls(own, chat))
         journal.store = store
+        if journal.damage:
+            store.damaged.add(chat)
         return journal
 
     def record(self, *events: Event, body: Chain | None = None) -> None:
         """Write to disk first, so that memory never holds what a crash would lose."""
-        missed = self.store.append(self.chat, self.history.length, events, body)
-        self._apply([*missed, *events])
+        self.require_intact()
+        kept, copies = without_undo_copies(events)
+        missed = self.store.append(self.chat, self.history.length, kept, body, copies)
+        self._apply([*missed, *kept])
+        self.require_intact()
+
+    def require_intact(self) -> None:
+        if self.damage:
+            raise DamagedChat(self.damage)
 
     def record_request(self, slices: Sequence[bytes], event: Callable[[str], Event]) -> None:
         chain = self._last_request.followed_by(slices)
@@ -63,7 +76,8 @@ class Journal:
 
     def catch_up(self) -> None:
         """Load the events that other processes have recorded."""
-        self._apply(self.store.events(self.chat, self.history.length))
+        if not self.damage:
+            self._apply(self.store.events(self.chat, self.history.length))
 
     def partial_reply(self, step: int) -> Reply:
         """What has streamed in for a step that is still being answered."""
@@ -80,7 +94,18 @@ class Journal:
                 asyncio.get_running_loop().call_exception_handler(context)
 
     def _apply(self, events: Sequence[Event]) -> None:
-        for event in events:
-            self.history.apply(event)
-        for event in events:
+        for event in self._fold(events):
             self.notify(event)
+
+    def _fold(self, events: Sequence[Event]) -> Sequence[Event]:
+        """Apply events to the history, and return those that listeners should be told of."""
+        known = self.history.length
+        good, self.damage = apply_readable(self.history, events)
+        if not self.damage:
+            return events
+        self.store.damaged.add(self.chat)
+        # The bad event may be half applied. The history is replaced in place, since others hold it.
+        readable = readable_part(self.store.events(self.chat)[:good], self.damage)
+        readable.revisions = self.history.revisions + 1
+        vars(self.history).update(vars(readable))
+        return [*events[: good - known], RunEnded("failed", self.damage)]

@@ -1,9 +1,11 @@
 """The rows of the chat list and the Actions page, which are read without opening any chat."""
 
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Annotated
 
-from msgspec import Struct
-from msgspec.structs import replace
+from msgspec import Meta, Struct, ValidationError, convert
+from msgspec.structs import asdict, replace
 
 from . import events as e
 from .entries import Call
@@ -15,13 +17,26 @@ class ChatRow(Struct, frozen=True):
     title: str = ""  # "" until its first message
     status: e.ChatStatus = "answered"
     waiting: int = 0
-    updated: float = 0
+    updated: Annotated[float, Meta(ge=0, le=e.MAX_TIME)] = 0
     length: int = 0
     origin: str = ""
     fork_step: int = 0
     inherited: int = 0
     remembered: bool = True
     listed: bool = True
+
+    @classmethod
+    def from_stored(cls, values: tuple[object, ...]) -> "ChatRow":
+        """A row with a damaged or newer value is listed as failed, so that it can be deleted."""
+        fields = dict(zip(cls.__struct_fields__, values, strict=True))
+        try:
+            return convert(fields, cls, strict=False)
+        except ValidationError:
+            row = cls(str(fields.pop("id")), "?")
+        for name, value in fields.items():
+            with suppress(ValidationError):
+                row = convert(asdict(row) | {name: value}, cls, strict=False)
+        return replace(row, status="failed", waiting=0)
 
     def after(self, event: e.Event) -> "ChatRow":
         row = replace(self, length=self.length + 1)

@@ -1,6 +1,36 @@
 """The database's schema, as numbered steps. Add steps at the end, and never change one."""
 
-MIGRATIONS = (
+from . import events as e
+from .database import Database, Migration
+from .encoding import decode_stored
+from .plan_keys import add_keys
+
+
+def _format_2(database: Database) -> None:
+    database.run_script(
+        """
+        -- Chats that have been deleted, and whose text may still be in a file.
+        CREATE TABLE erasing (chat TEXT PRIMARY KEY) WITHOUT ROWID;
+
+        -- Hashes of each plan's arguments and recipients, so that a new plan reads few old ones.
+        CREATE TABLE plan_keys (
+            key  BLOB NOT NULL,
+            chat TEXT NOT NULL,
+            call TEXT NOT NULL,
+            UNIQUE (key, chat, call)
+        );
+        CREATE INDEX plan_keys_by_chat ON plan_keys (chat)
+        """
+    )
+    name = "approval_requested"
+    for (rowid,) in database.run("SELECT rowid FROM events WHERE type = ?", name):
+        query = "SELECT chat, CAST(body AS BLOB) FROM events WHERE rowid = ?"
+        [(chat, body)] = database.run(query, rowid)
+        if isinstance(event := decode_stored(name, body), e.ApprovalRequested):
+            add_keys(database, chat, event)
+
+
+MIGRATIONS: tuple[Migration, ...] = (
     """
     CREATE TABLE events (
         chat TEXT NOT NULL,
@@ -50,4 +80,5 @@ MIGRATIONS = (
     ) WITHOUT ROWID;
     CREATE INDEX links_by_slice ON links (slice)
     """,
+    _format_2,
 )

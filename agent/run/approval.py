@@ -53,7 +53,7 @@ async def prepare(run: Run, call: Call, arguments: Json) -> e.ApprovalRequested 
         return None
     if plan is None:
         raise TypeError(f"{tool.name} is a write, yet made no plan")
-    warnings = await _warnings(run, call.name, arguments, plan)
+    warnings = _warnings(run, call.name, arguments, plan)
     plan = replace(plan, warnings=(*plan.warnings, *warnings))
     return e.ApprovalRequested(call.id, call.name, arguments, plan)
 
@@ -175,11 +175,11 @@ async def _with_timeout(run: Run, work: Awaitable[T]) -> T:
         ) from None
 
 
-async def _warnings(run: Run, tool: str, arguments: Json, plan: Plan) -> list[str]:
+def _warnings(run: Run, tool: str, arguments: Json, plan: Plan) -> list[str]:
     """Warn if the plan repeats an earlier action, or sends mail to a new address."""
-    earlier = await run.journal.store.actions(tool)
+    earlier = run.journal.store.similar_calls(tool, arguments, plan.recipients)
     inherited = (c for c in run.history.calls.values() if c.inherited and c.name == tool)
-    done = [call for call in (*(each.call for each in earlier), *inherited) if call.took_effect]
+    done = [call for call in (*earlier, *inherited) if call.took_effect]
     warnings = []
     if any(call.effective_arguments == arguments for call in done):
         warnings.append(tr("This repeats an earlier action."))

@@ -271,8 +271,8 @@ class Index:
             for table in ("exact", "ranking"):
                 self.db.run(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
             self.db.run("VACUUM")
-            self.db.scrub()
-            self.db.run("UPDATE state SET traces = 0")
+            if self.db.scrub():
+                self.db.run("UPDATE state SET traces = 0")
 
 
 def _stamp(note: Path) -> tuple[str, float]:

@@ -5,6 +5,9 @@ from typing import Literal
 from ..base.invisible import reveal_invisible
 from ..base.records import Image, Json, Record
 
+# Bytes under this key of an undo receipt are stored apart from the chat's events.
+UNDO_COPY = "undo_copy"
+
 
 class Plan(Record, frozen=True):
     """Exactly what a tool call will do, described in the user's language."""

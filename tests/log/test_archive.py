@@ -77,7 +77,7 @@ async def test_whichever_line_is_lost_or_cut_nothing_is_imported(lines, elsewher
 
 async def test_a_newer_export_is_refused_as_such(lines, elsewhere, tmp_path):
     with pytest.raises(StepglassError, match=r"line 1: .*newer"):
-        await imported(elsewhere, tmp_path, [lines[0].replace(b":1", b":99"), *lines[1:]])
+        await imported(elsewhere, tmp_path, [lines[0].replace(b":2", b":99"), *lines[1:]])
 
 
 HEADER = b'{"format":"stepglass-chat","version":1}\n'

@@ -1,7 +1,5 @@
 """The card below the waterfall, with the selected row's details and actions."""
 
-from contextlib import suppress
-
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QGuiApplication, QResizeEvent
 from PySide6.QtWidgets import (
@@ -11,11 +9,12 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from ...base.errors import NotFound
+from ...base.errors import NotFound, StepglassError
 from ...base.language import tr
 from ...inspection import (
     Diagnosis,
     Row,
+    Section,
     as_curl,
     diagnose,
     reply_sections,
@@ -115,8 +114,7 @@ class Detail(QFrame):
             each.setEnabled(not chat.running)
         self._edit_buttons.setVisible(editable or correctable)
         self.curl.setVisible(attempt is not None and attempt.requested.api != "function")
-        with suppress(NotFound):  # the chat has just been deleted, and is about to close
-            self._draw()
+        self._draw()
 
     def find_words(self, words: str) -> None:
         """Show where the selected row holds what the person searched for."""
@@ -145,6 +143,17 @@ class Detail(QFrame):
         self._draw()
 
     def _draw(self) -> None:
+        try:
+            self._draw_tab()
+        except NotFound:  # the chat has just been deleted, and is about to close
+            pass
+        except StepglassError as error:  # the stored body is damaged
+            self._drawn = ()
+            for at, page in enumerate(self._pages):
+                page.setVisible(at == OUTPUT_TAB)
+            self.reader.show_sections([Section(tr("Error"), str(error))])
+
+    def _draw_tab(self) -> None:
         if not (shown := self._row):
             return
         chat, attempt = self._controller.chat, self._attempt
@@ -182,7 +191,11 @@ class Detail(QFrame):
 
     def _copy_curl(self) -> None:
         if attempt := self._attempt:
-            body = self._controller.chat.body(attempt.requested.request)
+            try:
+                body = self._controller.chat.body(attempt.requested.request)
+            except StepglassError as error:
+                self._controller.failed.emit(str(error))
+                return
             QGuiApplication.clipboard().setText(as_curl(attempt.requested, body))
             self.curl.setText(tr("Copied"))
             QTimer.singleShot(1200, self, self._update_labels)

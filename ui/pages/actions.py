@@ -94,7 +94,8 @@ class ActionsPage(ListPage[Action]):
         controller, id = self._controller, self.chosen.call.id
 
         def show_call(chat: LiveChat) -> None:
-            call = chat.call(id)
+            if (call := chat.history.calls.get(id)) is None:
+                return  # the chat is damaged before this call, and says so itself
             controller.selected.emit(call.step, call.id)
             if call.status == "waiting":
                 controller.review_requested.emit(call.id)

@@ -1,6 +1,7 @@
 """Safe changes to files: each overwrites only what was previewed, and can be undone."""
 
 import base64
+import bisect
 import hashlib
 import itertools
 import os
@@ -16,8 +17,9 @@ from ....base.atomic import write_atomically
 from ....base.errors import StepglassError
 from ....base.language import tr
 from ....base.records import Json
+from ...plan import UNDO_COPY
 
-MAX_MEGABYTES = 10  # a changed file's earlier bytes go into the log, for undo
+MAX_MEGABYTES = 10  # a changed file's earlier bytes are kept, for undo
 
 _FORBIDDEN_CHARS = re.compile(r'[<>:"/\\|?*]')
 _WINDOWS_DEVICE = re.compile(
@@ -78,23 +80,54 @@ def changed_since_preview(path: Path) -> StepglassError:
 
 
 def undo_receipt(path: Path, before: bytes | None, after: bytes) -> Json:
-    earlier = None if before is None else base64.b64encode(before).decode()
-    return {"path": str(path), "before": earlier, "after": fingerprint(after)}
+    """Of the earlier bytes, it holds only those between the start and the end that stayed."""
+    receipt: Json = {"path": str(path), "after": fingerprint(after)}
+    if before is None:
+        return receipt | {"before": None}
+    head = _common_start(before, after)
+    tail = _common_start(before[head:][::-1], after[head:][::-1])
+    changed = before[head : len(before) - tail]
+    return receipt | {
+        "earlier": fingerprint(before),
+        "head": head,
+        "tail": tail,
+        UNDO_COPY: changed,
+    }
+
+
+def _common_start(one: bytes, other: bytes) -> int:
+    lengths = range(1, min(len(one), len(other)) + 1)
+    view = memoryview(other)
+    return bisect.bisect_left(lengths, True, key=lambda length: not one.startswith(view[:length]))
+
+
+def _earlier_bytes(receipt: Json, current: bytes) -> bytes | None:
+    if UNDO_COPY in receipt:
+        head, tail = current[: receipt["head"]], current[len(current) - receipt["tail"] :]
+        earlier = b"".join((head, receipt[UNDO_COPY], tail))
+        if fingerprint(earlier) != receipt["earlier"]:
+            raise StepglassError(
+                tr("The undo copy is damaged, so {path} was left as it is.", path=receipt["path"])
+            )
+        return earlier
+    # A receipt of format 1 holds the whole file.
+    return None if receipt["before"] is None else base64.b64decode(receipt["before"])
 
 
 def restore(receipt: Json, max_megabytes: int = MAX_MEGABYTES) -> str:
     """Put the earlier bytes back, unless that would lose a later change."""
     path = Path(receipt["path"])
     with _write_lock, explain_os_errors(path):
-        if fingerprint(read_bytes(path, max_megabytes)) != receipt["after"]:
+        current = read_bytes(path, max_megabytes)
+        if fingerprint(current) != receipt["after"]:
             raise StepglassError(
                 tr(
                     "{path} has been changed, moved or deleted since, so it was left as it is.",
                     path=path,
                 )
             )
-        if receipt["before"] is not None:
-            write_atomically(path, base64.b64decode(receipt["before"]))
+        if (earlier := _earlier_bytes(receipt, current or b"")) is not None:
+            write_atomically(path, earlier)
             return tr("Restored the earlier content of {path}.", path=path)
         path.unlink()
         for folder in path.parents[: receipt.get("new_folders", 0)]:
