@@ -59,7 +59,7 @@ class InspectorPanel(QWidget):
         if self.steps:
             self.steps.open_chat()
         self.controls.refresh()
-        self._refresh()
+        self._timer.start(0)  # in a turn of its own, since the transcript is rebuilt in this one
 
     def _updated(self, update: Update) -> None:
         stepped = isinstance(update, e.RunStarted) and self._controller.stepping
@@ -72,6 +72,8 @@ class InspectorPanel(QWidget):
 
     def _selected(self, step: int, call: str) -> None:
         if self._controller.chat.history.steps:
+            if not self._steps().isVisible():  # the chat has only just been opened
+                self._refresh()
             self._steps().select(step, call)
 
     def _refresh_soon(self) -> None:
