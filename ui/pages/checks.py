@@ -252,7 +252,7 @@ class ChecksPage(QWidget):
     def _clear(self) -> None:
         if not self._controller.chat.history.options.listed:
             self._controller.open(self._controller.engine.new_chat())
-            self._controller.page_requested.emit("checks")
+        self._controller.page_requested.emit("checks")  # this also drops a run that is being opened
         self._state.clear()
 
 

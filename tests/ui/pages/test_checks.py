@@ -145,9 +145,12 @@ async def test_a_broken_file_is_explained_and_cannot_be_run(page, home):
     assert not page.run.isEnabled()
 
 
-async def test_runs_are_cleared_even_the_one_on_show(page, controller, engine):
+@pytest.mark.parametrize("still_opening", [False, True])
+async def test_runs_are_cleared_even_the_one_on_show(page, controller, engine, still_opening):
     await run(page, 2)
     page.table.cellClicked.emit(0, 1)
+    if not still_opening:
+        await until(lambda: controller.chat.history.messages)
     page.clear.click()
     agree()
     await until(lambda: page.run.text() == "Run checks")
