@@ -19,6 +19,7 @@ from .rendering import MESSAGE_TOKENS, TokenLimits, render, tokens_of
 MAX_PAGE_TOKENS = 8000
 OLD_RESULT_TOKENS = NOTE_TOKENS + 30  # what is left of an old result
 MIN_CHAT_TOKENS = 200
+SUMMARY_NOTICE_TOKENS = 60  # our own words around a summary
 ACTION_TOKENS = 90  # the JSON action protocol's words around each result
 
 estimate_once = lru_cache(8)(estimate_tokens)
@@ -92,8 +93,12 @@ class PromptParts:
         self.spare_tokens = self.room - self.goal.tokens  # left after the current message
         result = min(MAX_PAGE_TOKENS, self.room // 4, self.spare_tokens // 2)
         self.sizes = TokenLimits(result, max_message, MAX_PAGE_TOKENS * 2)
-        self.summary_tokens = min(1000, self.spare_tokens // 5)
+        self.summary_tokens = min(1000, self.spare_tokens // 5)  # the size that we ask for
         self.quote_tokens = self.summary_tokens // 2
+        beside_quotes = self.spare_tokens - self.quote_tokens - SUMMARY_NOTICE_TOKENS
+        self.max_summary_tokens = max(
+            self.summary_tokens, min(self.spare_tokens // 2, beside_quotes)
+        )
         latest = self._history.steps[-1].request if self._history.steps else None
         uses_json_actions = model.profile.protocol in ("json", "guided") or (
             latest and latest.protocol == "json"
@@ -156,10 +161,7 @@ class PromptParts:
         return Rendered(messages, sum(part.tokens for _, part in parts))
 
     def _summary(self, compaction: Compacted) -> Rendered:
-        # A summary that the user corrected may take more tokens than one that the model wrote.
-        summary = first_tokens(
-            compaction.summary, self.spare_tokens // 2 if compaction.edited else self.summary_tokens
-        )
+        summary = first_tokens(compaction.summary, self.max_summary_tokens)
         parts = [notice("summary", summary=summary)] if summary else []
         if compaction.dropped or not parts:
             parts.append(notice("forgotten"))

@@ -203,6 +203,9 @@ class Compacted(Event, frozen=True):
     dropped: int = 0  # how many of them the summary does not cover
     edited: bool = False  # the user corrected the summary
     quoted: tuple[str, ...] = ()  # the ids of short messages that stay beside it, word for word
+    covered: int | None = None  # the summary covers the entries before this; None in old chats
+    failures: int = 0  # how many summaries in a row have failed
+    failed_at: int = 0  # how many entries the branch had at the latest failure
 
 
 class Inherited(Event, frozen=True):

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from ..base.errors import StepglassError
 from ..base.language import tr
@@ -67,7 +68,7 @@ async def fit_context(run: Run, branch: Branch, model: Model, retry: OverflowRet
             return await _ask_for_summary(run, model, parts, prompt, tokens)
         except ModelError as error:
             if retry.tries_left > 2 and error.fault.kind == "context":
-                raise  # Summarising in smaller pieces is better than dropping steps.
+                raise  # Summarising in smaller pieces is better than leaving steps out.
             return ""
 
     await compaction.fit(parts, run.journal, summariser)
@@ -101,15 +102,9 @@ async def summarise_now(run: Run) -> None:
     """Summarise the whole chat, because the user asked for it."""
     model, branch = await run.model(), run.history.main
     parts = build_parts(run, branch, model)
-
-    async def summariser(prompt: Prompt, tokens: int) -> str:
-        if summary := await _ask_for_summary(run, model, parts, prompt, tokens):
-            return summary
+    summariser = partial(_ask_for_summary, run, model, parts)
+    if not await compaction.summarise_all(parts, run.journal, summariser):
         raise StepglassError(tr("The model wrote no summary. Try again, or try another model."))
-
-    await compaction.summarise(
-        parts, run.journal, summariser, branch.compaction, len(branch.entries)
-    )
 
 
 async def warm_up(run: Run, progress: Callable[[float], None]) -> None:
@@ -150,4 +145,5 @@ async def _ask_for_summary(
 ) -> str:
     with StepRecorder(run, model.profile, parts, tokens, prompt.stage, "summary") as recorder:
         reply = await model.ask(prompt, recorder)
-    return recorder.replied(reply).text.strip()
+    reply = recorder.replied(reply)
+    return "" if reply.cut_off else reply.text.strip()

@@ -55,7 +55,7 @@ async def test_a_budget_eight_times_too_high_corrects_itself(
     assert 1 <= model.refusals <= 2
 
 
-async def test_when_summaries_fail_the_oldest_steps_are_dropped(engine_with, endpoint, home):
+async def test_when_summaries_fail_the_run_goes_on_without_old_steps(engine_with, endpoint, home):
     model = Narrow(8000, reading(120), summary="")
     chat = await long_run(engine_with, endpoint, home, model, 8000)
     assert model.refusals == 0 and chat.history.main.compaction.dropped > 0
