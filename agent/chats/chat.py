@@ -1,5 +1,6 @@
 """An open chat, and everything that the user can do with it."""
 
+import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -116,9 +117,11 @@ class LiveChat:
         self, text: str, attachments: Sequence[e.Attachment] = (), *, step: bool = False
     ) -> None:
         """Add a message and run. Calls that were still waiting are skipped and never run."""
-        files = [replace(each, text=self._sanitise(each.text)) for each in attachments]
-        message = _user_message(self._sanitise(text), files)
+        _check_message(text, attachments)
         async with self._exclusive():
+            await self._load_keys()
+            files = tuple(replace(each, text=self._sanitise(each.text)) for each in attachments)
+            message = e.UserMessage(e.new_id(), self._sanitise(text), files)
             skipped = map(close_call, self.history.open_calls.values())
             await self._start_run([*skipped, message], fresh=True, step=step)
 
@@ -153,6 +156,7 @@ class LiveChat:
     async def reject(self, call: str, reason: str = "", *, step: bool = False) -> None:
         async with self._exclusive():
             calling_step = self.history.step_of(self._waiting_call(call))
+            await self._load_keys()
             reason = self._sanitise(reason.strip())
             result = " ".join(filter(None, [tr("Rejected. Nothing was done."), reason]))
             finished = e.ToolFinished(call, "rejected", Outcome(result, ok=False))
@@ -167,7 +171,7 @@ class LiveChat:
         """Run a tool with no model. A write still waits for approval."""
         async with self._exclusive():
             self.configure(tools_on=(*self.history.options.tools_on, tool))
-            message = _user_message(tr("Run {tool} by hand", tool=tool), ())
+            message = e.UserMessage(e.new_id(), tr("Run {tool} by hand", tool=tool))
             call = e.CalledByHand(len(self.history.steps) + 1, e.new_id(), tool, arguments)
             skipped = map(close_call, self.history.open_calls.values())
             await self._start_run([*skipped, message, call], fresh=True)
@@ -232,6 +236,7 @@ class LiveChat:
         """Answer an open call in the tool's place. The tool does not run."""
         async with self._exclusive():
             self._unstarted_call(call)
+            await self._load_keys()
             self._journal.record(
                 e.ToolFinished(call, "ok", Outcome(self._sanitise(text)), supplied=True)
             )
@@ -242,8 +247,11 @@ class LiveChat:
             now = self.history.main.compaction
             if not now.start:
                 raise UsageError(tr("This chat has no summary yet."))
-            fields = now.parent, now.shortened, now.start, self._sanitise(text), now.dropped
-            self._journal.record(e.Compacted(*fields, edited=True))
+            await self._load_keys()
+            summary = self._sanitise(text)
+            self._journal.record(
+                replace(now, at=time.time(), summary=summary, edited=True, quoted=())
+            )
 
     async def undo(self, call: str) -> str:
         """Undo a call's side effect, and return a description of what was done."""
@@ -292,6 +300,8 @@ class LiveChat:
         `message` replaces the copy's last message.
         """
         self.refresh()
+        if results or message:
+            self._keys.load_blocking(self._settings.secret_names())
         chosen = replace(self.history.options, **{"listed": True, **options})
         edits = {call: self._sanitise(text) for call, text in (results or {}).items()}
         message, length = message and self._sanitise(message), self.history.length
@@ -321,6 +331,10 @@ class LiveChat:
 
     async def _model(self) -> Model:
         return await self._models.model(self.history.options.profile, self._report_wait)
+
+    async def _load_keys(self) -> None:
+        """`_sanitise` can mask only the keys that were read from the keyring."""
+        await self._keys.load(self._settings.secret_names())
 
     def _sanitise(self, text: str) -> str:
         """Make the user's text safe to store. An API key that was pasted by mistake is masked."""
@@ -365,7 +379,7 @@ class LiveChat:
         return call
 
 
-def _user_message(text: str, attachments: Sequence[e.Attachment]) -> e.UserMessage:
+def _check_message(text: str, attachments: Sequence[e.Attachment]) -> None:
     if not text.strip() and not attachments:
         raise UsageError(tr("The message is empty. Type something first."))
     if len(text) > MAX_MESSAGE_CHARS:
@@ -379,4 +393,3 @@ def _user_message(text: str, attachments: Sequence[e.Attachment]) -> e.UserMessa
         raise UsageError(
             tr("A message can carry {most} files. Send the rest in another.", most=MAX_ATTACHMENTS)
         )
-    return e.UserMessage(e.new_id(), text, tuple(attachments))

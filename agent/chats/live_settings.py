@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..base.errors import StepglassError
 from ..config.home import Home
-from ..config.keys import Keys
+from ..config.keys import Keys, password_name
 from ..config.settings import Settings
 from ..config.settings_file import change_settings, load_settings, read_variables
 
@@ -39,6 +39,14 @@ class LiveSettings:
         if self.error:
             raise StepglassError(self.error)
         return settings
+
+    def secret_names(self) -> list[str]:
+        """The keyring's names for every key and password that these settings can use."""
+        settings = self.current
+        names = [f"model:{profile.url}" for profile in settings.profiles.values() if profile.url]
+        if settings.email.host.strip():
+            names.append(password_name(settings.email))
+        return [*names, f"search:{settings.web.search_url}"]
 
     def change(self, changes: Mapping[tuple[str, ...], object]) -> None:
         """Set each key, such as `("email", "host")`, or remove it where the value is None."""

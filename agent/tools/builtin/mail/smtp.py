@@ -12,6 +12,8 @@ from .... import resources
 from ....base.errors import OutcomeUnknown, StepglassError
 from ....base.language import tr
 from ....base.threads import in_thread
+from ....config.keys import password_name as password_name
+from ....config.masking import mask
 from ....config.settings import Email
 from .recipients import Mailbox, mailboxes
 
@@ -51,13 +53,6 @@ def mail_presets() -> list[MailPreset]:
     return [MailPreset(labels[key], advice=advice[key], **each) for key, each in presets.items()]
 
 
-def password_name(account: Email) -> str:
-    """The name of the account's password in `Keys`."""
-    return (
-        f"smtp:{account.host.strip().lower()}:{account.username.strip() or account.sender.strip()}"
-    )
-
-
 def server(account: Email) -> str:
     return f"{account.host.strip()}:{_port(account)}"
 
@@ -93,7 +88,7 @@ async def deliver(
             try:
                 await smtp.rcpt(address)
             except SMTPRecipientRefused as error:
-                refused[address] = _cause(error)
+                refused[address] = _cause(error, password)
         if len(refused) == len(recipients):
             return refused
         try:
@@ -108,7 +103,7 @@ async def deliver(
                     "{server} did not confirm the email ({cause}), so it may or may not have been "
                     "sent. Check with a recipient before sending it again.",
                     server=server(account),
-                    cause=_cause(error),
+                    cause=_cause(error, password),
                 )
             ) from error
         return refused
@@ -146,7 +141,7 @@ async def _session(account: Email, password: str) -> AsyncIterator["SMTP"]:
                 "{server} refused the login ({cause}), so nothing was sent. Check the address and "
                 "password in Settings: most providers want an app password, not your usual one.",
                 server=server(account),
-                cause=_cause(error).replace(password or "\0", "***"),
+                cause=_cause(error, password),
             )
         ) from error
     except (SMTPException, OSError, ValueError) as error:
@@ -155,7 +150,7 @@ async def _session(account: Email, password: str) -> AsyncIterator["SMTP"]:
                 "Nothing was sent through {server}: {cause}. Check the connection, and the "
                 "server, port, security and password in Settings.",
                 server=server(account),
-                cause=_cause(error),
+                cause=_cause(error, password),
             )
         ) from error
     finally:
@@ -173,9 +168,10 @@ def _port(account: Email) -> int:
     return account.port or _DEFAULT_PORTS[account.security]
 
 
-def _cause(error: Exception) -> str:
+def _cause(error: Exception, password: str) -> str:
+    """The server's own words, without the password if they repeat it."""
     from aiosmtplib import SMTPResponseException
 
     if isinstance(error, SMTPResponseException):
-        return f"{error.code} {error.message}"
-    return str(error).rstrip(".") or type(error).__name__
+        return f"{error.code} {mask(error.message, [password])}"
+    return mask(str(error), [password]).rstrip(".") or type(error).__name__

@@ -11,6 +11,7 @@ from ....base.language import tr
 from ....base.records import Json
 from ....base.text import one_line, storable
 from ....config.addresses import clean_key
+from ....config.masking import mask
 from ...functions import tool
 from ...plan import Outcome
 from ...tool import ToolContext
@@ -50,7 +51,7 @@ async def web_search(query: str, context: ToolContext) -> Outcome:
         hits = (_bocha_hits if bocha else _tavily_hits)(json.loads(body))[:MAX_HITS]
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         reply = body.decode(errors="replace")
-        raise _search_error(status, reply.replace(key, "•••") if key else reply) from None
+        raise _search_error(status, mask(reply, [key])) from None
     text = "\n\n".join(f"{i}. {hit.title}\n{hit.url}\n{hit.text}" for i, hit in enumerate(hits, 1))
     return Outcome(text or tr("The search found nothing."), urls=tuple(hit.url for hit in hits))
 

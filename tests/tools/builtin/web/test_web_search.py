@@ -64,7 +64,11 @@ async def test_bocha_is_known_by_its_path_and_needs_a_key(search, site):
 @pytest.mark.parametrize(
     ("status", "body", "message"),
     [
-        (401, '{"detail": {"error": "Bad key tvly-123456"}}', "Bad key •••.*Check its key"),
+        (
+            401,
+            '{"detail": {"error": "Bad key tvly-123456"}}',
+            r"Bad key \[key hidden].*Check its key",
+        ),
         (432, '{"detail": "Limit reached"}', "Limit reached.*quota"),
         (200, "<html>Sign in to the Wi-Fi</html>", "Sign in.*Check its address"),
         (200, '{"results": [{"url": 1}]}', "gave no results"),
