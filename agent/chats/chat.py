@@ -130,6 +130,7 @@ class LiveChat:
             status = self.history.status
             if self.history.open_calls:
                 self._settings.require()  # a run that cannot begin would skip them
+                await self._tools.require_switched_on(self.history.open_calls.values())
             if status != "answered":
                 await self._start_run([], fresh=status not in ("approval", "paused"), step=step)
 

@@ -11,10 +11,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..base.language import current_language, set_language
-from ..config.home import Home
+from ..base.threads import in_thread, uncancellable
+from ..config.home import Home, moved_into
 from ..config.keys import Keys
 from ..config.settings import Settings
 from ..config.settings_file import stated_language
+from ..log.entries import Call
 from ..log.events import Options
 from ..log.journal import Journal, Update, Waiting
 from ..log.locks import ChatLock
@@ -30,6 +32,7 @@ from .open_chats import OpenChats
 from .tool_provider import ToolProvider
 
 if TYPE_CHECKING:
+    from ..backup.contents import Summary
     from ..models.http.pool import EndpointPool
     from ..search.searcher import Searcher
 
@@ -106,6 +109,25 @@ class Engine:
         await self._chats.delete(id)
         await self.recall.forget(id)
 
+    async def back_up(self, path: Path) -> "Summary":
+        from ..backup.create import create_backup
+
+        await self.keys.load(self._settings.secret_names())  # to hide them in notes and tools
+        return await _to_completion(partial(create_backup, self.home, path, self.keys.secrets()))
+
+    async def restore(self, path: Path) -> "Summary":
+        from ..backup.restore import restore_backup
+
+        return await _to_completion(partial(restore_backup, self.home, path))
+
+    def file_of(self, call: Call) -> Path:
+        """The file that a call wrote. Notes and drafts move with the home."""
+        if call.name in ("save_note", "append_note"):
+            return moved_into(self.home.notes, call.file)
+        if call.name == "send_email":
+            return moved_into(self.home.outbox, call.file)
+        return Path(call.file)
+
     def use_builtin(self, builtin: str) -> str:
         """Select a built-in model or a GGUF file, and return its profile's name."""
         name = Path(builtin).name.removesuffix(".gguf")
@@ -139,6 +161,13 @@ class Engine:
 
     def _memory_search(self, chat: str) -> Callable[[str], Awaitable[str]]:
         return partial(self.recall.passages_for_model, asking_chat=chat)
+
+
+async def _to_completion(work: Callable[[], "Summary"]) -> "Summary":
+    """Quit waits for the work, which would otherwise leave half of its files behind."""
+    task = asyncio.ensure_future(in_thread(work))
+    await uncancellable(task)
+    return task.result()
 
 
 def preload() -> None:

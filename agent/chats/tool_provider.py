@@ -1,13 +1,14 @@
 """Choose the tools that a chat offers, and give them what they need to run."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
 
-from ..base.errors import NotFound
+from ..base.errors import NotFound, StepglassError
 from ..base.records import Json
 from ..config.home import Home
 from ..config.keys import Keys
 from ..config.settings import Profile
+from ..log.entries import Call
 from ..log.events import Options
 from ..run import approval
 from ..tools.plan import Outcome, Plan
@@ -38,6 +39,13 @@ class ToolProvider:
         small = bool(profile and (profile.builtin or profile.protocol == "guided"))
         settings = self._settings.current
         return enabled_tools(tools.values(), settings, options.tools_on, options.tools_off, small)
+
+    async def require_switched_on(self, calls: Iterable[Call]) -> None:
+        """A restored call must not fail as unknown only because its tool is still switched off."""
+        needed = {call.name for call in calls if call.restored}
+        notices = self.registry.switched_off.notices() if needed else []
+        if notices and not needed <= (await self.registry.tools()).keys():
+            raise StepglassError(notices[0])
 
     def context(self, chat: str = "") -> ToolContext:
         recall = self._search_memory(chat)

@@ -10,7 +10,7 @@ from ..base.errors import StepglassError, UsageError
 from ..base.language import set_language, tr
 from ..chats.engine import Engine
 from ..config.home import Home
-from . import ask, chats, setup
+from . import ask, backup, chats, setup
 from .parser import build_parser
 from .terminal import OutputError, print_json, say, warn
 
@@ -33,6 +33,9 @@ COMMANDS = {
     "export": chats.export,
     "import": chats.import_chat,
     "delete": chats.delete,
+    "backup": backup.backup,
+    "restore": backup.restore,
+    "enable": backup.enable,
     "tool": setup.tool,
     "models": setup.models,
     "add-to-menu": setup.add_to_menu,

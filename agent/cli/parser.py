@@ -66,6 +66,11 @@ def build_parser() -> argparse.ArgumentParser:
     export.add_argument("--format", choices=("jsonl", "markdown", "html"), default="jsonl")
     command("import", tr("read a chat from a JSONL export"), "file")
     command("delete", tr("delete a chat permanently"), "chat")
+    command("backup", tr("save the home as one zip file, without keys"), "file")
+    command("restore", tr("restore a backup into a home that holds no chats"), "file")
+    enable = command("enable", tr("list or switch on the tools and servers from a backup"))
+    enable.add_argument("names", metavar="NAME", nargs="*", type=storable)
+    enable.add_argument("--all", action="store_true")
     tool = command("tool", tr("run a read tool, or print a write tool's plan"), "name")
     tool.add_argument("arguments", metavar="JSON", type=_json_object, nargs="?", default={})
 

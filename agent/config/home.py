@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
 import platformdirs
 
@@ -44,6 +44,11 @@ class Home:
     @property
     def tools(self) -> Path:
         return self.root / "tools"
+
+
+def moved_into(folder: Path, stored: str) -> Path:
+    """Where a file of this folder is now. `stored` may come from another home, or another OS."""
+    return folder / (PurePosixPath if stored.startswith("/") else PureWindowsPath)(stored).name
 
 
 def models_folder() -> Path:

@@ -104,6 +104,15 @@ class Database:
             finally:
                 self.run(f"PRAGMA busy_timeout = {before}")
 
+    def copy_to(self, path: Path) -> None:
+        """Write the database as it is at one moment, while others go on writing to it."""
+        with (
+            self._explained(),
+            closing(sqlite3.connect(self.path, timeout=BUSY_SECONDS)) as source,
+            closing(sqlite3.connect(path)) as copy,
+        ):
+            source.backup(copy)
+
     def others_version(self) -> int:
         """A number that changes whenever another connection commits."""
         return int(self.run("PRAGMA data_version")[0][0])

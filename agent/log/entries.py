@@ -60,6 +60,7 @@ class Call:
     settled: e.Settled | None = None
     inherited: bool = False  # from the chat that this one was forked or imported from
     imported: bool = False  # from an export file, so it is not trusted
+    restored: bool = False  # it was open in a backup, so it may have been done since
 
     @property
     def open(self) -> bool:
@@ -105,6 +106,8 @@ class Call:
             case e.CallEdited():
                 self.edited, self.status, self.plan = event.arguments, "queued", None
                 self.decision = None
+            case e.CallRestored():
+                self.status, self.plan, self.decision, self.restored = "queued", None, None, True
             case e.ApprovalRequested():
                 self.status, self.plan, self.decision = "waiting", event.plan, None
                 self.planned_at = self.planned_at or event.at

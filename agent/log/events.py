@@ -155,6 +155,10 @@ class CallEdited(CallEvent, frozen=True):
     arguments: Json
 
 
+class CallRestored(CallEvent, frozen=True):
+    """The call was open in a backup. Its plan and its approval no longer count."""
+
+
 class ApprovalRequested(CallEvent, frozen=True):
     tool: str
     arguments: Json
@@ -248,6 +252,7 @@ TYPES: dict[str, type[Event]] = {
     "model_failed": ModelFailed,
     "model_replied": ModelReplied,
     "called_by_hand": CalledByHand,
+    "call_restored": CallRestored,
     "call_edited": CallEdited,
     "approval_requested": ApprovalRequested,
     "approval_decided": ApprovalDecided,

@@ -214,7 +214,7 @@ class History:
         for old in list(self.open_calls.values()):
             step = self.step_of(old)
             fresh = Call(event.new_ids[old.id], old.name, old.arguments, old.step, old.asked)
-            fresh.reading, fresh.edited = old.reading, old.edited
+            fresh.reading, fresh.edited, fresh.restored = old.reading, old.edited, old.restored
             step.calls[step.calls.index(old)] = fresh
             del self.calls[old.id], self.open_calls[old.id]
             self.calls[fresh.id] = self.open_calls[fresh.id] = fresh

@@ -54,6 +54,8 @@ async def prepare(run: Run, call: Call, arguments: Json) -> e.ApprovalRequested 
     if plan is None:
         raise TypeError(f"{tool.name} is a write, yet made no plan")
     warnings = _warnings(run, call.name, arguments, plan)
+    if call.restored:
+        warnings.append(tr("This call comes from a backup, and may have been done since."))
     plan = replace(plan, warnings=(*plan.warnings, *warnings))
     return e.ApprovalRequested(call.id, call.name, arguments, plan)
 

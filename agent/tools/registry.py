@@ -9,6 +9,7 @@ from ..base.threads import in_thread
 from ..config.home import Home
 from ..config.keys import Keys
 from ..config.settings import Settings
+from .switched_off import SwitchedOff
 from .tool import Tool
 from .user import LoadFailure, load_user_tools
 
@@ -30,6 +31,8 @@ class ToolRegistry:
     def __init__(self, home: Home, keys: Keys, extra: Sequence[Tool] = ()) -> None:
         self._home, self._keys, self._extra = home, keys, tuple(extra)
         self._loaded: list[Tool] | None = None  # the built-in tools, then the person's
+        self.switched_off = SwitchedOff(home)
+        self._off_at_load: list[str] = []
         self._first_load = asyncio.Lock()
         self._failures: list[LoadFailure] = []
 
@@ -41,12 +44,14 @@ class ToolRegistry:
 
     async def reload(self) -> None:
         """Load the home's tools/ folder again."""
+        off = self.switched_off.names()
         self._loaded, self._failures = await in_thread(self._load)
+        self._off_at_load = off
 
     async def tools(self, *, start_servers: bool = True) -> dict[str, Tool]:
         """All tools by name, switched on or not. Their specs are ready, and cheap to read."""
         async with self._first_load:  # so that concurrent callers run the user's files only once
-            if self._loaded is None:
+            if self._loaded is None or self._off_at_load != self.switched_off.names():
                 await self.reload()
         from_servers = await self.mcp.tools() if start_servers else self.mcp.known_tools()
         found: dict[str, Tool] = {}
@@ -56,7 +61,7 @@ class ToolRegistry:
 
     def problems(self) -> list[str]:
         """What kept a user's tool or an MCP server from loading."""
-        return [*map(str, self._failures), *self.mcp.problems()]
+        return [*map(str, self._failures), *self.mcp.problems(), *self.switched_off.notices()]
 
     def _load(self) -> tuple[list[Tool], list[LoadFailure]]:
         """Slow imports happen here, off the event loop: the tools, and pydantic for their specs."""

@@ -12,6 +12,7 @@ from ..base.language import tr
 from ..config.home import Home
 from ..config.settings_file import read_text
 from .functions import FunctionTool
+from .switched_off import SwitchedOff, tool_file_name
 from .tool import Tool
 
 
@@ -25,6 +26,10 @@ class LoadFailure:
         return f"{self.path}{f':{self.line}' if self.line else ''}: {self.message}"
 
 
+def tool_files(home: Home) -> list[Path]:
+    return sorted(home.tools.glob("[!.]*.[pP][yY]"))  # editors and macOS leave dot files
+
+
 def load_user_tools(
     home: Home, taken: Collection[str] = ()
 ) -> tuple[list[Tool], list[LoadFailure]]:
@@ -32,7 +37,9 @@ def load_user_tools(
     tools: list[Tool] = []
     failures: list[LoadFailure] = []
     owners = dict.fromkeys(taken, "Stepglass")
-    for path in sorted(home.tools.glob("[!.]*.[pP][yY]")):  # editors and macOS leave dot files
+    for path in tool_files(home):
+        if tool_file_name(path) in SwitchedOff(home):
+            continue
         try:
             module = _import_file(path)
         except BaseException as error:  # sys.exit() in a script must not end the program

@@ -1,7 +1,6 @@
 """Shows each tool call in the transcript with its real outcome, whatever the model claims."""
 
 import json
-from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QMouseEvent
@@ -134,7 +133,7 @@ class CallRow(QFrame):
         self._controller.page_requested.emit("actions")
 
     def _open(self) -> None:
-        open_file(self._controller, Path(self.call.file))
+        open_file(self._controller, self._controller.engine.file_of(self.call))
 
     def _ask_to_undo(self) -> None:
         controller, chat, call = self._controller, self._chat, self.call

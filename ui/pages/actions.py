@@ -104,7 +104,7 @@ class ActionsPage(ListPage[Action]):
 
     def _open(self) -> None:
         assert self.chosen
-        open_file(self._controller, Path(self.chosen.call.file))
+        open_file(self._controller, self._controller.engine.file_of(self.chosen.call))
 
     def _confirm_undo(self) -> None:
         action = self.chosen

@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
 from ...base.language import tr
 from ..shell.controller import Controller
 from ..widgets.basic import column, label
+from .backup import BackupSection
 from .files import FilesSection
 from .general import GeneralSection
 from .limits import LimitsSection
@@ -29,6 +30,7 @@ class SettingsPage(QWidget):
             tr("Web"): WebSection,
             "MCP": McpSection,
             tr("Memory"): MemorySection,
+            tr("Backup"): BackupSection,
         }
         self.sections: dict[str, Section] = {}
         self.tabs, self._stack = QTabBar(expanding=False), QStackedWidget()

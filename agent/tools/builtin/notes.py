@@ -7,7 +7,7 @@ from ...base.errors import StepglassError
 from ...base.language import tr
 from ...base.records import Json
 from ...base.text import decode, one_line, storable
-from ...config.home import Home
+from ...config.home import Home, moved_into
 from ..functions import tool
 from ..plan import Outcome, Plan
 from ..tool import ToolContext
@@ -96,7 +96,7 @@ def _append(plan: Plan, context: ToolContext) -> Outcome:
 @append_note.on_undo
 def _undo(receipt: Json, context: ToolContext) -> str:
     # Only the file's name is used, so undo works in a moved home and can touch only a note.
-    return changes.restore(receipt | {"path": str(context.home.notes / Path(receipt["path"]).name)})
+    return changes.restore(receipt | {"path": str(moved_into(context.home.notes, receipt["path"]))})
 
 
 @tool(kind="read")

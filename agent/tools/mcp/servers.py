@@ -10,6 +10,7 @@ from ...base.language import tr
 from ...base.threads import in_thread
 from ...config.home import Home
 from ...config.keys import Keys
+from ..switched_off import SwitchedOff, server_name
 from ..tool import Tool
 from .config import ConfigFile, ServerConfig, read_entry, read_pasted
 from .definition import ReadMarks
@@ -31,6 +32,7 @@ class McpServers:
     def __init__(self, home: Home, keys: Keys) -> None:
         self._home, self._keys = home, keys
         self._marks = ReadMarks(home.root / "mcp-reads.json")
+        self._switched_off = SwitchedOff(home)
         self._servers: dict[str, Server] = {}
         self._dropped: list[Server] = []  # no longer in the file, and still to be stopped
         self._entry_errors: dict[str, str] = {}
@@ -84,6 +86,7 @@ class McpServers:
                 (self._unsaved.discard if all(saved) else self._unsaved.add)(name)
                 file.entries[name] = msgspec.to_builtins(stored)
             await self._save(file, {name: stored for name, (stored, _) in hidden.items()})
+            self._switched_off.discard(map(server_name, hidden))  # the person wrote these anew
         return list(hidden)
 
     async def remove(self, name: str) -> None:
@@ -94,6 +97,7 @@ class McpServers:
                 raise _no_server(name)
             del file.entries[name]
             await self._save(file, {name: ServerConfig()})
+            self._switched_off.discard([server_name(name)])
 
     async def restart(self, name: str) -> None:
         self._reload()
@@ -102,6 +106,8 @@ class McpServers:
             raise StepglassError(self._entry_errors[name])
         if (server := self._servers.get(name)) is None:
             raise _no_server(name)
+        if server_name(name) in self._switched_off:
+            raise StepglassError(self._switched_off.notices()[0])
         await server.stop()
         if not server.config.disabled:
             await server.start()
@@ -147,12 +153,13 @@ class McpServers:
         await self._stop_dropped()
 
     def _reload(self) -> None:
-        """Follow mcp.json, at the cost of one `stat` while it is unchanged."""
+        """Follow mcp.json, and the list of what is switched off."""
         try:
             stat = self._home.mcp.stat()
             version: object = (stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size)
         except OSError:
             version = None
+        version = version and (version, self._switched_off.names())
         if version == self._file_version:
             return
         self._file_version, self._file_error, self._entry_errors = version, "", {}
@@ -168,6 +175,8 @@ class McpServers:
             except StepglassError as error:
                 self._entry_errors[name] = str(error)
                 continue
+            if server_name(name) in self._switched_off:
+                config = msgspec.structs.replace(config, disabled=True)
             if name in before and before[name].config == config:
                 self._servers[name] = before.pop(name)
             else:

@@ -11,6 +11,7 @@ from ....base.language import tr
 from ....base.records import Json, Record
 from ....base.text import storable
 from ....base.threads import in_thread
+from ....config.home import moved_into
 from ....config.settings import Email
 from ...functions import tool
 from ...plan import Outcome, Plan
@@ -137,7 +138,7 @@ def _save_draft(mail: MailData, message: bytes, context: ToolContext) -> Outcome
 
 @send_email.on_undo
 def _discard_draft(receipt: Json, context: ToolContext) -> str:
-    path = context.home.outbox / Path(receipt["path"]).name
+    path = moved_into(context.home.outbox, receipt["path"])
     return changes.restore(receipt | {"path": str(path)}, 2 * MAX_ATTACHED_MEGABYTES)
 
 
