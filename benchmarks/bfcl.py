@@ -178,7 +178,9 @@ async def main() -> None:
         cases = sample(fetch_wheel(Path(folder)), options.tuning)
         runtimes, endpoints = Runtimes(), EndpointPool(Home(Path(folder)))
         try:
-            profile = Profile(builtin=options.model, temperature=0, max_reply_tokens=REPLY_TOKENS)
+            profile = Profile(
+                builtin=options.model, protocol="json", temperature=0, max_reply_tokens=REPLY_TOKENS
+            )
             model = endpoints.model(*await runtimes.serve(profile))
             for arm in [options.arm] if options.arm else arms:
                 passed = Counter(dict.fromkeys(CATEGORIES, 0))

@@ -46,6 +46,7 @@ async def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         engine = Engine(Home(Path(folder)))
         name = engine.use_builtin("smollm2-1.7b")
+        engine.change_settings({("profiles", name, "protocol"): "json"})
         engine.change_settings({("profiles", name, "context_tokens"): CONTEXT_TOKENS})
         try:
             kept = [await one_try(engine, *fact) for fact in FACTS]

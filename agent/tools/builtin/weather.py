@@ -170,18 +170,21 @@ def _lines(forecast: Forecast, asked: Day) -> list[str]:
         if weather and _is_asked(asked, index, date.fromisoformat(day)):
             when = f"{day} {weekday(date.fromisoformat(day))}"
             when += f" ({nearby[index]})" if index in nearby else ""
-            lines.append(f"{when}: {weather}{'' if asked == 'week' else _in_short(values)}")
+            summary = "" if asked == "week" else _in_short(values, forecast.daily_units)
+            lines.append(f"{when}: {weather}{summary}")
     return lines
 
 
-def _in_short(values: dict[str, Any]) -> str:
+def _in_short(values: dict[str, Any], units: dict[str, str]) -> str:
     """A day in two words. From the numbers alone, a small model advises a coat at 30°C."""
     low, high = values.get("temperature_2m_min"), values.get("temperature_2m_max")
     rain = values.get("precipitation_probability_max")
     if low is None or high is None or rain is None:
         return ""
+    mean = (low + high) / 2
+    celsius = (mean - 32) / 1.8 if units.get("temperature_2m_max") == "°F" else mean
     scale = {3: tr("very cold"), 10: tr("cold"), 16: tr("cool"), 21: tr("mild"), 26: tr("warm")}
-    feel = next((word for limit, word in scale.items() if (low + high) / 2 < limit), tr("hot"))
+    feel = next((word for limit, word in scale.items() if celsius < limit), tr("hot"))
     wet = tr("dry") if rain < 30 else tr("maybe wet") if rain < 60 else tr("wet")
     return f" ({feel}, {wet})"
 

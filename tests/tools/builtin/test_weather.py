@@ -44,7 +44,7 @@ def service(context):
         server.forecast = recorded("forecast-daily-7-days")
         url = f"http://127.0.0.1:{server.server_port}"
         here = replace(context, settings=Settings(weather=Weather(url, url)))
-        server.ask = lambda city: get_weather(city, here)
+        server.ask = lambda city, day="week": get_weather(city, here, day)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
@@ -58,6 +58,14 @@ async def test_each_day_has_its_date_words_rain_and_wind(service):
     )
     assert lines[8:] == ["Weather data by Open-Meteo.com"]
     assert service.queries[-1]["timezone"] == "auto"
+
+
+async def test_one_day_can_be_asked_for_and_is_summed_up_in_words(service):
+    (tomorrow,) = (await service.ask("London", "tomorrow")).splitlines()[1:-1]
+    assert tomorrow.startswith("2026-05-12") and tomorrow.endswith("(cool, dry)")  # from °F
+    assert await service.ask("London", "tuesday") == await service.ask("London", "tomorrow")
+    weekend = (await service.ask("London", "weekend")).splitlines()[1:-1]
+    assert [line.split()[1] for line in weekend] == ["Saturday:", "Sunday:"]
 
 
 @pytest.mark.parametrize(
