@@ -6,6 +6,7 @@ from ..base.exports import lazy_exports
 
 # The window imports these names from here. Add a new one to both lists.
 if TYPE_CHECKING:
+    from .call_sentences import CallSentence, call_sentence
     from .compare import differing_excerpts, first_difference, side_by_side, step_at
     from .curl import as_curl
     from .diagnosis import Diagnosis, diagnose
@@ -31,6 +32,7 @@ else:
     __getattr__ = lazy_exports(
         __name__,
         {
+            ".call_sentences": ["CallSentence", "call_sentence"],
             ".compare": ["differing_excerpts", "first_difference", "side_by_side", "step_at"],
             ".curl": ["as_curl"],
             ".diagnosis": ["Diagnosis", "diagnose"],
