@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from .rows import Row
     from .sections import Section, format_arguments, reply_sections, sections_of
     from .spans import SpanKind, TimeAxis
+    from .step_content import act, excerpt, observe, retry_text, think
     from .stored_bodies import SentMessage, parse_body, readable_text
     from .timeline import Timeline, overview
     from .totals import format_tokens, request_size
@@ -51,6 +52,7 @@ else:
             ".rows": ["Row"],
             ".sections": ["Section", "format_arguments", "reply_sections", "sections_of"],
             ".spans": ["SpanKind", "TimeAxis"],
+            ".step_content": ["act", "excerpt", "observe", "retry_text", "think"],
             ".stored_bodies": ["SentMessage", "parse_body", "readable_text"],
             ".timeline": ["Timeline", "overview"],
             ".totals": ["format_tokens", "request_size"],
