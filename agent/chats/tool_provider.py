@@ -14,6 +14,7 @@ from ..run import approval
 from ..tools.plan import Outcome, Plan
 from ..tools.registry import ToolRegistry, enabled_tools
 from ..tools.tool import Tool, ToolContext
+from ..tools.tracebacks import format_traceback
 from .live_settings import LiveSettings
 
 
@@ -67,4 +68,5 @@ class ToolProvider:
             plan = await tools[name].prepare(arguments, context)
             return plan or await tools[name].run(arguments, context)
         except Exception as error:
-            return Outcome(approval.describe_error(error), ok=False)
+            traceback = self._keys.mask(format_traceback(error))
+            return Outcome(approval.describe_error(error), ok=False, traceback=traceback)

@@ -113,6 +113,7 @@ def _call_sections(call: Call) -> list[Section]:
     raw = call.asked.raw if call.asked and changed else ""
     arguments = tr("Arguments, after Stepglass fixed them") if raw else tr("Arguments")
     result = tr("Result, as you wrote it") if call.supplied else tr("Result")
+    traceback = call.outcome.traceback if call.outcome else ""
     return [
         Section(tr("Arguments, as the model wrote them"), raw, code=True),
         Section(arguments, format_arguments(call.arguments), code=True),
@@ -121,6 +122,7 @@ def _call_sections(call: Call) -> list[Section]:
         Section(tr("Decision"), _decision(call)),
         Section(tr("Undone"), call.undone.text if call.undone else ""),
         Section(tr("Error") if call.status == "error" else result, call.result, code=True),
+        Section(tr("Traceback (the model is not sent this)"), traceback, code=True),
     ]
 
 

@@ -35,6 +35,7 @@ class ToolSpec(Record, frozen=True):
     name: str
     description: str
     parameters: Json
+    replaces_built_in: bool = False  # so our examples and rules for that name do not apply
 
 
 class ProviderData(Record, frozen=True):

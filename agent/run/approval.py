@@ -20,6 +20,7 @@ from ..log import events as e
 from ..log.entries import Call
 from ..tools.plan import Outcome, Plan
 from ..tools.tool import Tool
+from ..tools.tracebacks import format_traceback
 from . import guided
 from .state import Run
 
@@ -127,7 +128,8 @@ def _result(
 
 def _failure(run: Run, call: Call, error: BaseException) -> e.ToolFinished:
     unknown = call.effect and isinstance(error, OutcomeUnknown)
-    outcome = Outcome(describe_error(error), ok=False)
+    traceback = run.keys.mask(format_traceback(error))
+    outcome = Outcome(describe_error(error), ok=False, traceback=traceback)
     return _result(run, call, outcome, "unknown" if unknown else "error")
 
 

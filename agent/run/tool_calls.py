@@ -22,7 +22,7 @@ async def run_reads(run: Run, calls: list[Call], sub_agent: RunAgent) -> RunResu
     """Run the calls in parallel. Return a result only if a sub-agent makes the whole run wait."""
     work = [
         _delegate(run, call, sub_agent)
-        if call.name == delegate.name
+        if call.name == delegate.name and not run.tools[call.name].spec.replaces_built_in
         else approval.run_read(run, call)
         for call in calls
     ]

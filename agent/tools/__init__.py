@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .mcp.tool import McpTool
     from .plan import Outcome, Plan
     from .registry import OFF_FOR_SMALL_MODELS, enabled_tools
+    from .template import write_tool_template
     from .tool import Tool
 else:
     __getattr__ = lazy_exports(
@@ -23,6 +24,7 @@ else:
             ".mcp.tool": ["McpTool"],
             ".plan": ["Outcome", "Plan"],
             ".registry": ["OFF_FOR_SMALL_MODELS", "enabled_tools"],
+            ".template": ["write_tool_template"],
             ".tool": ["Tool"],
         },
     )

@@ -1,7 +1,8 @@
 """`@tool`, the one way to define a tool, for built-in tools and the user's alike.
 
-The function's signature gives the schema, and its docstring gives the description. Most tools need
-nothing more. A built-in tool can add these, which are not part of the public API:
+The function's signature gives the schema, and its docstring gives the description. An argument is
+described with `Annotated`, or under `Args:` in the docstring. Most tools need nothing more.
+A built-in tool can add these, which are not part of the public API:
 
     context: ToolContext         A parameter of this type is filled in by us, not by the model.
     @name.on_commit              Carries out an approved Plan. The tool's function then only
@@ -19,6 +20,8 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar, get_type_hints, overload
 
+from msgspec.structs import replace
+
 from ..base.errors import StepglassError
 from ..base.language import tr
 from ..base.records import Json
@@ -26,6 +29,7 @@ from ..base.text import storable
 from ..base.threads import in_thread
 from ..config.settings import Settings
 from ..models.messages import ToolSpec
+from .descriptions import annotated_description, split_docstring
 from .plan import Outcome, Plan
 from .tool import Kind, Tool, ToolContext
 
@@ -83,8 +87,11 @@ class FunctionTool(Tool):
 
     @cached_property
     def spec(self) -> ToolSpec:
-        description = " ".join((inspect.getdoc(self.function) or "").split())
-        return ToolSpec(self.name, description, self.parameters)
+        return ToolSpec(self.name, self._docstring[0], self.parameters)
+
+    def mark_as_replacement(self) -> None:
+        """It has a built-in tool's name, and nothing else of that tool."""
+        self.spec = replace(self.spec, replaces_built_in=True)
 
     def is_set_up(self, settings: Settings) -> bool:
         return self._condition(settings)
@@ -102,12 +109,28 @@ class FunctionTool(Tool):
         return _outcome(await self._invoke(self.function, arguments, context))
 
     async def commit(self, plan: Plan, context: ToolContext) -> Outcome:
+        if _is_default(plan.data) == bool(self._on_commit):
+            raise StepglassError(
+                tr(
+                    "{tool} has been replaced since this call was planned, so nothing was done. "
+                    "Ask for it again.",
+                    tool=self.name,
+                )
+            )
         if self._on_commit:
             return _outcome(await _call(self._on_commit, plan, context))
         outcome = await self.run(plan.data["arguments"], context)
         return Outcome(outcome.text, undo=plan.data) if self._undo else outcome
 
     async def undo(self, receipt: Json, context: ToolContext) -> str:
+        if _is_default(receipt) == bool(self._on_undo):
+            raise StepglassError(
+                tr(
+                    "{tool} has been replaced since it did this. To undo it, put the tools folder "
+                    "back as it was, and press Reload on the Tools page.",
+                    tool=self.name,
+                )
+            )
         if self._on_undo:
             return as_text(await _call(self._on_undo, receipt, context))
         if self._undo is None:
@@ -136,6 +159,15 @@ class FunctionTool(Tool):
         return get_type_hints(self.function, include_extras=True)
 
     @cached_property
+    def _docstring(self) -> tuple[str, dict[str, str]]:
+        names = set(inspect.signature(self.function).parameters)
+        return split_docstring(inspect.getdoc(self.function) or "", names)
+
+    def _description_of(self, argument: str) -> str | None:
+        annotated = annotated_description(self._hints.get(argument))
+        return annotated or self._docstring[1].get(argument) or None
+
+    @cached_property
     def _signature(self) -> "type[BaseModel]":
         from pydantic import ConfigDict, Field, create_model
 
@@ -143,7 +175,11 @@ class FunctionTool(Tool):
         fields: dict[str, Any] = {
             f"field_{name}": (
                 self._hints.get(name, str),
-                Field(... if each.default is each.empty else each.default, alias=name),
+                Field(
+                    ... if each.default is each.empty else each.default,
+                    alias=name,
+                    description=self._description_of(name),
+                ),
             )
             for name, each in inspect.signature(self.function).parameters.items()
             if self._hints.get(name) is not ToolContext
@@ -208,6 +244,11 @@ def arguments_plan(name: str, arguments: Json, **more: Any) -> Plan:
 def as_text(value: object) -> str:
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
     return storable(text)
+
+
+def _is_default(data: Json) -> bool:
+    """Whether a plan's data, or a receipt, is that of a tool with no `on_commit` of its own."""
+    return data.keys() == {"arguments"}
 
 
 def _outcome(value: object) -> Outcome:

@@ -39,3 +39,4 @@ class Outcome(Record, frozen=True):
     file: str = ""  # a file that was made, which the person can open with a click
     urls: tuple[str, ...] = ()  # a search's hits, which may then be fetched without approval
     images: tuple[Image, ...] = ()
+    traceback: str = ""  # of an exception: for the person only

@@ -9,6 +9,7 @@ from ..base.threads import in_thread
 from ..config.home import Home
 from ..config.keys import Keys
 from ..config.settings import Settings
+from .functions import FunctionTool
 from .switched_off import SwitchedOff
 from .tool import Tool
 from .user import LoadFailure, load_user_tools
@@ -69,8 +70,12 @@ class ToolRegistry:
 
         for tool in (*BUILT_IN, *self._extra):
             _ = tool.spec
-        own, failures = load_user_tools(self._home, taken={tool.name for tool in BUILT_IN})
-        return [*BUILT_IN, *own], failures
+        own, failures = load_user_tools(self._home, BUILT_IN)
+        by_name = {tool.name: tool for tool in BUILT_IN}
+        for tool in (*own, *self._extra):
+            if isinstance(tool, FunctionTool) and by_name.get(tool.name, tool) is not tool:
+                tool.mark_as_replacement()
+        return list((by_name | {tool.name: tool for tool in own}).values()), failures
 
 
 def enabled_tools(
@@ -86,6 +91,6 @@ def enabled_tools(
         for yes, no in ((on, off), (settings.tools.on, settings.tools.off)):
             if tool.name in yes or tool.name in no:
                 return tool.name in yes
-        return not (small and tool.name in OFF_FOR_SMALL_MODELS)
+        return tool.spec.replaces_built_in or not (small and tool.name in OFF_FOR_SMALL_MODELS)
 
     return {tool.name: tool for tool in tools if tool.is_set_up(settings) and is_on(tool)}

@@ -1,6 +1,7 @@
 """The person's own tools: each `@tool` function in the home's tools/ folder."""
 
 import inspect
+import linecache
 import sys
 import traceback
 from collections.abc import Collection
@@ -31,12 +32,12 @@ def tool_files(home: Home) -> list[Path]:
 
 
 def load_user_tools(
-    home: Home, taken: Collection[str] = ()
+    home: Home, built_in: Collection[Tool] = ()
 ) -> tuple[list[Tool], list[LoadFailure]]:
-    """Import each file again. This blocks. A tool may not have a name that is `taken`."""
+    """Import each file again. This blocks. A file may import a `built_in` tool, to call it."""
     tools: list[Tool] = []
     failures: list[LoadFailure] = []
-    owners = dict.fromkeys(taken, "Stepglass")
+    owners: dict[str, str] = {}
     for path in tool_files(home):
         if tool_file_name(path) in SwitchedOff(home):
             continue
@@ -45,7 +46,14 @@ def load_user_tools(
         except BaseException as error:  # sys.exit() in a script must not end the program
             failures.append(_failure(path, error))
             continue
-        for tool in _defined_in(module):
+        defined = [tool for tool in _defined_in(module) if tool not in built_in]
+        if not defined:
+            problem = tr(
+                "This file defines no tool. Write “from stepglass import tool” at its top, "
+                "and “@tool” on the line above a function."
+            )
+            failures.append(LoadFailure(path, None, problem))
+        for tool in defined:
             if problem := _problem_with(tool, owners):
                 code = getattr(inspect.unwrap(tool.function), "__code__", None)
                 line = code.co_firstlineno if code and code.co_filename == str(path) else None
@@ -61,7 +69,11 @@ def _import_file(path: Path) -> ModuleType:
     module = ModuleType(f"stepglass_user_tools_{path.stem}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module  # dataclasses and pydantic look their module up
-    exec(compile(read_text(path), path, "exec", dont_inherit=True), vars(module))
+    source = read_text(path)
+    # A traceback then quotes the code that ran, whatever the file's encoding or later edits.
+    lines = [f"{line}\n" for line in source.split("\n")]
+    linecache.cache[str(path)] = (len(source), None, lines, str(path))
+    exec(compile(source, path, "exec", dont_inherit=True), vars(module))
     return module
 
 

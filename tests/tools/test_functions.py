@@ -1,4 +1,7 @@
+from typing import Annotated
+
 import pytest
+from pydantic import Field
 
 from stepglass import tool
 from stepglass.tools.plan import Outcome, Plan
@@ -45,3 +48,41 @@ async def test_a_users_parameter_named_context_is_the_models_to_fill(context):
         return context
 
     assert (await echo.run({"context": "hello"}, context)).text == "hello"
+
+
+def test_arguments_are_described_by_annotated_and_by_the_docstring():
+    @tool
+    def book(
+        city: Annotated[str, "Where to stay."],
+        nights: Annotated[int, Field(description="How long.", ge=1)],
+        guests: Annotated[int, Field(le=9)] = 1,
+        floor: Annotated[int, "Which floor."] | None = None,
+        view: bool = False,
+        note: str = "",
+    ):
+        """Book a room.
+
+        Args:
+            city: Annotated comes first.
+            guests (int): How many people,
+                view: children included.
+            view：是否要海景。
+            gone: No such argument.
+
+        Returns:
+            note: The booking's number.
+        """
+
+    properties = book.spec.parameters["properties"]
+    assert {name: each.get("description") for name, each in properties.items()} == {
+        "city": "Where to stay.",
+        "nights": "How long.",
+        "guests": "How many people, view: children included.",
+        "floor": "Which floor.",
+        "view": "是否要海景。",
+        "note": None,
+    }
+    assert (properties["nights"]["minimum"], properties["guests"]["maximum"]) == (1, 9)
+    assert book.spec.description == (
+        "Book a room. gone: No such argument. Returns: note: The booking's number."
+    )

@@ -65,7 +65,7 @@ async def test_an_unmarked_tool_asks_and_may_use_types_of_its_own(home, write, c
         ("@tool\ndef f(s, /): ...", 2, "passed by name"),
         ("@tool\ndef git__log(): ...", 2, "double underscore"),
         ("@tool\ndef greet(): ...", 2, "a.py already has a tool named greet"),
-        ("@tool\ndef calculate(): ...", 2, "Stepglass already has"),
+        ("def forgotten(): ...", None, "defines no tool"),
     ],
 )
 def test_a_failure_is_reported_with_its_line_and_the_rest_work(home, write, code, line, message):
@@ -73,7 +73,7 @@ def test_a_failure_is_reported_with_its_line_and_the_rest_work(home, write, code
     write("b.py", f"from stepglass import tool\n{code}\n")
     write("c.py", GREET.replace("greet", "welcome"))
     write("._c.py", "\0")
-    tools, (failure,) = load_user_tools(home, taken=["calculate"])
+    tools, (failure,) = load_user_tools(home)
     assert [tool.name for tool in tools] == ["greet", "welcome"]
     assert (failure.path, failure.line) == (home.tools / "b.py", line)
     assert message in failure.message

@@ -2,6 +2,7 @@
 
 import json
 from operator import attrgetter
+from pathlib import Path
 
 import msgspec
 from PySide6.QtGui import QShowEvent
@@ -19,6 +20,7 @@ from ..shell.controller import Controller
 from ..widgets.basic import button, column, label, row
 from ..widgets.desktop_open import open_folder
 from .list_page import Line, ListPage
+from .new_tool import NewToolDialog
 
 
 class ToolsPage(ListPage[Tool]):
@@ -27,6 +29,9 @@ class ToolsPage(ListPage[Tool]):
         self._controller, self._toolbox = controller, controller.engine.toolbox
         self.sheet: ToolDetails | None = None
         self.reload = button(tr("Reload"), self._reload)
+        self.new = button(tr("New tool…"), self._new_tool)
+        self._wanted = ""  # a new tool, to choose once it is listed
+        self.head.addWidget(self.new)
         self.head.addWidget(button(tr("Open the tools folder"), self._open_folder))
         self.head.addWidget(self.reload)
         self.chosen_changed.connect(self._show_chosen)
@@ -54,6 +59,18 @@ class ToolsPage(ListPage[Tool]):
     def _listed(self, tools: dict[str, Tool]) -> None:
         self.set_items(list(tools.values()))
         self.status.show_warning("\n".join(self._toolbox.problems()))
+        if self._wanted in tools:
+            self.choose(self._wanted)
+            self._wanted = ""
+
+    def _new_tool(self) -> None:
+        dialog = NewToolDialog(self._controller, self)
+        dialog.created.connect(self._created)
+        dialog.open()
+
+    def _created(self, path: Path) -> None:
+        self._wanted = path.stem
+        self._reload()
 
     def _show_chosen(self) -> None:
         if (tool := self.chosen) is None:
@@ -170,6 +187,8 @@ class ToolDetails(QWidget):
             self.result.show()
         else:
             self.status.show_error(self._engine.keys.mask(result.text))
+            self.result.set_text(result.traceback)
+            self.result.setVisible(bool(result.traceback))
 
     def _run_failed(self, error: StepglassError) -> None:
         self.run.setEnabled(True)
@@ -186,5 +205,7 @@ def _facts(tool: Tool) -> str:
     kinds = {"read": tr("reads"), "network": tr("uses the network"), "write": tr("asks first")}
     sources = {"built-in": tr("built in"), "user": tr("yours")}
     source = sources.get(tool.source, tool.source.replace("mcp:", "MCP "))
+    if tool.spec.replaces_built_in:
+        source = tr("yours, in place of the built-in tool")
     tokens = estimate_tokens(msgspec.json.encode(tool.spec).decode())
     return " · ".join([source, kinds[tool.kind], tr("about {count:,} tokens", count=tokens)])

@@ -141,7 +141,7 @@ def _describe_type(schema: Any) -> str:
 
 
 def _example_turns(tools: tuple[ToolSpec, ...]) -> list[_Turn]:
-    offered = {tool.name for tool in tools}
+    offered = {tool.name for tool in tools if not tool.replaces_built_in}
     chats = [chat for needs, chat in _examples() if needs <= offered]
     turns = [turn for chat in chats for turn in _turns(chat)]
     return [*turns, _Turn(turns[-1].source, "user", _templates().examples_end)]

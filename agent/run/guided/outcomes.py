@@ -17,16 +17,16 @@ _QUESTION = re.compile(
 )
 
 
-def is_reported(action: Action, writes: Collection[str]) -> bool:
+def is_reported(action: Action, turn: Turn, writes: Collection[str]) -> bool:
     """Whether our sentence says all about it. The result of a person's own tool may say more."""
-    known = action.name in wording().outcomes["en"].done
+    known = turn.built_in(action.name) in wording().outcomes["en"].done
     return action.name in writes and (known or not action.ok)
 
 
 def with_outcomes(text: str, turn: Turn, writes: Collection[str]) -> tuple[str, str]:
     """The model's words, less any about a write, and our sentences that take their place."""
     words = wording().outcomes[turn.language]
-    reported = [each for each in turn.actions if is_reported(each, writes)]
+    reported = [each for each in turn.actions if is_reported(each, turn, writes)]
     if len(reported) == len(turn.actions) and not _QUESTION.search(turn.request):
         text = ""  # nothing but the writes was asked for
     elif reported:
@@ -34,21 +34,22 @@ def with_outcomes(text: str, turn: Turn, writes: Collection[str]) -> tuple[str, 
         mentions = "|".join(each.mentions for each in wording().outcomes.values())
         text = "".join(each for each in sentences if not re.search(mentions, each, re.I))
     calls = [each.call for each in turn.actions if each.call and each.name in writes]
-    return text.strip(), "\n\n".join(dict.fromkeys(_sentence(call, words) for call in calls))
+    return text.strip(), "\n\n".join(dict.fromkeys(_sentence(call, turn, words) for call in calls))
 
 
-def _sentence(call: Call, words: Outcomes) -> str:
+def _sentence(call: Call, turn: Turn, words: Outcomes) -> str:
+    known_as = turn.built_in(call.name)
     values = defaultdict(str, tool=_plain(call.name), result=_plain(call.result))
     values |= {f"_{name}": _plain(each) for name, each in (call.effective_arguments or {}).items()}
     if call.status == "unknown":
         return words.unknown.format_map(values)
     if call.status != "ok":
-        not_done = words.not_done.get(call.name, words.not_done["other"])
+        not_done = words.not_done.get(known_as, words.not_done["other"])
         return (not_done + words.why.get(call.status, words.why["skipped"])).format_map(values)
     if call.supplied:  # the person wrote this result, and the tool did not run
         return values["result"]
-    is_draft = call.name == "send_email" and bool(call.outcome and call.outcome.file)
-    done = words.draft if is_draft else words.done.get(call.name, words.done["other"])
+    is_draft = known_as == "send_email" and bool(call.outcome and call.outcome.file)
+    done = words.draft if is_draft else words.done.get(known_as, words.done["other"])
     return done.format_map(values)
 
 

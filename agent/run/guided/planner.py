@@ -66,7 +66,9 @@ def read_plan(text: str, tools: Sequence[ToolSpec]) -> tuple[str, ...]:
 def _fixed(tools: Sequence[ToolSpec]) -> list[Line]:
     """Further tools come after the examples, so that adding one keeps most of the cache."""
     words = wording().planner
-    taught = [tool.name for tool in tools if tool.name in words.tools]
+    taught = [
+        tool.name for tool in tools if tool.name in words.tools and not tool.replaces_built_in
+    ]
     listing = "\n".join(f"- {words.tools[name]}" for name in taught)
     lines: list[Line] = [("system", words.system.format(tools=listing))]
     chat: list[Turn] = []

@@ -20,7 +20,8 @@ _YES_OR_NO = re.compile(
 
 
 def system_message(tools: Sequence[ToolSpec], instructions: str = "") -> Message:
-    known = wording().abilities
+    replaced = {tool.name for tool in tools if tool.replaces_built_in}
+    known = {name: text for name, text in wording().abilities.items() if name not in replaced}
     abilities = [known[tool.name] for tool in tools if known.get(tool.name)]
     others = [tool.name.replace("_", " ") for tool in tools if tool.name not in known]
     listed = ", ".join([known["without_tools"], *abilities, *others[:MAX_LISTED_TOOLS]])
@@ -50,14 +51,15 @@ def _results(turn: Turn, writes: Collection[str]) -> list[str]:
     """What the tools found, and how to answer from it, in the language of the request."""
     words = wording().speaker[turn.language]
     if not (actions := turn.actions):
-        return [words.no_address] if any("send_email" in each.tools for each in turn.rounds) else []
-    shown = [each for each in actions if not is_reported(each, writes)]
+        planned = (turn.built_in(tool) for each in turn.rounds for tool in each.tools)
+        return [words.no_address] if "send_email" in planned else []
+    shown = [each for each in actions if not is_reported(each, turn, writes)]
     parts = [words.results.format(results="\n".join(map(_line, shown)))] if shown else []
     if len(shown) < len(actions):
         return ["\n".join([*parts, words.answer_rest])]
     if not all(each.ok for each in shown):
         return ["\n".join([*parts, words.answer_failed])]
-    advises = shown[0].name == "get_weather" and _YES_OR_NO.search(turn.request)
+    advises = turn.built_in(shown[0].name) == "get_weather" and _YES_OR_NO.search(turn.request)
     return ["\n".join([*parts, words.advise if advises else words.answer])]
 
 

@@ -66,7 +66,7 @@ def next_step(parts: PromptParts, profile: Profile, writes: Collection[str]) -> 
             return GuidedStep(_fill_prompt(parts, turns, forced), turn, (forced,))
         return GuidedStep(_plan_prompt(parts, turns), turn, tools)
     tool = offered.get(_next_tool(turn))
-    if tool and _is_called_for(tool.name, turn, parts):
+    if tool and _is_called_for(turn.built_in(tool.name), turn, parts):
         return GuidedStep(_fill_prompt(parts, turns, tool), turn, (tool,))
     wrote = any(action.name in writes for action in turn.actions)
     prompt = _speak_prompt(parts, tools, turns, writes)

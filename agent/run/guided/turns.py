@@ -43,6 +43,11 @@ class Turn:
     notes: list[str] = field(default_factory=list)  # what came before it: a summary, an undo
     rounds: list[Round] = field(default_factory=list)
     answer: str = ""
+    replaced: frozenset[str] = frozenset()  # the built-in tools that the person has replaced
+
+    def built_in(self, tool: str) -> str:
+        """The name to look our own rules and words up by. None apply to a replacement."""
+        return "" if tool in self.replaced else tool
 
     @property
     def actions(self) -> list[Action]:
@@ -74,6 +79,9 @@ def turns_of(parts: PromptParts) -> list[Turn]:
             turns[-1].images += tuple(image for each in results for image in each.images)
     if turns:
         turns[-1].notes += notes
+    replaced = frozenset(tool.name for tool in parts.tools if tool.replaces_built_in)
+    for turn in turns:
+        turn.replaced = replaced
     return turns
 
 

@@ -4,6 +4,7 @@ import sys
 import pytest
 from PySide6.QtWidgets import QPlainTextEdit
 
+from stepglass.ui.pages import new_tool
 from stepglass.ui.pages.tools import ToolsPage
 from support.chats import statuses, until
 from support.shared import REPOSITORY
@@ -79,3 +80,18 @@ async def test_spare_height_stays_below_the_form(sheet):
     chosen.window().resize(900, 1400)
     await until(lambda: chosen.height() > 1000)
     assert chosen.form.height() == chosen.form.sizeHint().height()
+
+
+async def test_new_tool_writes_a_template_opens_it_and_shows_it(sheet, home, monkeypatch):
+    opened = []
+    monkeypatch.setattr(new_tool, "_open_in_editor", lambda path: opened.append(path) or True)
+    page = (await sheet("calculate")).window()
+    page.new.click()
+    dialog = page.findChild(new_tool.NewToolDialog)
+    dialog.name.setText("calculate")
+    dialog.save.click()
+    await until(lambda: "already a tool named calculate" in shown(dialog))
+    dialog.name.setText("tally")
+    dialog.save.click()
+    await until(lambda: page.sheet.tool.name == "tally")
+    assert opened == [home.tools / "tally.py"]
