@@ -22,6 +22,10 @@ from .redaction import Redactor
 def create_backup(home: Home, target: Path, secrets: list[str]) -> Summary:
     """This blocks. `target` appears whole or not at all, and replaces only an earlier backup."""
     try:
+        if not target.parent.is_dir():
+            raise StepglassError(
+                tr("There is no folder {path}. Create it, or choose another.", path=target.parent)
+            )
         if target.exists() and not _may_replace(target):
             raise StepglassError(
                 tr("{path} exists and is not a backup. Choose another name.", path=target)

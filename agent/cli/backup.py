@@ -27,7 +27,10 @@ async def restore(engine: Engine, arguments: Namespace) -> int:
 
 async def enable(engine: Engine, arguments: Namespace) -> int:
     switched_off = engine.toolbox.switched_off
-    switched_off.switch_on(switched_off.names() if arguments.all else arguments.names)
+    chosen = switched_off.names() if arguments.all else arguments.names
+    switched_off.switch_on(chosen)
+    if chosen and not arguments.json:
+        warn(tr("Switched on: {names}.", names=", ".join(chosen)))
     names = switched_off.names()
     if arguments.json:
         print_json({"off": names})

@@ -10,7 +10,7 @@ from stepglass.chats.engine import Engine
 from stepglass.config.home import Home, moved_into
 from stepglass.log import events as e
 from support.chats import asked, configure, notes, statuses
-from support.commands import run_json
+from support.commands import run_json, start
 from support.endpoint import calls
 
 
@@ -168,3 +168,19 @@ async def test_a_key_in_a_model_address_stays_out_of_the_chats(engine, other, en
         assert [name for name in archive.namelist() if b"SECRET" in archive.read(name)] == []
     await other.restore(file)
     assert other.chat(chat.id).history.answer == "Done."
+
+
+async def test_a_backup_into_a_missing_folder_names_the_folder(engine, tmp_path):
+    with pytest.raises(StepglassError, match=r"There is no folder .*absent\. Create it"):
+        await engine.back_up(tmp_path / "absent" / "backup.zip")
+
+
+async def test_enable_says_what_it_switched_on(engine, other, file):
+    other.home.tools.mkdir(parents=True)
+    for name in ("a.py", "b.py"):
+        (other.home.tools / name).write_text("pass")
+    await other.back_up(file)
+    await engine.restore(file)
+    out, err = start("enable", "tools/a.py", text=True).communicate(timeout=600)
+    assert out.split() == ["tools/b.py"]
+    assert "Switched on: tools/a.py." in err
