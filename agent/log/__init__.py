@@ -8,7 +8,7 @@ from ..base.exports import lazy_exports
 if TYPE_CHECKING:
     from .entries import Attempt, Call, Entry, Step, SystemNote, UserTurn
     from .history import History
-    from .journal import Delta, Update
+    from .journal import Delta, Update, Waiting
     from .listing import Action, ChatRow, versions
 else:
     __getattr__ = lazy_exports(
@@ -16,7 +16,7 @@ else:
         {
             ".entries": ["Attempt", "Call", "Entry", "Step", "SystemNote", "UserTurn"],
             ".history": ["History"],
-            ".journal": ["Delta", "Update"],
+            ".journal": ["Delta", "Update", "Waiting"],
             ".listing": ["Action", "ChatRow", "versions"],
         },
     )

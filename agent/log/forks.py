@@ -1,7 +1,7 @@
 """Copy a chat up to a step. The copy inherits the messages, but no approvals."""
 
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -10,6 +10,7 @@ from ..base.language import tr
 from ..base.text import one_line
 from ..tools.plan import Outcome
 from . import events as e
+from .bodies import Chain
 from .entries import Call
 from .history import History, title_of
 from .recovery import close_call
@@ -24,10 +25,13 @@ def fork(
     options: e.Options,
     results: Mapping[str, str],
     message: str | None,
+    retried: Sequence[e.Event] = (),
+    retried_bodies: Sequence[Chain] = (),
 ) -> str:
     """Store a paused copy of the chat before `step`, with the user's edits. Return its id.
 
     Only the first `length` events count, since the chat may run on while it is copied.
+    `retried` holds the events of the step, asked again. They take the original step's place.
     """
     rows = store.rows(origin)[:length]
     if len(rows) < length:
@@ -35,7 +39,7 @@ def fork(
     events = [decode(*row) for row in rows]
     whole = History.of(events)
     cut = _events_before(whole, step)
-    copy = History.of(events[:cut])
+    copy = History.of([*events[:cut], *retried])
     of_import = any(isinstance(each, e.Inherited) and each.imported for each in events[cut:])
     added = inherit(copy, origin, step, _later_effects(whole, copy, events[cut:]), of_import)
     new_ids = next(each.new_ids for each in added if isinstance(each, e.Inherited))
@@ -55,10 +59,13 @@ def fork(
         added.append(e.MessageEdited(goal.id, message))
         if len(copy.messages) == 1:
             options = replace(options, title=title_of(message, goal.attachments))
-    added += [e.Configured(options), e.RunEnded("paused")]
+    answered = retried and copy.steps[-1].is_answer
+    added += [e.Configured(options), e.RunEnded("answered" if answered else "paused")]
     chat = e.new_id()
-    links = store.bodies.links(origin, body_ids(events[:cut]))
-    store.create(chat, [*rows[:cut], *map(encode, added)], links)
+    links = [*store.bodies.links(origin, body_ids(events[:cut]))]
+    links += [link for body in retried_bodies for link in body.links]
+    slices = [data for body in retried_bodies for data in body.slices]
+    store.create(chat, [*rows[:cut], *map(encode, [*retried, *added])], links, slices)
     return chat
 
 

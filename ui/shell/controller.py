@@ -137,14 +137,14 @@ class Controller(QObject):
             return
         self._forking.add((chat.id, step))
         try:
-            fork = await self._open_when_made(self.engine.fork(chat, step, **changes))
+            fork = await self.open_when_made(self.engine.fork(chat, step, **changes))
         finally:
             self._forking.remove((chat.id, step))
         if run:
             self.spawn(fork.resume())
 
     async def import_chat(self, path: Path) -> None:
-        await self._open_when_made(self.engine.import_chat(path))
+        await self.open_when_made(self.engine.import_chat(path))
 
     def resume(self, *, step: bool = False) -> None:
         self.stepping = step
@@ -192,7 +192,7 @@ class Controller(QObject):
         self._navigations += 1
         return self._navigations
 
-    async def _open_when_made(self, making: Awaitable[LiveChat]) -> LiveChat:
+    async def open_when_made(self, making: Awaitable[LiveChat]) -> LiveChat:
         navigation = self._navigate()
         chat = await making
         if navigation == self._navigations:
