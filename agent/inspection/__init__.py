@@ -8,17 +8,20 @@ from ..base.exports import lazy_exports
 if TYPE_CHECKING:
     from .call_sentences import CallSentence, call_sentence
     from .compare import differing_excerpts, first_difference, side_by_side, step_at
+    from .conversation import as_conversation
     from .curl import as_curl
     from .diagnosis import Diagnosis, diagnose
     from .export import as_html, as_markdown
     from .formatting import StatusMark, format_duration, status_mark
     from .lookback import fork_point
+    from .merged_reply import merge_chunks
     from .request_view import (
         REQUEST_PARTS,
         RequestItem,
         RequestPart,
         RequestView,
         describe_changes,
+        describe_compaction,
         omitted_lines,
         view_request,
     )
@@ -26,7 +29,7 @@ if TYPE_CHECKING:
     from .sections import Section, format_arguments, reply_sections, sections_of
     from .spans import SpanKind, TimeAxis
     from .step_content import act, excerpt, observe, retry_text, think
-    from .stored_bodies import SentMessage, parse_body, readable_text
+    from .stored_bodies import SentMessage, is_stream, parse_body, readable_text
     from .timeline import Timeline, overview
     from .totals import format_tokens, request_size
 else:
@@ -35,12 +38,15 @@ else:
         {
             ".call_sentences": ["CallSentence", "call_sentence"],
             ".compare": ["differing_excerpts", "first_difference", "side_by_side", "step_at"],
+            ".merged_reply": ["merge_chunks"],
+            ".conversation": ["as_conversation"],
             ".curl": ["as_curl"],
             ".diagnosis": ["Diagnosis", "diagnose"],
             ".export": ["as_html", "as_markdown"],
             ".formatting": ["StatusMark", "format_duration", "status_mark"],
             ".lookback": ["fork_point"],
             ".request_view": [
+                "describe_compaction",
                 "REQUEST_PARTS",
                 "RequestItem",
                 "RequestPart",
@@ -53,7 +59,7 @@ else:
             ".sections": ["Section", "format_arguments", "reply_sections", "sections_of"],
             ".spans": ["SpanKind", "TimeAxis"],
             ".step_content": ["act", "excerpt", "observe", "retry_text", "think"],
-            ".stored_bodies": ["SentMessage", "parse_body", "readable_text"],
+            ".stored_bodies": ["is_stream", "SentMessage", "parse_body", "readable_text"],
             ".timeline": ["Timeline", "overview"],
             ".totals": ["format_tokens", "request_size"],
         },

@@ -17,6 +17,7 @@ from ..log.entries import UserTurn
 from ..log.history import History
 from .diagnosis import diagnose
 from .lookback import unanswered
+from .loop_html import loop_html
 from .rows import Row, rows_of
 from .sections import Section, sections_of
 from .spans import TimeAxis
@@ -25,11 +26,11 @@ from .timeline import overview
 
 def as_markdown(chat: LiveChat) -> str:
     history = chat.history
-    blocks = [f"# {_escape_markdown(history.title)}", _escape_markdown(overview(history))]
+    blocks = [f"# {escape_markdown(history.title)}", escape_markdown(overview(history))]
     for row, sections in _rows_with_sections(history):
         if not isinstance(row.item, UserTurn):
             facts = " · ".join(filter(None, [row.title, row.mark.word]))
-            blocks.append(f"{'#' * (2 + row.depth)} {_escape_markdown(facts)}")
+            blocks.append(f"{'#' * (2 + row.depth)} {escape_markdown(facts)}")
         blocks += map(_fenced, sections)
     blocks += map(_fenced, _closing_sections(history))
     return escape_controls("\n\n".join(blocks) + "\n")
@@ -43,7 +44,7 @@ def as_html(chat: LiveChat) -> str:
         if isinstance(part[0].item, UserTurn):
             turns.append([])
         turns[-1].append(part)
-    body = [line for turn in turns for line in _turn_html(turn, now)]
+    body = [line for turn in turns for line in _turn_html(history, turn, now)]
     style = resources.read("export/page.css")
     page = Template(resources.read("export/page.html")).substitute(
         language=current_language(),
@@ -72,26 +73,36 @@ def _closing_sections(history: History) -> list[Section]:
 # Markdown
 
 
-def _escape_markdown(text: str) -> str:
+def escape_markdown(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>#&~|!$:@]", r"\\\g<0>", one_line(text, 300))
 
 
-def _fenced(section: Section) -> str:
-    longest = max(map(len, re.findall("`+", section.text)), default=0)
+def code_fence(text: str) -> str:
+    longest = max(map(len, re.findall("`+", text)), default=0)
     fence = "`" * max(longest + 1, 3)
-    return f"**{_escape_markdown(section.title)}**\n\n{fence}text\n{section.text}\n{fence}"
+    return f"{fence}text\n{text}\n{fence}"
+
+
+def _fenced(section: Section) -> str:
+    return f"**{escape_markdown(section.title)}**\n\n{code_fence(section.text)}"
 
 
 # HTML
 
 
-def _turn_html(parts: list[tuple[Row, list[Section]]], now: float) -> Iterator[str]:
+def _turn_html(
+    history: History, parts: list[tuple[Row, list[Section]]], now: float
+) -> Iterator[str]:
+    """A message, the picture of its steps, and their timeline with every text in full."""
     axis = TimeAxis(span for row, _ in parts for span in row.spans(now))
+    steps = [row.step for row, _ in parts if row.item is row.step]
     for row, sections in parts:
         blocks = "".join(map(_section_html, sections))
         if isinstance(row.item, UserTurn):
             yield f'<div class="said">{blocks}</div>'
             continue
+        if row.item is steps[0]:
+            yield from loop_html(history, steps)
         warned = any(section.title.startswith("⚠") for section in sections)
         answer = row.item is row.step and row.step.is_answer and not row.depth
         sign, name = row.mark, "code" if row.call else "b"

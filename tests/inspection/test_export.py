@@ -8,6 +8,7 @@ import pytest
 from bs4 import BeautifulSoup
 from markdown_it import MarkdownIt
 
+from stepglass.inspection.conversation import as_conversation
 from stepglass.inspection.curl import as_curl
 from stepglass.inspection.export import as_html, as_markdown
 from support.chats import asked
@@ -39,10 +40,11 @@ async def test_the_page_holds_the_timeline_and_all_text_stays_text(chat, endpoin
     html = as_html(chat)
     page = BeautifulSoup(html, "lxml")
     ours = "html head meta title style body h1 h2 p div pre details summary span b code svg rect"
-    assert {tag.name for tag in page.find_all()} == {*ours.split(), "small"}
+    assert {tag.name for tag in page.find_all()} == {*ours.split(), "small", "path"}
     assert not any({"src", "href", "style"} & tag.attrs.keys() for tag in page.find_all())
     assert [pre.text.removeprefix("\n") for pre in page("pre")].count(MARKUP) == 4
-    assert {"failed", "writing", "tool", "approval"} <= {bar["class"][0] for bar in page("rect")}
+    bars = {bar["class"][0] for bar in page.select("summary rect")}
+    assert {"failed", "writing", "tool", "approval"} <= bars
     assert "Unknown tool" in page.text
     assert KEY in endpoint.headers[0]["Authorization"] and KEY not in html
 
@@ -83,3 +85,29 @@ async def test_the_curl_command_sends_the_same_bytes_with_the_key_from_a_variabl
     assert endpoint.bodies[-1] == endpoint.bodies[-2]
     assert len(endpoint.bodies[-1]) > 128 * 1024
     assert endpoint.headers[-1]["Authorization"] == "Bearer another"
+
+
+async def test_the_page_draws_each_step_as_think_act_and_observe(engine, endpoint):
+    endpoint.play(says("I will add.", ("calculate", {"expression": "1/0"})), "It has no value.")
+    page = BeautifulSoup(as_html(await asked(engine)), "lxml")
+    first, last = page.select(".loop .step")
+    think, act, observe = first.select(".card")
+    assert think.select_one(".words").text == "I will add."
+    assert act.select_one(".argument").text == "expression 1/0"
+    assert "error" in observe["class"] and first.select(".back")
+    assert "It has no value." in last.text and not last.select(".back")
+
+
+async def test_the_conversation_holds_what_was_said_and_no_steps(engine, endpoint):
+    answer = "**42**, as `a<b` shows:\n\n```html\n<b>\n```"
+    endpoint.play(calls("calculate", expression="6*7"), answer)
+    text = as_conversation(await asked(engine, "Six sevens"))
+    assert text == f"# Six sevens\n\n## You\n\nSix sevens\n\n## Assistant\n\n{answer}\n"
+
+
+@pytest.mark.parametrize("text", [MARKUP, "```\nopen", "`a\n` <b> `", "<!-- x --> ![a](b)"])
+async def test_in_the_conversation_html_stays_text_and_no_picture_loads(engine, endpoint, text):
+    endpoint.play(text)
+    page = BeautifulSoup(MarkdownIt().render(as_conversation(await asked(engine, text))), "lxml")
+    assert not page(["script", "img", "b"]) and "<!--" not in str(page)
+    assert [each.text for each in page("h2")] == ["You", "Assistant"]

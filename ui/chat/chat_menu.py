@@ -21,9 +21,16 @@ def chat_menu(parent: QWidget, controller: Controller, chat: LiveChat) -> QMenu:
     private.setCheckable(True)
     private.setChecked(not chat.history.options.remembered)
     private.toggled.connect(lambda out: chat.configure(remembered=not out))
+    menu.addAction(tr("Export the conversation…"), partial(export, parent, controller, chat))
     menu.addSeparator()
     menu.addAction(tr("Delete…"), partial(delete, parent, controller, chat))
     return menu
+
+
+def export(parent: QWidget, controller: Controller, chat: LiveChat) -> None:
+    from ..inspector.export import choose_export_file
+
+    choose_export_file(controller, parent.window(), "conversation.md", chat)
 
 
 def rename(parent: QWidget, chat: LiveChat) -> None:

@@ -13,19 +13,22 @@ from ...base.errors import StepglassError
 from ...base.language import tr
 from ...base.threads import in_thread
 from ...chats import Engine, LiveChat
-from ...inspection import as_html, as_markdown
+from ...inspection import as_conversation, as_html, as_markdown
 from ..shell.controller import Controller
 
-Suffix = Literal["html", "md", "jsonl"]
+Suffix = Literal["html", "md", "conversation.md", "jsonl"]
 
 
-def choose_export_file(controller: Controller, parent: QWidget, suffix: Suffix) -> None:
-    chat = controller.chat
+def choose_export_file(
+    controller: Controller, parent: QWidget, suffix: Suffix, chat: LiveChat | None = None
+) -> None:
+    chat = chat or controller.chat
     folder = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation)
-    dialog = QFileDialog(parent, tr("Export"), folder, f"*.{suffix}")
+    extension = suffix.rpartition(".")[2]
+    dialog = QFileDialog(parent, tr("Export"), folder, f"*.{extension}")
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-    dialog.setDefaultSuffix(suffix)
+    dialog.setDefaultSuffix(extension)
     stem = re.sub(r"\W+", " ", chat.history.title).strip() or chat.id
     dialog.selectFile(f"{stem}.{suffix}")
     dialog.fileSelected.connect(
@@ -43,7 +46,8 @@ async def save(engine: Engine, chat: LiveChat, path: Path, suffix: Suffix) -> No
                 await asyncio.sleep(0)
         data = b"".join(lines)
     else:
-        data = (await in_thread(as_html if suffix == "html" else as_markdown, chat)).encode()
+        write = {"html": as_html, "md": as_markdown, "conversation.md": as_conversation}[suffix]
+        data = (await in_thread(write, chat)).encode()
     try:
         await in_thread(write_atomically, path, data)
     except OSError as error:
