@@ -4,7 +4,7 @@ import re
 import tomllib
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal
 
@@ -13,15 +13,15 @@ from ..base.language import tr
 from ..base.notices import notice
 from ..base.text import one_line
 from ..log.entries import Attempt, Step, UserTurn
-from ..log.events import ModelRequested
+from ..log.events import Compacted, ModelRequested
 from ..log.history import History
 from ..run.guided.wording import wording
 from .lookback import goal_of, previous_reply
 from .stored_bodies import SentMessage, read_request
-from .totals import request_size, tokens_in
+from .totals import request_size
 
-RequestPart = Literal["instructions", "tools", "chat", "results"]
-REQUEST_PARTS: tuple[RequestPart, ...] = ("instructions", "tools", "chat", "results")
+RequestPart = Literal["instructions", "tools", "examples", "chat", "results"]
+REQUEST_PARTS: tuple[RequestPart, ...] = ("instructions", "tools", "examples", "chat", "results")
 
 _TOOL_ACTION = re.compile(r'^\{"action": "(?!finish")', re.MULTILINE)
 _PAGED = re.compile(r'read_result\(call_id="\w+", offset=\d+\)')
@@ -35,11 +35,12 @@ class RequestItem:
     new: bool  # it was not in the previous request
     cut: bool  # it holds only the start of a longer text
     summary: bool  # it is the summary that replaces the earlier chat
+    preview: str  # its text, less the line of ours that ends the examples
 
 
 @dataclass(frozen=True)
 class RequestView:
-    """The tokens of its parts are estimates, scaled to add up to `total`."""
+    """Its items' tokens are estimates. They are not scaled, so a text has one count everywhere."""
 
     items: list[RequestItem]
     shares: dict[RequestPart, int]
@@ -54,29 +55,26 @@ def view_request(
     history: History, step: Step, attempt: Attempt, body: Callable[[str], bytes]
 ) -> RequestView:
     request = attempt.requested
-    messages = _messages(body(request.request))
+    messages = _messages(request, body)
     before = previous_reply(history, step) if step.purpose == "reply" else None
-    old = Counter(_messages(body(before.request.request)) if before and before.request else ())
+    old = Counter(_messages(before.request, body) if before and before.request else ())
     total, estimated = request_size(step)
     if attempt is not step.attempts[-1]:
         total, estimated = round(request.sizing.estimate * request.sizing.scale), True
-    scale = total / max(sum(message.tokens for message in messages), 1)
-    parts = _parts(
-        messages, _examples_end(messages, request), json_actions=request.protocol == "json"
-    )
+    examples = _examples_end(messages, request)
+    parts = _parts(messages, examples, json_actions=request.protocol == "json")
     items, shares = [], dict.fromkeys(REQUEST_PARTS, 0)
-    for message, part in zip(messages, parts, strict=True):
-        tokens, new = round(message.tokens * scale), bool(before) and old[message] < 1
+    for at, (message, part) in enumerate(zip(messages, parts, strict=True)):
+        tokens, new = message.tokens, bool(before) and old[message] < 1
         old[message] -= 1
         cut = part in ("chat", "results") and bool(_PAGED.search(message.text))
         summary = step.purpose == "reply" and part == "chat" and _is_summary(message, step)
-        items.append(RequestItem(message, part, tokens, new, cut, summary))
+        preview = message.preview
+        if examples and at == examples:
+            preview = preview.removeprefix(_protocol_markers()[1])
+            preview = preview.removeprefix(wording().planner.new_chat)
+        items.append(RequestItem(message, part, tokens, new, cut, summary, preview))
         shares[part] += tokens
-    if request.protocol == "json" and messages:  # there the tools are part of the system message
-        rules = messages[0].text.partition(_protocol_markers()[0])[2]
-        moved = min(round(tokens_in(rules) * scale), shares["instructions"])
-        shares["instructions"] -= moved
-        shares["tools"] += moved
     since, budget = before.number if before else 0, request.sizing.budget
     return RequestView(items, shares, total, estimated, budget, since, list(old.elements()))
 
@@ -106,7 +104,7 @@ def describe_changes(view: RequestView, step: Step) -> str:
             else tr("A summary replaces the earlier chat.")
         )
     if step.purpose == "reply" and trimmed.dropped:
-        words.append(tr("Some steps were dropped with no summary."))
+        words.append(tr("A summary failed, so some steps are left out for now."))
     if any(item.cut for item in view.items):
         words.append(tr("✂ marks a text that was shortened for the model."))
     elif not trimmed.start:
@@ -114,8 +112,46 @@ def describe_changes(view: RequestView, step: Step) -> str:
     return " ".join(words)
 
 
-def _messages(body: bytes) -> list[SentMessage]:
-    messages, tools = read_request(body)
+def describe_compaction(history: History) -> str:
+    """What the model is sent in place of the part of the chat above the summary's marker."""
+    branch = history.main
+    trimmed, goal = branch.compaction, branch.goal
+    words = [_describe_summary(trimmed)]
+    quoted = [id for id in trimmed.quoted if not goal or id != goal.id]
+    if len(quoted) == 1:
+        words.append(tr("It also sees one of your short messages, word for word."))
+    elif quoted:
+        words.append(
+            tr("It also sees {count} of your short messages, word for word.", count=len(quoted))
+        )
+    if goal and trimmed.start and goal.seq <= branch.entries[trimmed.start - 1].seq:
+        words.append(tr("Your latest message is still sent."))
+    return " ".join(words)
+
+
+def _describe_summary(trimmed: Compacted) -> str:
+    if trimmed.dropped and trimmed.summary:
+        return tr(
+            "The model sees a summary of the start of this chat. "
+            "The last summary failed, so the rest of what is above is left out for now."
+        )
+    if trimmed.dropped:
+        return tr("A summary failed, so what is above is left out for now.")
+    if not trimmed.summary:
+        return tr("What is above is left out, and the summary is empty.")
+    if trimmed.edited:
+        return tr("The model sees your corrected summary of what is above.")
+    return tr("The model sees a summary of what is above.")
+
+
+def _messages(request: ModelRequested, body: Callable[[str], bytes]) -> list[SentMessage]:
+    """The request's messages, with its tools as an item of their own after the first."""
+    messages, tools = read_request(body(request.request))
+    if request.protocol == "json" and messages and messages[0].role in ("system", "developer"):
+        prompt, marker, rules = messages[0].text.partition(_protocol_markers()[0])
+        if marker:  # this protocol lists the tools at the end of the system message
+            messages[0] = replace(messages[0], text=prompt)
+            tools = SentMessage("tools", marker + rules)
     return [*messages[:1], tools, *messages[1:]] if tools else messages
 
 
@@ -143,8 +179,10 @@ def _parts(messages: list[SentMessage], examples: int, json_actions: bool) -> li
     for at, message in enumerate(messages):
         if message.role == "tools":
             parts.append("tools")
-        elif message.role in ("system", "developer") or at < examples:
+        elif message.role in ("system", "developer"):
             parts.append("instructions")
+        elif at < examples:
+            parts.append("examples")
         elif message.role == "tool" or (
             json_actions and at > examples and _TOOL_ACTION.search(messages[at - 1].text)
         ):

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from ..base.language import tr
-from ..context.rendering import IMAGE_TOKENS, MESSAGE_TOKENS
+from ..context.rendering import IMAGE_TOKENS
 from .totals import tokens_in
 
 
@@ -26,7 +26,7 @@ class SentMessage:
 
     @property
     def tokens(self) -> int:
-        return tokens_in(self.text) + MESSAGE_TOKENS + IMAGE_TOKENS * self.images
+        return tokens_in(self.text) + IMAGE_TOKENS * self.images
 
 
 def parse_json_or_text(data: bytes) -> Any:
@@ -37,16 +37,21 @@ def parse_json_or_text(data: bytes) -> Any:
         return data.decode(errors="replace")
 
 
+def is_stream(body: bytes) -> bool:
+    """Whether a body is a stream of server-sent events."""
+    is_json = body[:100].lstrip()[:1] in (b"{", b"[")
+    return not is_json and (body.startswith(b"data:") or b"\ndata:" in body or b"\rdata:" in body)
+
+
 def parse_body(body: bytes) -> Any:
     """A body's JSON or, for a stream, the list of its events."""
-    if body.lstrip()[:1] in (b"{", b"["):
+    if not is_stream(body):
         return parse_json_or_text(body)
-    events = [
+    return [
         parse_json_or_text(line[5:].strip())
         for line in body.splitlines()
         if line.startswith(b"data:")
     ]
-    return events or parse_json_or_text(body)
 
 
 def read_request(body: bytes) -> tuple[list[SentMessage], SentMessage | None]:

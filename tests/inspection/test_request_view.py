@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from stepglass.inspection.request_view import describe_changes, omitted_lines, view_request
 from stepglass.inspection.stored_bodies import parse_body, read_request, readable_text
+from stepglass.inspection.totals import tokens_in
 from support import responses
 from support.chats import asked, configure
 from support.endpoint import calls, says
@@ -31,8 +32,10 @@ async def test_it_shows_what_is_new_and_where_the_tokens_went(engine, endpoint, 
     assert first.estimated and new(first) == []
     assert new(second) == [("chat", 'calculate({"expression":"6*7"})'), ("results", "42")]
     assert (second.total, second.estimated) == (1500, False)
-    assert all(second.shares.values())
-    assert sum(second.shares.values()) == pytest.approx(1500, abs=3)
+    assert [part for part, tokens in second.shares.items() if not tokens] == ["examples"]
+    # A text has one count: in every step that sends it, and in the list of steps.
+    assert [each.tokens for each in second.items[:3]] == [each.tokens for each in first.items]
+    assert second.items[-1].tokens == tokens_in("42")
     assert describe_changes(second, chat.history.steps[1]).endswith(
         "since step 1. Nothing was trimmed."
     )
@@ -45,9 +48,12 @@ async def test_the_action_protocols_tools_examples_and_results_are_told_apart(
     endpoint.play('{"action": "calculate", "action_input": {"expression": "6*7"}}', "42")
     seen = seen_at(await asked(engine, "Six sevens?"), 2)
     sent = endpoint.requests[-1]["messages"]
-    assert [item.message.text for item in seen.items] == [each["content"] for each in sent]
-    *fixed, question, call, result = (item.part for item in seen.items)
-    assert (set(fixed), question, call, result) == ({"instructions"}, "chat", "chat", "results")
+    system, tools, *rest = (item.message.text for item in seen.items)
+    assert [system + tools, *rest] == [each["content"] for each in sent]
+    first, second, *examples, question, call, result = (item.part for item in seen.items)
+    assert (first, second, set(examples)) == ("instructions", "tools", {"examples"})
+    assert (question, call, result) == ("chat", "chat", "results")
+    assert seen.shares["instructions"] == seen.items[0].tokens
     assert seen.shares["tools"] > 100
 
 

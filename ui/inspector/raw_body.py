@@ -1,6 +1,7 @@
-"""Shows a raw request or reply, as a JSON tree or as the exact text."""
+"""Shows a raw request or reply, as a JSON tree or as the exact text. A stream can be merged."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 from PySide6.QtCore import Qt
@@ -8,12 +9,16 @@ from PySide6.QtWidgets import QStackedLayout, QTreeWidget, QTreeWidgetItem, QWid
 
 from ...base.language import tr
 from ...base.text import one_line
-from ...inspection import Section, parse_body
-from ..widgets.basic import button, column, copy_button, label, row
+from ...inspection import Section, is_stream, merge_chunks, parse_body
+from ..widgets.basic import ElidedLabel, button, column, copy_button, row
 from ..widgets.theme import code_font, colour
 from .text_pager import TextPager
 
 MAX_CHILDREN = 100  # a node with more children groups them into ranges
+_REPLY_PATH = {
+    *("choices", "message", "content", "tool_calls", "function", "arguments"),
+    *("output", "text", "0", "1", "2"),
+}
 
 Pairs = list[tuple[object, Any]]
 
@@ -38,11 +43,17 @@ class RawBody(QWidget):
         self._pages = QStackedLayout()
         self._pages.addWidget(folding)
         self._pages.addWidget(self.bytes)
-        self._size = label(role="muted")
+        self._size = ElidedLabel(role="muted")
         self.as_text = button(tr("As text"), self._draw, "flat")
-        self.as_text.setCheckable(True)
+        self.merged = button(tr("Merged"), lambda: self._show_tree(chunks=False), "flat")
+        self.chunks = button(tr("Chunks"), lambda: self._show_tree(chunks=True), "flat")
+        for each in self.merged, self.chunks, self.as_text:
+            each.setCheckable(True)
+        self._shows_chunks = False
         copy = copy_button(tr("Copy all"), self._text)
-        self.setLayout(column(row(self._size, None, self.as_text, copy, spacing=2), self._pages))
+        top = row(self._size, self.merged, self.chunks, self.as_text, copy, spacing=2)
+        top.setStretch(0, 1)
+        self.setLayout(column(top, self._pages))
 
     def show_body(self, body: bytes) -> None:
         self._body = body
@@ -53,8 +64,19 @@ class RawBody(QWidget):
     def _text(self) -> str:
         return self._body.decode(errors="replace")
 
+    def _show_tree(self, chunks: bool) -> None:
+        self._shows_chunks = chunks
+        self.as_text.setChecked(False)
+        self._draw()
+
     def _draw(self) -> None:
         value = None if self.as_text.isChecked() else parse_body(self._body)
+        streamed = is_stream(self._body)
+        for each in self.merged, self.chunks:
+            each.setVisible(streamed)
+            each.setChecked(value is not None and self._shows_chunks == (each is self.chunks))
+        if streamed and self.merged.isChecked() and isinstance(value, list):
+            value = merge_chunks(value) or value
         folds = isinstance(value, dict | list)
         self._pages.setCurrentIndex(0 if folds else 1)
         self.tree.clear()
@@ -62,7 +84,10 @@ class RawBody(QWidget):
         self.bytes.show_sections([] if folds else [Section("", self._text(), code=True)])
         nodes = _nodes(_pairs(value))
         self.tree.addTopLevelItems(nodes)
-        if nodes and isinstance(value, dict):
+        if streamed and isinstance(value, dict):
+            if text := next(iter(_unfold(nodes, levels=7)), None):
+                self.tree.setCurrentItem(text)
+        elif nodes and isinstance(value, dict):
             nodes[-1].setExpanded(True)  # a request ends with its messages
 
     def _chosen(self, node: "_Node | None") -> None:
@@ -85,6 +110,17 @@ class _Node(QTreeWidgetItem):
     def fill(self) -> None:
         pairs, self._pairs = self._pairs, []
         self.addChildren(_nodes(pairs))
+
+
+def _unfold(nodes: Sequence[QTreeWidgetItem | None], levels: int) -> list[_Node]:
+    """Open the way to what the model wrote, which lies deep in a reply. Return its texts."""
+    texts = []
+    for node in nodes:
+        if levels and isinstance(node, _Node) and node.text(0).partition(":")[0] in _REPLY_PATH:
+            node.setExpanded(True)
+            texts += [node] if node.value and isinstance(node.value, str) else []
+            texts += _unfold([node.child(at) for at in range(node.childCount())], levels - 1)
+    return texts
 
 
 def _pairs(value: Any) -> Pairs:
