@@ -78,6 +78,11 @@ class LiveChat:
         return self._runner.busy
 
     @property
+    def damaged(self) -> bool:
+        """Whether only the start of the chat can be read. Such a chat cannot go on."""
+        return bool(self._journal.damage)
+
+    @property
     def end_is_unsaved(self) -> bool:
         return self._runner.end_is_unsaved
 

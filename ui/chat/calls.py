@@ -1,15 +1,13 @@
 """Shows each tool call in the transcript with its real outcome, whatever the model claims."""
 
-import json
-
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QKeyEvent, QMouseEvent
-from PySide6.QtWidgets import QFrame, QWidget
+from PySide6.QtCore import QPointF, QRectF, QSize, Qt
+from PySide6.QtGui import QFont, QFontMetricsF, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
 
 from ...base.invisible import reveal_invisible
 from ...base.language import tr
 from ...base.text import one_line
-from ...inspection import format_duration, status_mark
+from ...inspection import CallSentence, call_sentence, format_duration, status_mark
 from ...log import Call, Step
 from ..shell.controller import Controller
 from ..widgets.basic import (
@@ -24,7 +22,7 @@ from ..widgets.basic import (
     tooltip,
 )
 from ..widgets.desktop_open import open_file
-from ..widgets.theme import code_font
+from ..widgets.theme import icon
 
 
 class CallList(QWidget):
@@ -52,6 +50,40 @@ class CallList(QWidget):
             self.rows[call.id].refresh()
 
 
+class SentenceLabel(ElidedLabel):
+    """A call's sentence on one line, with its arguments in bold."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._parts: tuple[tuple[str, bool], ...] = ()
+
+    def show_sentence(self, sentence: CallSentence) -> None:
+        self._parts = sentence.parts
+        self.setText(sentence.text)
+
+    def sizeHint(self) -> QSize:
+        widths = (QFontMetricsF(self._font(bold)).horizontalAdvance(x) for x, bold in self._parts)
+        return QSize(round(sum(widths)) + 2, self.fontMetrics().height())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        box = QRectF(self.contentsRect())
+        with QPainter(self) as painter:
+            for text, bold in self._parts:
+                painter.setFont(self._font(bold))
+                metrics = QFontMetricsF(painter.font())
+                shown = metrics.elidedText(text, Qt.TextElideMode.ElideRight, box.width())
+                baseline = (self.height() + metrics.ascent() - metrics.descent()) / 2
+                painter.drawText(QPointF(box.left(), round(baseline)), shown)
+                if shown != text:
+                    break
+                box.setLeft(box.left() + metrics.horizontalAdvance(text))
+
+    def _font(self, bold: bool) -> QFont:
+        font = QFont(self.font())
+        font.setWeight(QFont.Weight.DemiBold if bold else QFont.Weight.Normal)
+        return font
+
+
 class CallRow(QFrame):
     def __init__(self, controller: Controller, call: Call) -> None:
         super().__init__()
@@ -59,11 +91,14 @@ class CallRow(QFrame):
         self._shown: object = None
         self._sign, self.summary = label(), ElidedLabel()
         self._sign.setFixedWidth(self.fontMetrics().height())
-        name = label(one_line(reveal_invisible(call.name[:200]), 32))
-        name.setFont(code_font())
+        self._icon, self.sentence, self._dot = label(), SentenceLabel(), label("·", "muted")
+        # The sentence comes first, but a long one must leave room for the outcome.
+        self.summary.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.summary.setMinimumWidth(self.fontMetrics().horizontalAdvance("0") * 8)
         self._trailing = row(spacing=4)
-        line = row(self._sign, name, self.summary, self._trailing)
-        line.setStretch(2, 1)
+        parts = self._sign, self._icon, self.sentence, self._dot, self.summary, self._trailing
+        line = row(*parts, spacing=5)
+        line.setStretch(4, 1)
         line.setContentsMargins(11, 3, 10, 3)
         self.setLayout(line)
         self.setMinimumHeight(self.fontMetrics().height() + 14)
@@ -77,10 +112,16 @@ class CallRow(QFrame):
             return
         self._shown, status, text = state, status_mark(call.status), _summary(call)
         urgent = call.status == "waiting" or (call.status == "unknown" and not call.settled)
+        sentence = call_sentence(call.name, call.effective_arguments)
+        name = one_line(reveal_invisible(call.name[:200]), 80)
         self._sign.setText(status.sign)
+        self._icon.setPixmap(icon(sentence.icon).pixmap(self.fontMetrics().height()))
+        self.sentence.show_sentence(sentence)
+        self._dot.setVisible(bool(text))
         self.summary.setText(text)
-        self.summary.setToolTip(tooltip(text))
-        self.setAccessibleName(f"{call.name[:64]}, {status.word}. {text}")
+        self.setToolTip(tooltip(f"{name}\n{sentence.text}\n{text}".strip()))
+        self.setAccessibleName(f"{sentence.text}, {status.word}. {text}")
+        self.setAccessibleDescription(name)
         set_role(self._sign, status.tone)
         set_role(self.summary, "warn" if urgent else "bad" if call.status == "error" else "muted")
         set_role(self, "urgent" if urgent else "call")
@@ -158,11 +199,7 @@ def _summary(call: Call) -> str:
                 else tr("You found that it did not happen.")
             )
         case "running" | "queued":
-            values = (call.effective_arguments or {}).values()
-            shown = (x[:200] if isinstance(x, str) else json.dumps(x)[:200] for x in values)
-            return reveal_invisible(
-                one_line(f"{status_mark(call.status).word} · {', '.join(shown)}".strip(" ·"), 300)
-            )
+            return status_mark(call.status).word
         case "ok" | "rejected":
             return reveal_invisible(one_line(call.result, 300))
     return reveal_invisible(

@@ -4,21 +4,23 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QBuffer, QMimeData, Qt
+from PySide6.QtCore import QBuffer, QMimeData, QSize, Qt
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QFrame, QWidget
 
 from ...base.language import tr
 from ...base.text import one_line, storable
 from ...chats import MAX_ATTACHMENTS, LiveChat, attach_data, attach_file
+from ...inspection import format_tokens, request_size
 from ...log import Delta, Update
 from ...log import events as e
 from ..shell.controller import Controller
 from ..shell.drafts import Draft
 from ..widgets.basic import ElidedLabel, button, clear, column, icon_button, label, row
 from ..widgets.file_dialogs import choose_files
-from .menus import ToolsButton, short_count
+from .menus import ToolsButton
 from .message_box import MessageBox
+from .thumbnails import Thumbnail
 
 
 class Composer(QFrame):
@@ -142,16 +144,22 @@ class Composer(QFrame):
             text = one_line(queued.text, 200) or queued.attachments[0].name
             withdraw = button(tr("Withdraw"), partial(self._drafts.withdraw, chat, index), "link")
             kind = tr("Held until the run continues") if held else tr("Queued")
-            self._add_chip(kind, text, withdraw)
+            self._add_chip(label(kind, "muted"), text, withdraw)
         for attached in draft.attachments:
             remove = icon_button("close", tr("Remove this file"), partial(self._detach, attached))
-            self._add_chip(tr("File"), attached.name, remove)
+            self._add_chip(self._preview(attached), attached.name, remove)
         for name in self._files_loading():
-            self._add_chip(tr("Reading…"), name, None)
+            self._add_chip(label(tr("Reading…"), "muted"), name, None)
         self._show_state()
 
-    def _add_chip(self, kind: str, text: str, action: QWidget | None) -> None:
-        chip, line = QFrame(), row(label(kind, "muted"), ElidedLabel(text), action)
+    def _preview(self, attached: e.Attachment) -> QWidget:
+        if attached.image is None:
+            return label(tr("File"), "muted")
+        size = QSize(3, 2) * self.fontMetrics().height()
+        return Thumbnail(self._controller, attached.name, attached.image, size)
+
+    def _add_chip(self, kind: QWidget, text: str, action: QWidget | None) -> None:
+        chip, line = QFrame(), row(kind, ElidedLabel(text), action)
         chip.setProperty("role", "chip")
         line.setStretch(1, 100)
         line.setContentsMargins(8, 2, 4, 2)
@@ -179,10 +187,8 @@ def _context_usage(chat: LiveChat) -> str:
     """How full the model's context was at the last reply. A tilde marks our own estimate."""
     for step in reversed(chat.history.steps[-50:]):
         if step.purpose == "reply" and not step.parent and step.request and step.status == "ok":
-            sizing, counted = step.request.sizing, step.usage.input
-            used = short_count(counted or round(sizing.estimate * sizing.scale))
-            used = used if counted else f"~{used}"
-            return tr("context {used} of {size}", used=used, size=short_count(sizing.window))
+            used = format_tokens(*request_size(step))
+            return tr("context {used} of {size}", used=used, size=f"{step.request.sizing.budget:,}")
     return ""
 
 

@@ -39,6 +39,13 @@ def to_html(piece: Piece, formula: Formula) -> str:
     return str(_parser().render(text, {"formula": formula})).replace(">\n", ">")
 
 
+def clipboard_html(text: str) -> str:
+    """A whole answer as ordinary HTML, for other programs. A formula stays LaTeX."""
+    env = {"formula": lambda latex, alone: escape(f"$${latex}$$" if alone else f"${latex}$")}
+    html = str(_parser(tables=True).render(text, env))
+    return html.replace("<table>", '<table border="1" cellspacing="0" cellpadding="4">')
+
+
 def _cells(row: str) -> list[str]:
     cells = re.split(r"(?<!\\)\|", re.sub(r"^\||(?<!\\)\|$", "", row.strip()))
     return [cell.strip().replace("\\|", "|") for cell in cells]
@@ -73,9 +80,9 @@ def _table(text: str, table: Table, formula: Formula) -> str:
 
 
 @cache
-def _parser() -> MarkdownIt:
+def _parser(tables: bool = False) -> MarkdownIt:
     parser = MarkdownIt("js-default", {"breaks": True, "maxNesting": 16}).disable(
-        ["image", "code", "lheading", "table"]
+        ["image", "code", "lheading", *["table"] * (not tables)]
     )
     parser.validateLink = is_safe_link  # type: ignore[method-assign]
     parser.inline.ruler.before("escape", "formula", _formula)

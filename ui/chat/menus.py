@@ -17,12 +17,6 @@ from ..shell.controller import Controller
 from ..widgets.basic import new_menu, no_mnemonic, tooltip
 
 
-def short_count(count: int) -> str:
-    if count < 1000:
-        return str(count)
-    return f"{count / 1000:.1f}k".replace(".0", "") if count < 10_000 else f"{count / 1000:.0f}k"
-
-
 class ModelButton(QPushButton):
     def __init__(self, controller: Controller) -> None:
         super().__init__()

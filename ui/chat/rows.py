@@ -3,12 +3,13 @@
 from bisect import bisect
 from functools import partial
 
-from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QKeyEvent, QResizeEvent
-from PySide6.QtWidgets import QFrame, QPushButton, QWidget
+from PySide6.QtCore import QMimeData, QSize, Qt, QTimer
+from PySide6.QtGui import QGuiApplication, QKeyEvent, QResizeEvent
+from PySide6.QtWidgets import QFrame, QGridLayout, QPushButton, QWidget
 
 from ...base.language import tr
 from ...base.text import one_line
+from ...inspection import diagnose
 from ...log import ChatRow, Delta, Entry, Step, SystemNote, UserTurn, versions
 from ...log import events as e
 from ..shell.controller import Controller
@@ -25,9 +26,13 @@ from ..widgets.basic import (
 )
 from .calls import CallList
 from .markdown import MarkdownView
+from .markdown_html import clipboard_html
 from .message_box import MAX_PASTE_CHARS, MessageBox
+from .thumbnails import Thumbnail
 
 FLUSH_MS = 50  # between two drawings of a streaming reply
+THUMBNAILS_PER_LINE = 3
+MAX_FORMATTED_COPY_CHARS = 100_000  # a longer answer is copied as Markdown alone
 
 
 def row_for(controller: Controller, entry: Entry, index: int) -> QWidget:
@@ -70,12 +75,16 @@ class MessageRow(QWidget):
         self._versions: tuple[list[str], int] = [], 0
         self.view = MarkdownView(markdown=False, first_page=1)
         self.view.set_text(turn.text)
-        names = [tr("File: {name}", name=each.name) for each in turn.attachments]
+        names = [tr("File: {name}", name=x.name) for x in turn.attachments if not x.image]
         lines = [*turn.text[:600].split("\n"), *names]
         self._width = max(map(self.fontMetrics().horizontalAdvance, lines)) + 30
         self._bubble = QFrame()
         self._bubble.setProperty("role", "bubble")
         inside = column(*(ElidedLabel(x, "muted") for x in names), self.view, spacing=2)
+        if any(each.image for each in turn.attachments):
+            pictures = self._thumbnails()
+            inside.insertLayout(0, pictures)
+            self._width = max(self._width, pictures.sizeHint().width() + 26)
         inside.setContentsMargins(13, 9, 13, 7)
         self._bubble.setLayout(inside)
         self._version_switcher = row(spacing=0)
@@ -89,12 +98,25 @@ class MessageRow(QWidget):
         self.setLayout(self._column)
         self.refresh()
 
+    def _thumbnails(self) -> QGridLayout:
+        grid = QGridLayout()
+        grid.setSpacing(4)
+        grid.setContentsMargins(0, 3, 0, 4)
+        grid.setAlignment(Qt.AlignmentFlag.AlignLeft)
+        pictures = [(each.name, each.image) for each in self._turn.attachments if each.image]
+        size = QSize(*(12, 8) if len(pictures) == 1 else (6, 4)) * self.fontMetrics().height()
+        for at, (name, image) in enumerate(pictures):
+            place = divmod(at, THUMBNAILS_PER_LINE)
+            grid.addWidget(Thumbnail(self._controller, name, image, size), *place)
+        return grid
+
     def refresh(self) -> None:
         """A fork cuts at a step, so a message that never got one of its own cannot be edited."""
         after = self._controller.chat.history.main.entries[self._index + 1 : self._index + 9]
         following = next((each for each in after if not isinstance(each, SystemNote)), None)
         self._forkable = not isinstance(following, UserTurn)
-        self._edit.setVisible(self._forkable and len(self._turn.text) <= 5 * MAX_PASTE_CHARS)
+        editable = self._forkable and not self._controller.chat.damaged
+        self._edit.setVisible(editable and len(self._turn.text) <= 5 * MAX_PASTE_CHARS)
 
     def show_versions(self, family: list[ChatRow]) -> None:
         step = _first_step(self._controller, self._turn)
@@ -154,7 +176,7 @@ class MessageRow(QWidget):
 
 
 class StepRow(QWidget):
-    """One step of the model. Its widgets are created when they first have content."""
+    """One step of the model. It is hidden, and has no widgets, until it has something to show."""
 
     def __init__(self, controller: Controller, step: Step, index: int) -> None:
         super().__init__()
@@ -167,6 +189,7 @@ class StepRow(QWidget):
         self._footer_state: object = None
         self._timer = QTimer(self, singleShot=True, interval=FLUSH_MS)
         self._timer.timeout.connect(self._flush)
+        self._timer.timeout.connect(self._hide_if_empty)
         self._timer.timeout.connect(flush_layouts)
         self._top, self._middle = column(spacing=4), column(spacing=0)
         self._footer = column(spacing=4)
@@ -196,9 +219,23 @@ class StepRow(QWidget):
         last = step is self._controller.chat.history.main.last
         # RunStatus reports on the last step.
         got_no_reply = step.status in ("failed", "interrupted") and not last
-        if (state := (step.status, len(step.attempts), got_no_reply)) != self._footer_state:
+        revisions = self._controller.chat.history.revisions  # they can bear out a claim
+        state = step.status, len(step.attempts), got_no_reply, revisions
+        if state != self._footer_state:
             self._footer_state = state
             self._show_footer(got_no_reply)
+        self._hide_if_empty()
+
+    @property
+    def empty(self) -> bool:
+        return not (self.view or self.calls or self._reasoning_toggle or self._footer.count())
+
+    def _hide_if_empty(self) -> None:
+        """A step that only plans shows nothing, and must not leave a gap."""
+        if self.empty:
+            self.hide()
+        elif self.parentWidget():
+            self.show()
 
     def _flush(self) -> None:
         if self._reasoning.strip() and not self._reasoning_toggle:
@@ -233,14 +270,33 @@ class StepRow(QWidget):
         if got_no_reply:
             text = tr("Step {number} got no reply", number=self.step.number)
             self._footer.addLayout(row(button(f"✕ {text}", self._select, "quiet"), None))
+        self._mark_false_claim()
         for note in _notes(self.step):
             self._footer.addWidget(label(note, "note", wrap=True))
         if self.step.status != "running" and self._text.strip() and not self.step.calls:
             copy = copy_button(tr("Copy answer"), partial(getattr, self.step, "text"))
-            again = icon_button("again", tr("Try again"), self.try_again)
+            copy.clicked.connect(self._copy_with_formatting)
             step = button(tr("Step {number}", number=self.step.number), self._select, "quiet")
             step.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-            self._footer.addLayout(row(copy, again, step, None, spacing=2))
+            buttons = row(copy, step, None, spacing=2)
+            if not self._controller.chat.damaged:
+                buttons.insertWidget(1, icon_button("again", tr("Try again"), self.try_again))
+            self._footer.addLayout(buttons)
+
+    def _mark_false_claim(self) -> None:
+        found = diagnose(self._controller.chat.history, self.step) if self.step.is_answer else []
+        claim = next((each for each in found if each.kind == "false_claim"), None)
+        if claim:
+            text = f"⚠ {claim.title}\n{claim.cause}"
+            self._footer.addWidget(label(text, "false-claim", wrap=True))
+
+    def _copy_with_formatting(self) -> None:
+        """A word processor pastes the HTML, and a plain editor the Markdown."""
+        if len(text := self.step.text) <= MAX_FORMATTED_COPY_CHARS:
+            data = QMimeData()
+            data.setText(text)
+            data.setHtml(f'<meta charset="utf-8">{clipboard_html(text)}')
+            QGuiApplication.clipboard().setMimeData(data)
 
     def try_again(self) -> None:
         earlier = self._controller.chat.history.main.entries[: self._index]

@@ -59,23 +59,22 @@ class RunStatus(QWidget):
         if (status, error) != self._shown:
             self._shown = status, error
             clear(self._card)
-            if heading := _heading(status):
+            if heading := tr("This chat is damaged") if chat.damaged else _heading(status):
                 self._card.addWidget(self._new_card(status, heading, error))
 
     def _new_card(self, status: str, heading: str, error: str) -> QFrame:
-        sign = status_mark(status)
-        resume = button(
-            tr("Retry") if status == "failed" else tr("Continue"), self._resume, "primary"
-        )
+        sign, damaged = status_mark(status), self._controller.chat.damaged
         head = row(label(sign.sign, sign.tone), label(heading, "heading"), None)
         card, inside = QFrame(), column(head, margin=12)
         buttons = row(None) if error else head
         if error:
             inside.addWidget(label(_breakable(error[:3000]), wrap=True))
             inside.addLayout(buttons)
-        if status in ("failed", "limit"):
+        if status in ("failed", "limit") and not damaged:
             buttons.addWidget(button(tr("Settings"), self._open_settings))
-        buttons.addWidget(resume)
+        if not damaged:
+            verb = tr("Retry") if status == "failed" else tr("Continue")
+            buttons.addWidget(button(verb, self._resume, "primary"))
         card.setProperty("role", "failure" if status == "failed" else "run-status")
         card.setLayout(inside)
         return card

@@ -1,9 +1,10 @@
 """The chat's messages. Only the entries near the view have widgets, so a long chat is fast."""
 
 from bisect import bisect
+from collections.abc import Callable
 
 from PySide6.QtCore import QEvent, QObject, QPoint, QRect, Qt, QTimer
-from PySide6.QtGui import QKeyEvent, QResizeEvent, QShowEvent
+from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QLayout, QScrollArea, QSizePolicy, QWidget
 
 from ...base.language import tr
@@ -11,11 +12,35 @@ from ...log import ChatRow, Delta, Entry, Step, Update
 from ...log import events as e
 from ..shell.controller import Controller
 from ..widgets.basic import button, column, flush_layouts, side_margin
+from ..widgets.theme import colour
 from .rows import MessageRow, StepRow, row_for
 from .run_status import RunStatus
+from .summary_marker import SummaryMarker
 
 INITIAL_ROWS = 6  # made at once; the rest follow, a few at a time
 MAX_ROWS = 60
+
+
+class _Content(QWidget):
+    """Holds the rows, and draws a bar in the margin beside the selected one."""
+
+    def __init__(self, selected: Callable[[], QWidget | None]) -> None:
+        super().__init__()
+        self._selected = selected
+
+    def update_margin(self) -> None:
+        box = self.layout()
+        self.update(0, 0, box.contentsMargins().left() if box else 0, self.height())
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.LayoutRequest:
+            self.update_margin()
+        return super().event(event)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if row := self._selected():
+            with QPainter(self) as painter:
+                painter.fillRect(row.x() - 12, row.y(), 3, row.height(), colour("accent"))
 
 
 class Transcript(QScrollArea):
@@ -29,16 +54,16 @@ class Transcript(QScrollArea):
         # The view keeps this row this far below its top edge, or follows the end if there is none.
         self._anchor: QWidget | None = None
         self._offset = 0
+        self._target: QWidget | None = None  # a part of the anchor row, to keep there in its place
         self._restoring_scroll = False
         self._cover = QRect()
         self.run_status = RunStatus(controller)
-        self.summary = button("", self._select_summary, "marker")
-        self.summary.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.summary = SummaryMarker(controller)
         self._column = column(self.summary, self.run_status, None, spacing=10)
         self._column.setSizeConstraints(
             QLayout.SizeConstraint.SetNoConstraint, QLayout.SizeConstraint.SetMinimumSize
         )
-        self._content = QWidget()
+        self._content = _Content(self._selected_row)
         self._content.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self._content.setLayout(self._column)
         self.setWidget(self._content)
@@ -73,10 +98,15 @@ class Transcript(QScrollArea):
     def show_entry(self, seq: int) -> None:
         """Scroll to the entry that holds this event."""
         if self._entries:
-            index = self._index_of(seq)
-            if not 0 <= index - self.first < len(self.rows):
-                self._rebuild(index + INITIAL_ROWS - 1)
-            self._anchor_to(self.rows[index - self.first], self.viewport().height() // 6)
+            self._anchor_to(self._row_at(self._index_of(seq)), self.viewport().height() // 6)
+
+    def _row_at(self, index: int) -> QWidget:
+        """Make an entry's row if need be. A row that shows nothing gives way to a neighbour."""
+        if not 0 <= index - self.first < len(self.rows):
+            self._rebuild(index + INITIAL_ROWS - 1)
+        place = index - self.first
+        nearest = [*self.rows[place:], *reversed(self.rows[:place])]
+        return next((x for x in nearest if not _is_empty(x)), self.rows[place])
 
     def avoid_area(self, cover: QRect) -> None:
         """Add a bottom margin, so that the end of the chat can scroll above `cover`."""
@@ -130,13 +160,14 @@ class Transcript(QScrollArea):
             return
         screen = self.viewport().height()
         above, below = self._bar.value(), self._bar.maximum() - self._bar.value()
+        shown = [row for row in self.rows[1:] if not _is_empty(row)] or self.rows
         if self._anchor and below < screen and not self._reaches_end:
             self._add(self.first + len(self.rows))
         elif above < screen and self.first:
             self._add(self.first - 1)
-        elif len(self.rows) > MAX_ROWS and above > self.rows[1].y() + 2 * screen:
+        elif len(self.rows) > MAX_ROWS and above > shown[0].y() + 2 * screen:
             self._drop(0)
-        elif len(self.rows) > MAX_ROWS and self.rows[-1].y() > above + 3 * screen:
+        elif len(self.rows) > MAX_ROWS and shown[-1].y() > above + 3 * screen:
             self._drop(-1)
         else:
             return
@@ -148,20 +179,27 @@ class Transcript(QScrollArea):
 
     # Keeping the scroll position
 
-    def _anchor_to(self, row: QWidget | None, offset: int = 0) -> None:
+    def _anchor_to(
+        self, row: QWidget | None, offset: int = 0, target: QWidget | None = None
+    ) -> None:
         if self._anchor:
             self._anchor.removeEventFilter(self)
-        self._anchor, self._offset = row, offset
+        self._anchor, self._offset, self._target = row, offset, target or row
         if row:
             row.installEventFilter(self)
         self._restore_scroll()
 
     def _restore_scroll(self) -> None:
         self._restoring_scroll = True
-        self._bar.setValue(self._anchor.y() - self._offset if self._anchor else self._bar.maximum())
+        self._bar.setValue(
+            self._top_of(self._target) - self._offset if self._target else self._bar.maximum()
+        )
         self._restoring_scroll = False
         self.latest.setVisible(self._bar.value() < self._bar.maximum() and bool(self._anchor))
         self._fill_timer.start()
+
+    def _top_of(self, widget: QWidget) -> int:
+        return widget.mapTo(self._content, QPoint()).y()
 
     def _scrolled(self, value: int) -> None:
         if self._restoring_scroll or not self.rows:
@@ -169,7 +207,8 @@ class Transcript(QScrollArea):
         if self._reaches_end and value >= self._bar.maximum() - 4:
             self._anchor_to(None)
         else:
-            row = next((x for x in self.rows if x.geometry().bottom() >= value), self.rows[-1])
+            shown = [x for x in self.rows if not _is_empty(x)] or self.rows
+            row = next((x for x in shown if x.geometry().bottom() >= value), shown[-1])
             self._anchor_to(row, row.y() - value)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
@@ -219,8 +258,10 @@ class Transcript(QScrollArea):
         self.run_status.streaming &= isinstance(update, e.Configured)
         self._take_new_entries(follow=isinstance(update, e.UserMessage))
         match update:
+            case e.Settled():  # it may bear out what a later answer claims
+                changed: list[QWidget | None] = list(self.rows)
             case e.CallEvent():
-                changed: list[QWidget | None] = [self._row_of(history.calls[update.call].step)]
+                changed = [self._row_of(history.calls[update.call].step)]
             case e.ModelRequested() | e.ModelFailed() | e.ModelReplied():
                 changed = [self._row_of(update.step)]
             case _:
@@ -254,14 +295,39 @@ class Transcript(QScrollArea):
         self._selected = step, call
         for each in self.rows:
             self._mark_selected(each)
-        if 0 < step <= len(self._controller.chat.history.steps):
-            row = self._row_of(step)
-            if row and row is self.rows[-1] and self._anchor is None:
-                return  # the view is following it
-            if row is None or not row.geometry().intersects(
-                self._content.visibleRegion().boundingRect()
-            ):
-                self.show_entry(self._top_step(step).seq)
+        self._content.update_margin()
+        if not 0 < step <= len(self._controller.chat.history.steps):
+            return
+        top = self._top_step(step)
+        if top.status == "running" and self._anchor is None:
+            return  # the view is following it
+        first, start = self.first, self._controller.chat.history.main.compaction.start
+        if self.summary.stands_for(top) and start:
+            self._row_at(min(start, len(self._entries) - 1))
+            row: QWidget = self.summary
+        elif self._entries:
+            row = self._row_at(self._index_of(top.seq))
+        else:
+            return
+        calls = row.calls.rows if isinstance(row, StepRow) and row.calls else {}
+        parent = self._controller.chat.history.steps[step - 1].parent
+        target = calls.get(call or parent, row)
+        if first != self.first or not self._is_in_view(target):
+            self._anchor_to(row, self.viewport().height() // 6, target)
+
+    def _is_in_view(self, widget: QWidget) -> bool:
+        """Whether all of it can be seen or, if it is tall, its start and half a screen of it."""
+        screen, top = self.viewport().height(), self._top_of(widget) - self._bar.value()
+        return widget.isVisible() and 0 <= top <= screen - min(widget.height(), screen // 2)
+
+    def _selected_row(self) -> QWidget | None:
+        """A selected call has a frame of its own."""
+        step, call = self._selected
+        if call or not 0 < step <= len(self._controller.chat.history.steps):
+            return None
+        top = self._top_step(step)
+        row = self.summary if self.summary.stands_for(top) else self._row_of(step)
+        return row if row and row.isVisible() else None
 
     def _mark_selected(self, row: QWidget) -> None:
         if isinstance(row, StepRow) and row.calls:
@@ -284,16 +350,11 @@ class Transcript(QScrollArea):
         shown = compaction.start > 0 and 0 <= place <= len(self.rows)
         self.summary.setVisible(shown)
         if shown:
-            self.summary.setText(
-                tr("The model sees only a summary of what is above")
-                if compaction.summary
-                else tr("The model no longer sees what is above")
-            )
+            self.summary.refresh()
             if self._column.indexOf(self.summary) != place:
                 self._column.removeWidget(self.summary)
                 self._column.insertWidget(place, self.summary)
 
-    def _select_summary(self) -> None:
-        steps = reversed(self._controller.chat.history.steps)
-        if step := next((x for x in steps if x.purpose == "summary" and not x.parent), None):
-            self._controller.selected.emit(step.number, "")
+
+def _is_empty(row: QWidget) -> bool:
+    return isinstance(row, StepRow) and row.empty

@@ -57,6 +57,9 @@ class Controls(QWidget):
             if status in RESUMABLE
             else tr("Pause at every step from here on (F10)")
         )
+        if chat.damaged:  # it cannot go on
+            self.go.setEnabled(False)
+        self.step.setEnabled(not chat.damaged)
         self.export.setEnabled(bool(chat.history.messages))
 
     def compare(self) -> None:
@@ -87,6 +90,9 @@ class Controls(QWidget):
     def _fill_export(self, menu: QMenu) -> None:
         menu.addAction(tr("Web page with the timeline…"), partial(self._export, "html"))
         menu.addAction(tr("Markdown…"), partial(self._export, "md"))
+        menu.addAction(
+            tr("Markdown, only the conversation…"), partial(self._export, "conversation.md")
+        )
         menu.addAction(tr("JSONL, complete and importable…"), partial(self._export, "jsonl"))
 
     def _export(self, suffix: "Suffix") -> None:

@@ -21,7 +21,7 @@ async def test_it_has_the_focus_and_enter_sends_while_shift_enter_breaks(window,
     say(window, "two")
     await until(lambda: controller.chat.history.answer)
     assert (messages(controller), box.toPlainText()) == (["one\ntwo"], "")
-    assert window.chat.composer.context.text().endswith("of 64k")
+    assert window.chat.composer.context.text().endswith("of 59,904")
 
 
 async def test_the_enter_of_an_input_method_sends_nothing(window, qapp):

@@ -2,15 +2,16 @@ import asyncio
 
 import pytest
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtGui import QDesktopServices, QGuiApplication
+from PySide6.QtGui import QColor, QDesktopServices, QGuiApplication, QImage
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMessageBox
 
 from stepglass.log import events as e
 from stepglass.ui.chat.calls import CallRow
 from stepglass.ui.chat.message_box import MessageBox
+from stepglass.ui.chat.thumbnails import Thumbnail
 from stepglass.ui.chat.transcript import MAX_ROWS
-from support.chats import until
+from support.chats import configure, until
 from support.endpoint import DONE, Raw, calls, event, refuses, says
 from support.window import buttons, held, press, say, shown, window  # noqa: F401
 
@@ -143,3 +144,96 @@ async def test_edits_and_retries_are_forks_that_flip_in_place(window, controller
     await press(window.chat, "Next version")
     await until(lambda: "1/3" in shown(window.chat))
     assert controller.chat is original and original.history.answer == "Two."
+
+
+async def test_a_call_reads_as_a_sentence_with_the_tools_name_on_hover(
+    window, controller, endpoint
+):
+    endpoint.play(calls("calculate", expression="6*7"))
+    await controller.chat.send("Go")
+    (row,) = window.chat.findChildren(CallRow)
+    assert (row.sentence.text(), row.summary.text()) == ("Calculate 6*7", "42")
+    assert ">calculate\n" in row.toolTip()
+
+
+async def test_a_false_claim_is_marked_on_its_answer(window, controller, endpoint):
+    endpoint.play("Hello.", "I've sent the email.")
+    await controller.chat.send("Hi")
+    await controller.chat.send("Mail Lin")
+    _, honest, _, false = window.chat.body.rows
+    await until(lambda: "But no tool did that." in shown(false))
+    assert "⚠" not in shown(honest)
+
+
+async def test_a_plan_step_leaves_no_gap(window, controller, endpoint, home):
+    configure(home, '[model]\nprotocol = "guided"')
+    endpoint.play('{"tools": []}', "Hello!")
+    await controller.chat.send("Hi")
+    message, plan, answer = window.chat.body.rows
+    await until(lambda: answer.y() - message.y() - message.height() == 10)
+    assert plan.isHidden() and "Hello!" in shown(answer)
+
+
+async def test_a_copied_answer_keeps_its_formatting(window, controller, endpoint):
+    answer = "**Yes** <i> $x^2$\n\n| a |\n|---|\n| 1 |"
+    endpoint.play(answer)
+    await controller.chat.send("Well?")
+    await press(window.chat, "Copy answer")
+    data = QGuiApplication.clipboard().mimeData()
+    assert data.text() == answer
+    assert "<strong>Yes</strong> &lt;i&gt; $x^2$" in data.html() and "<td>1</td>" in data.html()
+    QGuiApplication.clipboard().clear()
+
+
+async def test_an_attached_picture_has_a_thumbnail_before_and_after_sending(window, tmp_path):
+    def is_red(parent):
+        images = [each.pixmap().toImage() for each in parent.findChildren(Thumbnail)]
+        return any(each.pixelColor(5, 5) == QColor("red") for each in images)
+
+    picture = QImage(600, 400, QImage.Format.Format_RGB32)
+    picture.fill(QColor("red"))
+    picture.save(str(tmp_path / "red.png"))
+    window.chat.composer.attach_files([str(tmp_path / "red.png")])
+    await until(lambda: is_red(window.chat.composer))
+    say(window, "Look")
+    await until(lambda: is_red(window.chat.body))
+
+
+async def test_selecting_scrolls_to_the_start_of_the_step_or_to_the_call(
+    window, controller, endpoint
+):
+    long = "Line.\n\n" * 60
+    endpoint.play(says(long, ("calculate", {"expression": "1+1"})), long)
+    await controller.chat.send("Go")
+    transcript = window.chat.body
+    _, first, last = transcript.rows
+    await until(lambda: not last.view.drawing and top_of(last, transcript) < 0)
+    (call,) = first.calls.rows.values()
+    for place, widget in [((2, ""), last), ((1, ""), first), ((1, call.call.id), call)]:
+        controller.selected.emit(*place)
+        await until(lambda widget=widget: 0 <= top_of(widget, transcript) < 200)
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ({"summary": "So far", "quoted": ("m0", "m1")}, "also sees 2 of your short messages"),
+        ({"dropped": 2}, "what is above is left out for now"),
+        ({"summary": "So far", "dropped": 1}, "the rest of what is above is left out for now"),
+    ],
+)
+async def test_the_summarys_marker_wordswhat_the_model_sees(
+    engine, controller, window, fields, words
+):
+    messages = [e.UserMessage(f"m{n}", f"Message {n}") for n in range(3)]
+    engine.store.append("cut", 0, [*messages, e.Compacted(start=2, **fields)])
+    controller.open(engine.chat("cut"))
+    await until(lambda: words in shown(window.chat.body.summary))
+
+
+async def test_a_damaged_chat_offers_no_way_to_go_on(engine, controller, window):
+    engine.store.append("bad", 0, [e.UserMessage("m", "Hello"), e.ToolStarted("missing")])
+    controller.open(engine.chat("bad"))
+    await until(lambda: "This chat is damaged" in shown(window.chat))
+    offered = [x for name in ("Retry", "Continue") for x in buttons(window, name) if x.isEnabled()]
+    assert offered == []
