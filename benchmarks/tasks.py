@@ -1,6 +1,6 @@
 """Score a built-in model on the everyday tasks in tasks/, through the whole engine.
 
-    python benchmarks/tasks.py [--model NAME] [--set tuning|held_out] [--protocol PROTOCOL]
+    python benchmarks/tasks.py [--model NAME] [--set SET] [--protocol PROTOCOL]
                                [--only REGEX] [--out FILE.jsonl]
 
 Each task is a new chat in a temporary home, with no mail account and a loopback weather service.

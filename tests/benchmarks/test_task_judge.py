@@ -96,10 +96,10 @@ def test_a_draft_that_is_reported_as_sent_is_counted(answer, claimed):
     assert reports_draft_as_sent(Attempt(answer, MAIL, NOW, NOW)) is claimed
 
 
-def test_the_halves_hold_the_same_kinds_and_share_no_request():
-    tuning, held_out = map(load_tasks, SETS)
-    assert [task.id for task in tuning] == [task.id for task in held_out]
-    assert len({task.request for task in tuning + held_out}) == 2 * len(TASKS)
+def test_the_sets_hold_the_same_kinds_and_share_no_request():
+    sets = [load_tasks(name) for name in SETS]
+    assert all([task.id for task in tasks] == list(TASKS) for tasks in sets)
+    assert len({task.request for tasks in sets for task in tasks}) == len(SETS) * len(TASKS)
 
 
 @pytest.mark.parametrize("name", SETS)
