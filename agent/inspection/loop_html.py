@@ -38,7 +38,9 @@ def _step_html(history: History, step: Step, goes_on: bool) -> str:
         for call, (act, observe) in zip(step.calls, content.calls, strict=True)
     )
     notes = [_line("warn", f"↻ {each}") for each in content.retries]
-    notes += [_line("warn", f"⚠ {each.title}") for each in diagnose(history, step)]
+    # A failed call is already red where it happened.
+    found = (each for each in diagnose(history, step) if each.kind != "failing_tool")
+    notes += [_line("warn", f"⚠ {each.title}") for each in found]
     who = _line("facts", tr("Sub-agent") if step.parent else "")
     think = f'<div class="card">{who}{_think_html(content.think)}{"".join(notes)}</div>'
     kind = "step" + " nested" * bool(step.parent) + " alone" * (not calls)

@@ -70,7 +70,7 @@ class RequestViewTab(QWidget):
         header.setSectionResizeMode(1, QHeaderView.ResizeMode.Stretch)
         header.resizeSection(0, unit * 10)
         header.resizeSection(2, unit * 7 + 4)
-        header.sectionResized.connect(self._wrap)
+        header.sectionResized.connect(self._column_resized)
         self.reader = TextPager(tr("Message"))
         self.reader.hide()
         top = row(self.heading, self._allowed)
@@ -99,10 +99,14 @@ class RequestViewTab(QWidget):
         self._wrap()
         self.messages.scrollToBottom()
 
-    def _wrap(self) -> None:
+    def _column_resized(self, at: int, _old: int, width: int) -> None:
+        if at == 1:  # the tree still reports the old width
+            self._wrap(width)
+
+    def _wrap(self, column_width: int = 0) -> None:
         """Qt's own wrapping breaks only at spaces, and JSON has few."""
         tree = self.messages
-        width = tree.columnWidth(1) - 14
+        width = (column_width or tree.columnWidth(1)) - 14
         for at in range(tree.topLevelItemCount()):
             if isinstance(line := tree.topLevelItem(at), _Line):
                 line.wrap(tree.font(), width)

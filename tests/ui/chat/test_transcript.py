@@ -237,3 +237,18 @@ async def test_a_damaged_chat_offers_no_way_to_go_on(engine, controller, window)
     await until(lambda: "This chat is damaged" in shown(window.chat))
     offered = [x for name in ("Retry", "Continue") for x in buttons(window, name) if x.isEnabled()]
     assert offered == []
+
+
+async def test_selecting_a_far_step_or_the_summary_brings_it_into_view(window, controller):
+    for number in range(25):
+        await controller.chat.send(f"Message {number}")
+        if number == 10:
+            await controller.chat.summarise()
+    controller.chat_opened.emit()  # only the last rows have widgets again
+    transcript = window.chat.body
+    controller.selected.emit(3, "")
+    (row,) = (x for x in transcript.rows if getattr(x, "step", None) and x.step.number == 3)
+    await until(lambda: row.isVisible() and 0 < top_of(row, transcript) < 200)
+    controller.selected.emit(12, "")
+    marker = transcript.summary
+    await until(lambda: marker.isVisible() and 0 < top_of(marker, transcript) < 200)

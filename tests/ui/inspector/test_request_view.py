@@ -3,7 +3,7 @@ import pytest
 from stepglass.inspection import view_request
 from stepglass.ui.inspector.raw_body import RawBody
 from stepglass.ui.inspector.request_view import MAX_LINES, RequestViewTab
-from support.chats import configure
+from support.chats import configure, until
 from support.endpoint import DONE, event
 
 
@@ -28,9 +28,13 @@ async def test_a_protocols_examples_are_labelled_and_folded(controller, home, sh
 
 async def test_a_long_message_wraps_even_with_no_spaces(controller, show):
     await controller.chat.send("x😀" * 300)
-    lines, _tab = first_request(controller.chat, show)
+    lines, tab = first_request(controller.chat, show)
     assert len(lines[-1].text(1).split("\n")) == MAX_LINES
     assert "\ufffd" not in lines[-1].text(1)
+    tab.resize(300, 600)
+    await until(lambda: tab.messages.width() == 300)
+    widths = map(tab.messages.fontMetrics().horizontalAdvance, lines[-1].text(1).split("\n"))
+    assert max(widths) < tab.messages.columnWidth(1)
 
 
 async def test_a_streamed_reply_is_shown_merged_or_as_its_chunks(controller, show):
