@@ -368,6 +368,8 @@ class LiveChat:
     def _waiting_call(self, id: str) -> Call:
         self._settings.require()  # a run that cannot begin would skip the call
         call = self.call(id)
+        if call.status == "queued" and self.history.status == "paused":
+            raise UsageError(tr("Call {call} has no plan yet. Resume the chat first.", call=id))
         if call.status != "waiting":
             raise UsageError(
                 tr(

@@ -44,17 +44,6 @@ def plan_messages(
     return _joined(lines)
 
 
-def plan_schema(tools: Sequence[ToolSpec]) -> Json:
-    names = {"type": "string", "enum": [tool.name for tool in tools]}
-    listed = {"type": "array", "items": names, "maxItems": MAX_PLANNED_CALLS}
-    return closed({"properties": {"tools": listed}, "required": ["tools"]})
-
-
-def closed(schema: Json) -> Json:
-    """Allow no further properties: a small model would invent the result in one."""
-    return {"type": "object", "properties": {}, "additionalProperties": False} | schema
-
-
 def read_plan(text: str, tools: Sequence[ToolSpec]) -> tuple[str, ...]:
     """The tools that a reply names. Not every server enforces the schema, so any form will do."""
     offered = {tool.name for tool in tools}

@@ -59,7 +59,10 @@ def _results(turn: Turn, writes: Collection[str]) -> list[str]:
         return ["\n".join([*parts, words.answer_rest])]
     if not all(each.ok for each in shown):
         return ["\n".join([*parts, words.answer_failed])]
-    advises = turn.built_in(shown[0].name) == "get_weather" and _YES_OR_NO.search(turn.request)
+    forecasts = sum(turn.built_in(each.name) == "get_weather" for each in shown)
+    if forecasts > 1 and forecasts == len(shown):
+        return ["\n".join([*parts, words.compare])]
+    advises = forecasts == len(shown) and _YES_OR_NO.search(turn.request)
     return ["\n".join([*parts, words.advise if advises else words.answer])]
 
 

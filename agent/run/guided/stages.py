@@ -12,7 +12,7 @@ from ...context.rendering import tokens_of
 from ...models.messages import Prompt, RawCall, Reply, ToolSpec
 from ...models.repair.lenient_json import find_object
 from ...tools.functions import as_text
-from . import planner, speaker
+from . import planner, schemas, speaker
 from .outcomes import with_outcomes
 from .turns import Action, Turn, turns_of
 
@@ -105,10 +105,14 @@ def _next_tool(turn: Turn) -> str:
 def _is_called_for(tool: str, turn: Turn, parts: PromptParts) -> bool:
     """Two checks on a plan, for the two writes that a small model plans too readily."""
     if tool == "send_email":  # asked to mail "my boss", it would make an address up
-        messages = (parts.system, *parts.shown(parts.branch.compaction).messages)
-        return any("@" in message.text or "＠" in message.text for message in messages)
+        return bool(schemas.addresses_in(_text_in_view(parts)))
     # It likes to end a plan with a note of what it has found.
     return tool != "save_note" or not turn.actions or bool(_ASKS_FOR_A_NOTE.search(turn.request))
+
+
+def _text_in_view(parts: PromptParts) -> str:
+    messages = (parts.system, *parts.shown(parts.branch.compaction).messages)
+    return "\n".join(message.text for message in messages)
 
 
 def _plan_prompt(parts: PromptParts, turns: list[Turn]) -> Prompt:
@@ -118,7 +122,7 @@ def _plan_prompt(parts: PromptParts, turns: list[Turn]) -> Prompt:
         max_reply_tokens=PLAN_TOKENS,
         fixed=planner.fixed_messages(parts.tools),
         stage="plan",
-        schema=planner.plan_schema(parts.tools),
+        schema=schemas.plan_schema(parts.tools, turns[-1].request),
         hidden=True,
         slot=PLANNER_SLOT,
     )
@@ -130,7 +134,9 @@ def _fill_prompt(parts: PromptParts, turns: list[Turn], tool: ToolSpec) -> Promp
         plain=True,
         fixed=planner.fixed_messages(parts.tools),
         stage="fill",
-        schema=planner.closed(tool.parameters),
+        schema=schemas.arguments_schema(
+            tool, turns[-1].built_in(tool.name), turns[-1].request, _text_in_view(parts)
+        ),
         hidden=True,
         slot=PLANNER_SLOT,
     )

@@ -105,13 +105,17 @@ def result_language(history: History, call: Call) -> str:
     return language_of(goal.text) if step.stage and goal else ""
 
 
+def without_quotes(request: str) -> str:
+    """The start of a request, less the addresses and the words that it quotes."""
+    return _QUOTED.sub(" ", request[:2000])
+
+
 def language_of(request: str) -> str:
     """Gives "zh" for Chinese, "en" for any other language, and "" if there are no words.
 
     What is quoted, or follows a colon, is often in another language than the request itself.
     """
-    start = request[:2000]
-    for text in (re.split("[:：\n]", _QUOTED.sub(" ", start))[0], start):
+    for text in (re.split("[:：\n]", without_quotes(request))[0], request[:2000]):
         han, words = len(re.findall(_HAN, text)), len(re.findall(_WORD, text))
         if han or words:
             return "zh" if han > words and not re.search(_KANA, text) else "en"

@@ -62,6 +62,7 @@ class Speaker(Struct, frozen=True):
     results: str
     answer: str
     advise: str
+    compare: str
     answer_failed: str
     no_address: str
     answer_rest: str

@@ -1,0 +1,71 @@
+"""The JSON Schemas that hold a plan and its arguments to what the request really says.
+
+A small model misspells an address, and takes Tuesday for the weekend. Where the person's words
+leave only a few right values, the schema allows no others.
+"""
+
+import re
+from collections.abc import Sequence
+
+from ...base.records import Json
+from ...models.messages import ToolSpec
+from .planner import MAX_PLANNED_CALLS
+from .turns import without_quotes
+
+MAX_ADDRESSES = 20
+_ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+", re.ASCII)
+_ASKS_THE_TIME = re.compile(
+    r"(?i)(今天|今儿|现在|明天|昨天)是?(几月)?(几[号点]|多少号|(星期|周|礼拜)几|什么日[子期])"
+    r"|what (time|day|date|year) is it|what('s| is) (the|today's) (time|date)\W*(today|now|$)"
+)
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_DAYS = {
+    "today": r"today|tonight|\bnow\b|今[天晚日儿]|现在",
+    "tomorrow": r"(?<!after )tomorrow|明[天晚早日儿]",
+    "day_after_tomorrow": r"after tomorrow|(?<!大)后天",
+    **{
+        name: f"{name}|(周|星期|礼拜){number}"
+        for name, number in zip(_WEEKDAYS, [*"一二三四五六", "[日天](?!气)"], strict=True)
+    },
+    "weekend": r"weekend|周末",
+    "week": r"\b(week|days)\b|[几两三]天|大后天|[这本一下]周(?![一二三四五六日末])",
+}
+
+
+def plan_schema(tools: Sequence[ToolSpec], request: str) -> Json:
+    names = [tool.name for tool in tools]
+    items = {"type": "string", "enum": names}
+    listed: Json = {"type": "array", "items": items, "maxItems": MAX_PLANNED_CALLS}
+    if "get_current_time" in names and _ASKS_THE_TIME.search(without_quotes(request)):
+        listed["minItems"] = 1  # with no tool, it would make a date up
+    return _closed({"properties": {"tools": listed}, "required": ["tools"]})
+
+
+def arguments_schema(tool: ToolSpec, built_in: str, request: str, chat: str) -> Json:
+    """`built_in` is the tool's name if it is one of ours, and `chat` is all the text in view."""
+    schema = _closed(tool.parameters)
+    if built_in == "get_weather":
+        days = [day for day, words in _DAYS.items() if re.search(words, request[:2000], re.I)]
+        return _only(schema, "day", days if len(days) < 2 or "week" in days else [*days, "week"])
+    if built_in == "send_email":
+        together = ", ".join(addresses_in(request))
+        choices = dict.fromkeys(filter(None, [*addresses_in(chat)[-MAX_ADDRESSES:], together]))
+        return _only(schema, "to", list(choices))
+    return schema
+
+
+def addresses_in(text: str) -> list[str]:
+    return list(dict.fromkeys(_ADDRESS.findall(text.replace("＠", "@"))))
+
+
+def _only(schema: Json, name: str, values: list[str]) -> Json:
+    if not values:
+        return schema
+    properties = schema["properties"] | {name: {"type": "string", "enum": values}}
+    required = list(dict.fromkeys([*schema.get("required", ()), name]))
+    return schema | {"properties": properties, "required": required}
+
+
+def _closed(schema: Json) -> Json:
+    """Allow no further properties: a small model would invent the result in one."""
+    return {"type": "object", "properties": {}, "additionalProperties": False} | schema
