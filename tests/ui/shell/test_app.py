@@ -32,8 +32,8 @@ def no_provider(endpoint, monkeypatch):
 async def test_with_no_key_the_small_model_calculates_and_saves_an_approved_note(
     no_provider, window, controller, home
 ):
-    await until(lambda: "smollm2-1.7b" in shown(window))
-    await press(window, "Use")
+    await press(window, "Choose a model…")
+    await press(window, "Use: smollm2-1.7b")
     await until(controller.engine.profile)
     say(window, "What is (87+15)*4?")
     await until(

@@ -59,7 +59,7 @@ async def test_the_chat_its_draft_and_the_layout_survive_a_restart(desktop, qapp
 
 async def test_closing_during_a_run_asks_first(desktop, held):
     say(desktop.window, "Hello")
-    await until(lambda: desktop.controller.chat.running)
+    await until(lambda: desktop.controller.chat.history.status == "running")
     desktop.window.close()
     assert desktop.window.isVisible() and not desktop.quitting.is_set()
     await press(desktop.window.findChild(QMessageBox), "Stop and quit")
