@@ -2,13 +2,14 @@
 
 import importlib
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from ...base.language import tr
+from ...base.streams import stop_reading
 from ...base.threads import in_thread
 from ...config.addresses import is_loopback
 from ...config.settings import Profile
@@ -86,12 +87,7 @@ class Client:
         try:
             yield Response(response.extensions["status"], response.headers, chunks)
         finally:
-            await response.aclose()
-            # Closing `chunks` would leave the library's inner generators open, to fail when they
-            # are collected. A read from the closed response fails at once, and ends them all.
-            with suppress(RequestFailure):
-                async for _ in chunks:
-                    pass
+            await stop_reading(response, chunks)
 
 
 async def _chunks(response: "httpx2.Response") -> AsyncGenerator[bytes, None]:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...base.language import tr
+from ...base.streams import body_chunks
 from ...base.threads import in_thread
 from ...config.addresses import is_loopback
 from .catalogue import HubFile
@@ -106,14 +107,15 @@ async def _append(
             # A mirror without range requests sends the whole file again.
             with part.open("ab" if response.status_code == 206 else "wb") as file:
                 reported = 0.0
-                async for chunk in response.aiter_bytes(CHUNK_BYTES):
-                    await in_thread(file.write, chunk)
-                    if file.tell() > max_bytes:
-                        file.truncate(0)
-                        raise HubError(tr("it sends far more than the model's size"))
-                    if time.monotonic() - reported >= REPORT_SECONDS:
-                        reported = time.monotonic()
-                        report()
+                async with body_chunks(response, CHUNK_BYTES) as chunks:
+                    async for chunk in chunks:
+                        await in_thread(file.write, chunk)
+                        if file.tell() > max_bytes:
+                            file.truncate(0)
+                            raise HubError(tr("it sends far more than the model's size"))
+                        if time.monotonic() - reported >= REPORT_SECONDS:
+                            reported = time.monotonic()
+                            report()
         tags = [each.headers.get("X-Linked-ETag", "") for each in (*response.history, response)]
         found = re.search(r"\b[0-9a-f]{64}\b", " ".join(tags))
         return found[0] if found else ""

@@ -8,6 +8,8 @@ from typing import Any
 import anyio
 import httpx2
 
+from ...base.streams import stop_reading
+
 MAX_MEGABYTES = 32
 # The package reads a program's output itself, and lets us choose only its encoding. This one is
 # UTF-8 whose decoder counts the bytes of each line.
@@ -60,8 +62,10 @@ def limit_response(response: httpx2.Response, report: Callable[[], None]) -> Non
     chunks = response.aiter_bytes
 
     async def limited(chunk_size: int | None = None) -> AsyncIterator[bytes]:
-        async for chunk in chunks(chunk_size):
+        reading = chunks(chunk_size)
+        async for chunk in reading:
             if counter.passes_limit(chunk):
+                await stop_reading(response, reading)
                 raise httpx2.StreamClosed  # the connection gives the reason
             yield chunk
 

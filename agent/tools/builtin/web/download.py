@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from ....base.errors import StepglassError
 from ....base.language import tr
+from ....base.streams import body_chunks
 from ....base.threads import in_thread
 from . import http
 from .urls import Url, is_private
@@ -87,10 +88,14 @@ async def _get(web: "httpx2.AsyncClient", url: Url, address: str) -> Download:
 async def read_limited(response: "httpx2.Response") -> bytes:
     """Read the body, and refuse it as soon as its decompressed size passes the limit."""
     data = bytearray()
-    async for chunk in response.aiter_bytes():
-        data += chunk
-        if len(data) > MAX_MEGABYTES * 2**20:
-            raise StepglassError(
-                tr("The reply is larger than {limit} MB, so it was not read.", limit=MAX_MEGABYTES)
-            )
+    async with body_chunks(response) as chunks:
+        async for chunk in chunks:
+            data += chunk
+            if len(data) > MAX_MEGABYTES * 2**20:
+                raise StepglassError(
+                    tr(
+                        "The reply is larger than {limit} MB, so it was not read.",
+                        limit=MAX_MEGABYTES,
+                    )
+                )
     return bytes(data)
