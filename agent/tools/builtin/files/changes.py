@@ -126,14 +126,17 @@ def restore(receipt: Json, max_megabytes: int = MAX_MEGABYTES) -> str:
                     path=path,
                 )
             )
+        links = ""
+        if path.stat().st_nlink > 1:
+            links = " " + tr("Its other names (hard links) keep the content from before the undo.")
         if (earlier := _earlier_bytes(receipt, current or b"")) is not None:
             write_atomically(path, earlier)
-            return tr("Restored the earlier content of {path}.", path=path)
+            return tr("Restored the earlier content of {path}.", path=path) + links
         path.unlink()
         for folder in path.parents[: receipt.get("new_folders", 0)]:
             if not any(folder.iterdir()):
                 folder.rmdir()
-        return tr("Removed {path}.", path=path)
+        return tr("Removed {path}.", path=path) + links
 
 
 def file_stem(title: str, default: str) -> str:
