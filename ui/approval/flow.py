@@ -14,6 +14,7 @@ from ...log import Call, Update
 from ...log import events as e
 from ...tools import Plan, Tool
 from ..shell.controller import Controller
+from ..widgets.input_guard import is_composing
 from .notifications import Notifier
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ class ApprovalFlow(QObject):
     ) -> None:
         super().__init__(window)
         self._controller, self._window, self._anchor = controller, window, anchor
-        self._nothing_typed = nothing_typed
+        self._nothing_typed: Callable[[], bool] = lambda: nothing_typed() and not is_composing()
         self._notifier = Notifier(controller, window)
         self.dialog: ApprovalDialog | None = None
         self._call: Call | None = None  # the one in the dialog

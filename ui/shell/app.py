@@ -15,6 +15,7 @@ from ...base.errors import StepglassError
 from ...config import Home
 from ..widgets.theme import icon
 from .error_log import alert
+from .fcitx import fcitx_through_ibus
 from .import_hook import drop_import_hook
 from .single_instance import SingleInstance
 
@@ -26,7 +27,8 @@ class Application(QApplication):
     quit_requested = Signal()
 
     def __init__(self) -> None:
-        super().__init__(sys.argv[:1])
+        with fcitx_through_ibus():
+            super().__init__(sys.argv[:1])
         drop_import_hook()
         self.setApplicationName("Stepglass")
         self.setDesktopFileName("stepglass")

@@ -13,6 +13,7 @@ from ...base.errors import StepglassError
 from ...base.language import set_language
 from ...base.threads import in_thread
 from ...chats import Engine, preload
+from ..widgets.input_guard import InputGuard
 from ..widgets.theme import apply_text_size, apply_theme
 from .controller import Controller
 from .error_log import alert, log_error, unexpected_error_text
@@ -32,6 +33,7 @@ class Desktop(QObject):
         self._text_settings: tuple[str, int] | None = None  # the language and the text size
         self._translator = QTranslator(self)
         self._alert: QMessageBox | None = None
+        self._input_guard = InputGuard(app, self)
         with suppress(Exception):  # gone or unreadable, it must not keep the window from opening
             controller.chat = engine.chat(controller.state.chat)
         self._apply_appearance()
@@ -75,6 +77,7 @@ class Desktop(QObject):
         window.painted.connect(self._load)
         window.setAttribute(Qt.WidgetAttribute.WA_ShowWithoutActivating, not active)
         window.show()
+        self._input_guard.watch(window.windowHandle())  # one can scroll it without the focus
         if active:  # without a window manager, it does not get the focus by itself
             window.activateWindow()
         return window
