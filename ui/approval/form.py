@@ -18,8 +18,17 @@ from ..widgets.basic import column, label
 # Qt lays out a whole paragraph at each key press, so a longer value cannot be edited.
 MAX_EDITABLE_CHARS = 500_000
 MAX_EDITABLE_LINE_CHARS = 20_000
+MAX_ONE_LINE_JSON_CHARS = 60
+MAX_FIELD_LINES = 16
 
 _ABSENT: Any = object()
+
+
+def is_editable(text: str) -> bool:
+    return (
+        len(text) <= MAX_EDITABLE_CHARS
+        and max(map(len, text.split("\n"))) <= MAX_EDITABLE_LINE_CHARS
+    )
 
 
 class SchemaForm(QWidget):
@@ -29,7 +38,7 @@ class SchemaForm(QWidget):
         super().__init__()
         declared, required = _as_dict(schema.get("properties")), schema.get("required")
         self._fields: dict[str, _ChoiceField | _TextField] = {}
-        box = column(spacing=3)
+        box = column(spacing=4)
         for name in dict.fromkeys([*declared, *values]):
             part = _resolve_schema(declared.get(name), schema)
             is_required = isinstance(required, list) and name in required
@@ -41,17 +50,20 @@ class SchemaForm(QWidget):
                 else _TextField(shown, part, value, is_required)
             )
             field.setAccessibleName(shown)
-            box.addWidget(label(shown if is_required else tr("{name} (optional)", name=shown)))
+            box.addWidget(
+                label(shown if is_required else tr("{name} (optional)", name=shown), "heading")
+            )
             if about := part.get("description"):
                 box.addWidget(
                     label(one_line(reveal_invisible(str(about)), 300), "muted", wrap=True)
                 )
             box.addWidget(field)
-            box.addSpacing(6)
+            box.addSpacing(10)
         if self._fields:
             self.setFocusProxy(next(iter(self._fields.values())))
         else:
             box.addWidget(label(tr("This tool takes no arguments."), "muted"))
+        box.addStretch()
         self.setLayout(box)
 
     def values(self) -> Json:
@@ -85,9 +97,11 @@ class _TextField(QPlainTextEdit):
             self._is_text = self._type == "string"
         text = _as_text(value) if value is not None or not self._is_text else ""
         if (
-            len(text) > MAX_EDITABLE_CHARS
-            or max(map(len, text.split("\n"))) > MAX_EDITABLE_LINE_CHARS
+            isinstance(value, dict | list)
+            and MAX_ONE_LINE_JSON_CHARS < len(text) < MAX_EDITABLE_LINE_CHARS
         ):
+            text = json.dumps(value, ensure_ascii=False, indent=2)
+        if not is_editable(text):
             self.setPlaceholderText(tr("Too long to edit here. It is kept as it is."))
             self.setReadOnly(True)
         else:
@@ -134,7 +148,7 @@ class _TextField(QPlainTextEdit):
             ) from error
 
     def _fit(self) -> None:
-        lines = min(max(int(self.document().size().height()), 1), 9)
+        lines = min(max(int(self.document().size().height()), 1), MAX_FIELD_LINES)
         self.setFixedHeight(lines * (self.fontMetrics().lineSpacing() + 2) + 20)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QDialog, QFrame, QPlainTextEdit, QScrollArea, QWidget
 
@@ -11,9 +11,9 @@ from ...base.language import tr
 from ...base.text import one_line
 from ...log import Call
 from ...tools import Tool
-from ..approval.form import MAX_EDITABLE_CHARS, MAX_EDITABLE_LINE_CHARS, SchemaForm
+from ..approval.form import SchemaForm, is_editable
 from ..shell.controller import Controller
-from ..widgets.basic import button, column, label, row
+from ..widgets.basic import button, column, flush_layouts, label, row
 from ..widgets.tab_order import move_focus
 from ..widgets.theme import code_font
 
@@ -26,10 +26,7 @@ class Editor(QPlainTextEdit):
         self.setAccessibleName(name)
         if code:
             self.setFont(code_font())
-        if (
-            len(text) > MAX_EDITABLE_CHARS
-            or max(map(len, text.split("\n"))) > MAX_EDITABLE_LINE_CHARS
-        ):
+        if not is_editable(text):
             self.setPlaceholderText(
                 tr("Too long to edit. Leave this empty to keep it, or type what replaces it.")
             )
@@ -53,9 +50,19 @@ class EditDialog(QDialog):
         self.error.hide()
         self._buttons = row(None, button(tr("Cancel"), self.reject))
         heading = label(title, "heading"), label(about, "muted", wrap=True)
-        self._box = column(*heading, self.error, self._buttons, margin=16)
+        self._box = column(*heading, self.error, self._buttons, spacing=10, margin=18)
         self.setLayout(self._box)
-        self.resize(self.fontMetrics().height() * 30, self.fontMetrics().height() * 22)
+        self._resize_on_screen(QSize(40, 28) * self.fontMetrics().height())
+
+    def fit_to(self, area: QScrollArea) -> None:
+        """Take the height that shows all of the area's content, as far as the screen allows."""
+        flush_layouts()
+        if content := area.widget():
+            needed = max(content.heightForWidth(area.width()), content.minimumSizeHint().height())
+            self._resize_on_screen(self.size() + QSize(0, needed - area.height() + 8))
+            screen = self.screen().availableGeometry()
+            lowest = screen.bottom() - self.frameGeometry().height()
+            self.move(self.x(), max(min(self.y(), lowest), screen.top()))
 
     def set_body(self, body: QWidget) -> None:
         self._box.insertWidget(2, body, 1)
@@ -74,6 +81,9 @@ class EditDialog(QDialog):
 
     def focusNextPrevChild(self, forward: bool) -> bool:
         return move_focus(self, forward)
+
+    def _resize_on_screen(self, size: QSize) -> None:
+        self.resize(size.boundedTo(self.screen().availableSize() * 0.9))
 
     def _saved(self, _: object) -> None:
         self.accept()
@@ -105,9 +115,11 @@ def edit_arguments(controller: Controller, parent: QWidget, call: Call) -> None:
         title = tr("Edit the arguments of {tool}", tool=one_line(call.name, 60))
         about = tr("The model is told of your edit. A write still needs your approval.")
         dialog = EditDialog(controller, parent, title, about)
-        dialog.set_body(scrolling(form))
+        area = scrolling(form)
+        dialog.set_body(area)
         dialog.add_save_button(tr("Save"), save)
         dialog.open()
+        dialog.fit_to(area)
         form.setFocus()
 
     controller.spawn(chat.tools(), ask)

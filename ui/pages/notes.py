@@ -8,6 +8,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QFileSystemWatcher, QTimer
 from PySide6.QtGui import QShowEvent
+from shiboken6 import isValid
 
 from ...base.errors import StepglassError
 from ...base.invisible import reveal_invisible
@@ -15,13 +16,15 @@ from ...base.language import tr
 from ...base.text import decode
 from ...base.threads import in_thread
 from ...config import Home
-from ...tools import note_files
+from ...tools import NoteEdit, note_files
 from ...tools.builtin.files import changes
+from ..approval.form import is_editable
 from ..chat.markdown import MarkdownView
 from ..shell.controller import Controller
 from ..widgets.basic import ElidedLabel, button, column, row
 from ..widgets.desktop_open import open_file, open_folder
 from .list_page import Line, ListPage
+from .note_editor import NoteEditor
 
 
 @dataclass(frozen=True)
@@ -39,9 +42,12 @@ class NotesPage(ListPage[Note]):
         self._controller, self._home = controller, controller.engine.home
         self.head.addWidget(button(tr("Open folder"), self._open_folder))
         self.text, self._name = MarkdownView(), ElidedLabel(role="muted")
-        top = row(self._name, button(tr("Open file"), self._open_file))
+        top = row(
+            self._name, button(tr("Edit"), self._edit), button(tr("Open file"), self._open_file)
+        )
         top.setStretch(0, 1)
         self.show_details(column(top, self.text, None))
+        self._opening_editor = False
         self._watcher = QFileSystemWatcher(self)
         self._refresh_timer = QTimer(
             self, singleShot=True, interval=100
@@ -81,6 +87,33 @@ class NotesPage(ListPage[Note]):
             self._name.setText(reveal_invisible(note.path.name))
             self.status.show_warning(problem)
             self.text.set_text(text)
+
+    def _edit(self) -> None:
+        if self.chosen and not self._opening_editor:
+            self._opening_editor = True  # a double click must not open two editors
+            reading = in_thread(NoteEdit.begin, self.chosen.path)
+            self._controller.spawn(reading, self._open_editor, self._cannot_edit)
+
+    def _open_editor(self, edit: NoteEdit) -> None:
+        if not is_editable(edit.text):
+            self._cannot_edit(tr("This note is too long to edit here. Use “Open file”."))
+            return
+        self._opening_editor = False
+        editor = NoteEditor(self._controller, self, edit)
+        editor.saved.connect(self._saved)
+        editor.open()
+
+    def _cannot_edit(self, error: object) -> None:
+        self._opening_editor = False
+        self.status.show_error(error)
+
+    def _saved(self, path: Path) -> None:
+        def show(notes: list[Note]) -> None:
+            if isValid(self):
+                self.set_items(notes)
+                self.choose(path)
+
+        self._controller.spawn(in_thread(_notes, self._home), show)
 
     def _open_file(self) -> None:
         if self.chosen:
