@@ -73,6 +73,11 @@ class LiveChat:
     # Reading the chat
 
     @property
+    def damage(self) -> str:
+        """Why only the start of the chat can be read, or "" if it is intact."""
+        return self._journal.damage
+
+    @property
     def running(self) -> bool:
         """Whether this process is running the chat. `history.status` covers other processes too."""
         return self._runner.busy

@@ -154,7 +154,7 @@ class CallRow(QFrame):
         widgets: list[QWidget] = [label(text, "tag") for shown, text in tags if shown]
         if call.status == "waiting":
             widgets.append(button(tr("Review"), self._review, "urgent-link"))
-        if call.status == "unknown" and not call.settled:
+        if call.status == "unknown" and not call.settled and not self._controller.chat.damage:
             widgets.append(button(tr("Record outcome"), self._settle, "urgent-link"))
         if call.file:
             widgets.append(button(tr("Open"), self._open, "link"))

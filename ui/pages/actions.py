@@ -54,14 +54,30 @@ class ActionsPage(ListPage[Action]):
     def _show_chosen(self) -> None:
         if (action := self.chosen) is None or action == self._shown_action:
             return
-        self._shown_action, call, state = action, action.call, _mark(action.call)
+        if self._shown_action and self._shown_action.call.id != action.call.id:
+            self.status.show_text()  # it was about the action before
+        self._shown_action = action
+        self._show_action(action, None)
+        if action.call.can_undo or _is_unsettled(action.call):
+            self._controller.with_chat(action.chat, self._chat_read)
+
+    def _chat_read(self, chat: LiveChat) -> None:
+        if self._shown_action and self._shown_action.chat == chat.id:
+            self._show_action(self._shown_action, chat)
+
+    def _show_action(self, action: Action, chat: LiveChat | None) -> None:
+        """A damaged chat can record nothing, and only reading it shows whether it is damaged."""
+        call, state = action.call, _mark(action.call)
+        can_record = chat is not None and not chat.damage
         heading = row(
             text_view(_name(call), "title"), label(f"{state.sign} {state.word}", state.tone)
         )
         heading.setStretch(0, 1)
         asked = tr("Asked {time} in “{chat}”", time=_time(call.planned_at), chat=action.title)
-        parts = column(heading, text_view(asked, "muted"), self._buttons(call))
-        if call.status == "unknown" and not call.settled:
+        parts = column(heading, text_view(asked, "muted"), self._buttons(call, can_record))
+        if chat and chat.damage:
+            parts.addWidget(label(chat.damage, "warn", wrap=True))
+        if can_record and _is_unsettled(call):
             question = tr("Stepglass does not know whether this happened. Check, then record it.")
             parts.addWidget(label(question, "warn", wrap=True))
             yes = button(tr("It happened"), self._happened)
@@ -78,14 +94,14 @@ class ActionsPage(ListPage[Action]):
             parts.addWidget(Preview(call.plan), 1)
         self.show_details(parts)
 
-    def _buttons(self, call: Call) -> QBoxLayout:
+    def _buttons(self, call: Call, can_record: bool) -> QBoxLayout:
         waiting = call.status == "waiting"
         go = tr("Review") if waiting else tr("Go to chat")
         buttons = [button(go, self._go_to_chat, "primary" if waiting else "")]
         if call.file:
             is_draft = call.file.endswith(".eml")
             buttons.append(button(tr("Open draft") if is_draft else tr("Open file"), self._open))
-        if call.can_undo:
+        if call.can_undo and can_record:
             buttons.append(button(tr("Undo"), self._confirm_undo))
         return row(*buttons, None)
 
@@ -135,6 +151,10 @@ class ActionsPage(ListPage[Action]):
             chat.settle(action.call.id, happened)
 
         self._controller.spawn(settle(), failed=self.status.show_error)
+
+
+def _is_unsettled(call: Call) -> bool:
+    return call.status == "unknown" and not call.settled
 
 
 def _line(action: Action) -> Line:

@@ -40,7 +40,7 @@ async def test_each_effect_shows_its_plan_decision_and_outcome(controller, show,
 async def test_undo_refuses_a_changed_file_and_takes_back_another(controller, show, asked, home):
     await asked("save_note", NOTE)
     page, note = show(ActionsPage(controller)), home.notes / "Milk.md"
-    await until(lambda: page.shown)
+    await until(lambda: button_on(page, "Undo"))
     before = note.read_bytes()
     note.write_text("mine")
     button_on(page, "Undo").click()
@@ -73,3 +73,26 @@ async def test_a_waiting_call_leads_to_its_review(controller, show, asked):
     page = show(ActionsPage(controller))
     (await until(lambda: button_on(page, "Review"))).click()
     assert controller.chat is chat and reviewed == [call.id]
+
+
+async def test_a_damaged_chat_offers_nothing_that_it_cannot_record(
+    controller, show, engine_with, home
+):
+    other = engine_with()
+    chat = other.new_chat()
+    with MailServer() as server:
+        server.after_data = "drop"
+        configure(home, server.settings)
+        await chat.call_by_hand("send_email", MAIL)
+        await chat.approve(chat.history.waiting[0].id)
+    other.store.database.run("UPDATE events SET body = x'00' WHERE seq = ?", chat.history.length)
+    page = show(ActionsPage(controller))
+    await until(lambda: "is damaged" in shown(page))
+    assert "may have happened" in shown(page) and button_on(page, "It happened") is None
+
+
+async def test_undo_says_when_it_breaks_a_hard_link(asked, home, tmp_path):
+    await asked("save_note", NOTE)
+    chat, call = await asked("append_note", NOTE)
+    (tmp_path / "other.md").hardlink_to(home.notes / "Milk.md")
+    assert "hard links" in await chat.undo(call.id)
