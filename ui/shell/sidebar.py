@@ -5,14 +5,15 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QFrame, QLineEdit
+from PySide6.QtWidgets import QFrame, QLineEdit, QPushButton
 
 from ...base.language import tr
 from ..chat.chat_list import ChatList
 from ..widgets.basic import button, column, icon_button, row
 from ..widgets.file_dialogs import choose_file
+from ..widgets.theme import icon
 from .controller import Controller
 
 if TYPE_CHECKING:
@@ -27,11 +28,12 @@ class Sidebar(QFrame):
         self._controller = controller
         self._searching: asyncio.Future[list[Hit]] | None = None
         self.setProperty("role", "panel")
-        new = button(f"+  {tr('New chat')}", self.new_chat, "example")
+        new = _with_icon(button(tr("New chat"), self.new_chat, "example"), "new")
         top = row(new, icon_button("import", tr("Import a chat…"), self.choose_import), spacing=4)
         top.setStretch(0, 1)
         self.search = QLineEdit(placeholderText=tr("Search chats"), clearButtonEnabled=True)
         self.search.setAccessibleName(tr("Search chats"))
+        self.search.addAction(icon("sidebar-search"), QLineEdit.ActionPosition.LeadingPosition)
         self.search.textChanged.connect(self._search)
         self.chats = ChatList(controller)
         self.search.returnPressed.connect(self._open_next_hit)
@@ -45,9 +47,12 @@ class Sidebar(QFrame):
         self.pages = {
             x: button(name, partial(self._request_page, x), "page") for x, name in names.items()
         }
-        for each in self.pages.values():
-            each.setCheckable(True)
-        links = column(*self.pages.values(), spacing=1)
+        for page, each in self.pages.items():
+            _with_icon(each, page).setCheckable(True)
+        *upper, settings = self.pages.values()
+        last = row(settings, icon_button("sidebar-help", tr("Help"), self.show_help), spacing=4)
+        last.setStretch(0, 1)
+        links = column(*upper, last, spacing=2)
         self.setLayout(column(top, self.search, self.chats, links, margin=12))
 
     def new_chat(self) -> None:
@@ -58,6 +63,14 @@ class Sidebar(QFrame):
     def mark_page(self, page: str) -> None:
         for name, each in self.pages.items():
             each.setChecked(name == page)
+
+    def show_help(self) -> None:
+        from .help import HelpDialog
+
+        window = self.window()
+        dialog = window.findChild(HelpDialog) or HelpDialog(self._controller, window)
+        dialog.open()
+        dialog.activateWindow()
 
     def choose_import(self) -> None:
         choose_file(self, tr("Import a chat"), "JSONL (*.jsonl);;* (*)", self.import_chat)
@@ -91,3 +104,11 @@ class Sidebar(QFrame):
     async def _hits(self, query: str) -> list["Hit"]:
         await asyncio.sleep(SEARCH_DELAY_SECONDS)
         return await self._controller.engine.recall.search_chats(query)
+
+
+def _with_icon(made: QPushButton, name: str) -> QPushButton:
+    """The pictures are wider than they are high, which leaves a gap before the text."""
+    height = made.fontMetrics().height()
+    made.setIcon(icon(f"sidebar-{name}"))
+    made.setIconSize(QSize(height * 5 // 4, height))
+    return made

@@ -29,6 +29,7 @@ from ..widgets.basic import button, column, confirm, icon_button
 from ..widgets.desktop_open import open_file
 from ..widgets.tab_order import move_focus
 from .controller import Controller
+from .notice import Notice
 from .sidebar import Sidebar
 
 TEXT_SIZES = (50, 67, 80, 90, 100, 110, 125, 150, 175, 200, 250, 300)
@@ -54,7 +55,7 @@ class MainWindow(QWidget):
         self.pages: dict[str, QWidget] = {"chat": self.chat}
         self._stack = QStackedWidget()
         self._stack.addWidget(self.chat)
-        self.notice = Banner(icon_button("close", tr("Dismiss"), self._dismiss))
+        self.notice = Notice(controller, self._stack)
         self.broken_settings = Banner(button(tr("Open the file"), self._open_settings_file))
         middle, self._right = QWidget(), QFrame()
         layout = column(self.broken_settings, self.notice, self._stack, spacing=0)
@@ -74,8 +75,6 @@ class MainWindow(QWidget):
             self.resize(self.screen().availableSize().boundedTo(QSize(1440, 860)))
         self._add_shortcuts()
         controller.page_requested.connect(self.show_page)
-        controller.failed.connect(self.notice.show_message)
-        controller.chat_opened.connect(self._dismiss)
         controller.settings_changed.connect(self._check_settings)
         self._check_settings()
         self._arrange()
@@ -214,6 +213,7 @@ class MainWindow(QWidget):
             "Ctrl++; Ctrl+=": partial(self._zoom, 1),
             "Ctrl+-": partial(self._zoom, -1),
             "Ctrl+0": partial(self._zoom, 0),
+            "F1": self.sidebar.show_help,
             "Ctrl+Q": self.close,
         }
         for keys, command in shortcuts.items():
