@@ -1,10 +1,12 @@
-"""Make the pictures in docs/images/: python scripts/screenshots.py [FOLDER]
+"""Make the pictures in docs/images/: python scripts/screenshots.py [FOLDER] [--looks]
 
 The window and the tools are the real ones. The model is a script and the forecast is made up;
 both are served on loopback, and the home is a temporary one. The picture of the exported page
-needs `chromium` on the path.
+needs `chromium` on the path. With --looks it makes only the loop view and the side pane, in each
+language and theme, at 1366×768, with text at 100% and at 200%.
 """
 
+import argparse
 import asyncio
 import json
 import os
@@ -14,9 +16,12 @@ import sys
 import tempfile
 import threading
 import time
+from contextlib import asynccontextmanager
 from datetime import date, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import product
 from pathlib import Path
+from urllib.parse import unquote
 
 ROOT = Path(__file__).parent.parent
 sys.path.insert(0, str(ROOT / "tests"))
@@ -40,15 +45,17 @@ from stepglass.ui.shell.app import Application  # noqa: E402
 from stepglass.ui.shell.desktop import Desktop  # noqa: E402
 from support.chats import until  # noqa: E402
 from support.endpoint import Endpoint, Raw, says  # noqa: E402
+from support.smtp import MailServer  # noqa: E402
 
 SETTINGS = """
 language = "{language}"
 theme = "{theme}"
+text_size = {text_size}
 model.profile = "scripted"
 profiles.scripted = {{ url = "{model}", model = "scripted" }}
 weather = {{ geocoding_url = "{weather}/search", forecast_url = "{weather}/forecast" }}
 web.search_url = "{weather}/unused"
-email = {{ host = "127.0.0.1", port = 9, sender = "me@example.com" }}
+email = {{ host = "127.0.0.1", port = {mail}, security = "none", sender = "me@example.com" }}
 """
 WORDS = {
     "en": {
@@ -57,6 +64,15 @@ WORDS = {
         "city": "Hangzhou",
         "answer": "**Yes.** Tomorrow is partly cloudy, 16–24 °C, with a 10% chance of rain. "
         "Here is an invitation for you to check.",
+        "misspelt": "Hangzou",
+        "thoughts": [
+            "I need tomorrow's forecast first.",
+            "I misspelt the city. Once more.",
+            "Dry and mild, so it is a good day. I'll invite Lin.",
+            "**Yes.** Tomorrow is partly cloudy, 16–24 °C, with little chance of rain. "
+            "I've invited Lin.",
+        ],
+        "first_subject": "Run",
         "subject": "A run tomorrow morning?",
         "body": "Tomorrow looks dry and mild, 16–24 °C.\nShall we meet by the lake at seven?",
     },
@@ -65,6 +81,14 @@ WORDS = {
         "ask": "杭州明天适合跑步吗？适合的话发邮件约一下 lin@example.com",
         "city": "杭州",
         "answer": "**适合。**明天多云，16–24 °C，降水概率 10%。邀请邮件写好了，请你过目。",
+        "misspelt": "航州",
+        "thoughts": [
+            "我得先查明天的天气。",
+            "城市名写错了，再查一次。",
+            "不下雨也不热，适合跑步。我来约 Lin。",
+            "**适合。**明天多云，16–24 °C，基本不会下雨。我已经约了 Lin。",
+        ],
+        "first_subject": "跑步",
         "subject": "明早一起跑步？",
         "body": "明天不下雨，16–24 °C。\n七点湖边见，怎么样？",
     },
@@ -83,6 +107,8 @@ class Weather(BaseHTTPRequestHandler):
         }
         units = dict.fromkeys(daily, "°C") | {"precipitation_probability_max": "%"}
         places = [{"name": name, "latitude": 30.3, "longitude": 120.2}]
+        if any(words["misspelt"] in unquote(self.path) for words in WORDS.values()):
+            places = []
         time.sleep(0.1)
         self.send_response(200)
         self.end_headers()
@@ -94,7 +120,7 @@ class Weather(BaseHTTPRequestHandler):
 
 
 def slowly(reply):
-    """So that the waterfall has something to show."""
+    """So that the time strip has something to show."""
 
     def chunks():
         time.sleep(0.3)
@@ -157,6 +183,26 @@ class Scenes:
         await self.ask(self.words["ask"], "approval", *self.plan_a_run())
         await self.picture(name, await until(lambda: self.window.approvals.dialog))
 
+    async def loop(self, name, pane_name=""):
+        """Four steps: a failed call, a good one, a mail that the person edits, and the answer."""
+        words, controller = self.words, self.controller
+        mail = {"to": "lin@example.com", "subject": words["first_subject"], "body": words["body"]}
+        lookups = [("get_weather", {"city": words[key]}) for key in ("misspelt", "city")]
+        *thoughts, answer = words["thoughts"]
+        replies = map(says, thoughts, [*lookups, ("send_email", mail)])
+        await self.ask(words["ask"], "approval", *replies, says(answer))
+        chat = controller.chat
+        id = chat.history.waiting[0].id
+        await chat.edit_call(id, mail | {"subject": words["subject"]})
+        await asyncio.sleep(1)
+        await self.run_until("answered", lambda: controller.spawn(chat.approve(id)))
+        controller.selected.emit(3, "")
+        if pane_name:
+            await self.picture(pane_name)
+        self.window.toggle_loop()
+        await self.picture(name)
+        self.window.toggle_loop()
+
     async def debugging(self):
         panel, controller = self.window.inspector, self.controller
         await self.ask(self.words["ask"], "paused", *self.plan_a_run(), step=True)
@@ -200,33 +246,50 @@ def screenshot_page(html, picture):
     reduce_colours(picture)
 
 
-async def main(app, folder):
-    weather = ThreadingHTTPServer(("127.0.0.1", 0), Weather)
+@asynccontextmanager
+async def new_window(app, folder, language, theme, size=(1440, 860), text_size=100):
+    weather, endpoint = ThreadingHTTPServer(("127.0.0.1", 0), Weather), Endpoint()
     threading.Thread(target=weather.serve_forever, daemon=True).start()
-    endpoint = Endpoint()
-    addresses = {"model": endpoint.url, "weather": f"http://127.0.0.1:{weather.server_port}"}
-    for language, theme, name in ("en", "light", "window.png"), ("zh", "dark", "window-zh.png"):
-        with tempfile.TemporaryDirectory() as root:
-            os.environ.update(STEPGLASS_HOME=root, STEPGLASS_MODELS=f"{root}/models")
-            home = Home.find()
-            home.settings.write_text(SETTINGS.format(language=language, theme=theme, **addresses))
-            engine = Engine(home)
-            desktop = Desktop(app, engine)
-            try:
-                desktop.window.setGeometry(0, 0, 1440, 860)
-                await until(lambda window=desktop.window: window.inspector)
-                scenes = Scenes(desktop, endpoint, WORDS[language], folder)
-                await scenes.approval(name)
-                if language == "en":
-                    await scenes.debugging()
-            finally:
-                await desktop.close()
-                await engine.close()
+    with tempfile.TemporaryDirectory() as root, MailServer() as mail:
+        os.environ.update(STEPGLASS_HOME=root, STEPGLASS_MODELS=f"{root}/models")
+        home = Home.find()
+        look = {"language": language, "theme": theme, "text_size": text_size}
+        addresses = {"model": endpoint.url, "weather": f"http://127.0.0.1:{weather.server_port}"}
+        home.settings.write_text(SETTINGS.format(mail=mail.port, **look, **addresses), "utf-8")
+        engine = Engine(home)
+        desktop = Desktop(app, engine)
+        try:
+            desktop.window.setGeometry(0, 0, *size)
+            await until(lambda: desktop.window.inspector)
+            yield Scenes(desktop, endpoint, WORDS[language], folder)
+        finally:
+            await desktop.close()
+            await engine.close()
+            weather.shutdown()
+
+
+async def manual(app, folder):
+    for language, theme, suffix in ("en", "light", ""), ("zh", "dark", "-zh"):
+        async with new_window(app, folder, language, theme) as scenes:
+            await scenes.approval(f"window{suffix}.png")
+            if language == "en":
+                await scenes.debugging()
+            await scenes.loop(f"loop{suffix}.png")
+
+
+async def looks(app, folder):
+    for language, theme, text_size in product(WORDS, ("light", "dark"), (100, 200)):
+        async with new_window(app, folder, language, theme, (1366, 768), text_size) as scenes:
+            name = f"{language}-{theme}-{text_size}.png"
+            await scenes.loop(f"loop-{name}", f"pane-{name}")
 
 
 if __name__ == "__main__":
-    target = Path(sys.argv[1] if sys.argv[1:] else ROOT / "docs" / "images").resolve()
-    target.mkdir(parents=True, exist_ok=True)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?", type=Path, default=ROOT / "docs" / "images")
+    parser.add_argument("--looks", action="store_true")
+    options = parser.parse_args()
+    options.folder.mkdir(parents=True, exist_ok=True)
     application = Application()
     with asyncio.Runner(loop_factory=lambda: qasync.QEventLoop(application)) as runner:
-        runner.run(main(application, target))
+        runner.run((looks if options.looks else manual)(application, options.folder.resolve()))

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from .formatting import StatusMark, format_duration, status_mark
     from .lookback import fork_point
     from .merged_reply import merge_chunks
+    from .replay import call_as_of, exists_at, step_as_of
     from .request_view import (
         REQUEST_PARTS,
         RequestItem,
@@ -27,8 +28,8 @@ if TYPE_CHECKING:
     )
     from .rows import Row
     from .sections import Section, format_arguments, reply_sections, sections_of
-    from .spans import SpanKind, TimeAxis
-    from .step_content import act, excerpt, observe, retry_text, think
+    from .spans import Span, SpanKind, TimeAxis, call_spans, step_spans
+    from .step_content import Act, Observe, Think, act, excerpt, observe, retry_text, think
     from .stored_bodies import SentMessage, is_stream, parse_body, readable_text
     from .timeline import Timeline, overview
     from .totals import format_tokens, request_size
@@ -45,6 +46,7 @@ else:
             ".export": ["as_html", "as_markdown"],
             ".formatting": ["StatusMark", "format_duration", "status_mark"],
             ".lookback": ["fork_point"],
+            ".replay": ["call_as_of", "exists_at", "step_as_of"],
             ".request_view": [
                 "describe_compaction",
                 "REQUEST_PARTS",
@@ -57,8 +59,17 @@ else:
             ],
             ".rows": ["Row"],
             ".sections": ["Section", "format_arguments", "reply_sections", "sections_of"],
-            ".spans": ["SpanKind", "TimeAxis"],
-            ".step_content": ["act", "excerpt", "observe", "retry_text", "think"],
+            ".spans": ["Span", "SpanKind", "TimeAxis", "call_spans", "step_spans"],
+            ".step_content": [
+                "Act",
+                "Observe",
+                "Think",
+                "act",
+                "excerpt",
+                "observe",
+                "retry_text",
+                "think",
+            ],
             ".stored_bodies": ["is_stream", "SentMessage", "parse_body", "readable_text"],
             ".timeline": ["Timeline", "overview"],
             ".totals": ["format_tokens", "request_size"],

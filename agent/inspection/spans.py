@@ -1,8 +1,9 @@
-"""The bars of the waterfall, and the time axis that they stand on."""
+"""The bars of the time strip, and the time axis that they stand on."""
 
 from bisect import bisect_right
 from collections.abc import Iterable
 from itertools import accumulate, pairwise
+from math import floor, log10
 from typing import Literal, NamedTuple
 
 from ..log import events as e
@@ -44,7 +45,9 @@ def call_spans(call: Call, delegated: bool, now: float) -> list[Span]:
     spans, last = [], call.finished_at or now
     if call.planned_at:
         spans.append(Span("approval", call.planned_at, call.decision.at if call.decision else last))
-    if call.started_at:
+    if call.status == "error":  # it may have failed before it could start
+        spans.append(Span("failed", call.started_at or last, last))
+    elif call.started_at:
         spans.append(Span("delegated" if delegated else "tool", call.started_at, last))
     return spans
 
@@ -61,7 +64,9 @@ class TimeAxis:
         working = list(accumulate(edges[at][0] for at in self._times))
         waiting = list(accumulate(edges[at][1] for at in self._times))
         lengths = [end - start for start, end in pairwise(self._times)]
-        self.seconds = sum(length for length, busy in zip(lengths, working, strict=False) if busy)
+        work = (length if working[at] else 0 for at, length in enumerate(lengths))
+        self._worked = list(accumulate(work, initial=0.0))
+        self.seconds = self._worked[-1]
         longest = self.seconds * MAX_WAIT_SHARE or 1
         widths = (
             length if working[at] else min(length, longest) if waiting[at] else 0
@@ -69,11 +74,41 @@ class TimeAxis:
         )
         self._places = list(accumulate(widths, initial=0.0))
 
+    @property
+    def moments(self) -> list[float]:
+        """When any span starts or ends, in order."""
+        return self._times
+
     def place(self, span: Span) -> tuple[float, float]:
         """Where one of its spans starts and ends."""
-        whole = self._places[-1] or 1
-        start, end = (
-            self._places[max(bisect_right(self._times, at) - 1, 0)] / whole
-            for at in (span.start, span.end)
-        )
-        return start, max(start, end)
+        start = self.place_of(span.start)
+        return start, max(start, self.place_of(span.end))
+
+    def place_of(self, moment: float) -> float:
+        return _interpolate(moment, self._times, self._places) / (self._places[-1] or 1)
+
+    def moment_at(self, place: float) -> float:
+        return _interpolate(place * self._places[-1], self._places, self._times)
+
+    def ticks(self, max_count: int) -> list[tuple[float, float]]:
+        """Round numbers of working seconds, each with its place."""
+        if not self.seconds:
+            return []
+        least = max(self.seconds / max(max_count, 1), 0.001)
+        power = 10.0 ** floor(log10(least))
+        gap = next(power * each for each in (1, 2, 5, 10) if power * each >= least)
+        values = (gap * count for count in range(int(self.seconds / gap) + 1))
+        whole = self._places[-1]
+        return [
+            (value, _interpolate(value, self._worked, self._places) / whole) for value in values
+        ]
+
+
+def _interpolate(x: float, xs: list[float], ys: list[float]) -> float:
+    """Read `ys` at `x`. Both lists are in rising order, and an `x` outside gives the nearer end."""
+    at = bisect_right(xs, x)
+    if not xs or not ys:
+        return 0
+    if at in (0, len(xs)):
+        return ys[-1] if at else ys[0]
+    return ys[at - 1] + (ys[at] - ys[at - 1]) * (x - xs[at - 1]) / (xs[at] - xs[at - 1])

@@ -14,7 +14,7 @@ from ..log import events as e
 from ..log.entries import Attempt, Call, Step
 from ..models.messages import Reply
 from .formatting import StatusMark, Tone, format_duration, status_mark
-from .totals import Totals, format_tokens, tokens_in
+from .totals import Totals, format_tokens
 
 MAX_TEXT_CHARS = 600
 MAX_VALUE_CHARS = 160
@@ -104,8 +104,6 @@ def observe(call: Call) -> Observe:
         facts.append(tr("you undid it"))
     elif call.effect and call.outcome:
         facts.append(tr("can be undone") if call.outcome.undo else tr("cannot be undone"))
-    elif result:
-        facts.append(tr("{count} tokens", count=format_tokens(tokens_in(result), True)))
     if call.supplied:
         facts.append(tr("you wrote this result"))
     if call.settled:
@@ -147,7 +145,8 @@ def _remark(step: Step, has_words: bool) -> tuple[str, Tone]:
     if step.status == "failed" and step.failure:
         return excerpt(step.failure.fault.message), "bad"
     if step.status == "running":
-        return ("" if has_words else tr("Waiting for the model…")), "muted"
+        doing = tr("The model is writing…") if step.first_token_at else tr("Waiting for the model…")
+        return ("" if has_words else doing), "muted"
     if step.status != "ok":
         return tr("The reply was stopped before its end."), "warn"
     if step.stage == "plan":

@@ -7,11 +7,11 @@ from .chats import until
 
 
 def titles(panel):
-    return [row.title for row in panel.steps.waterfall.rows.rows] if panel.steps else []
+    return [row.title for row in panel.steps.list.rows.rows] if panel.steps else []
 
 
 def selected(panel):
-    at = panel.steps.waterfall.currentIndex().row() if panel.steps else -1
+    at = panel.steps.list.currentIndex().row() if panel.steps else -1
     return titles(panel)[at] if at >= 0 else None
 
 
@@ -22,7 +22,7 @@ async def settled(panel):
 
 async def click(panel, title):
     await settled(panel)
-    view = panel.steps.waterfall
+    view = panel.steps.list
     index = view.rows.index(titles(panel).index(title))
     view.scrollTo(index)
     QTest.mouseClick(view.viewport(), Qt.LeftButton, pos=view.visualRect(index).center())

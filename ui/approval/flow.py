@@ -52,6 +52,15 @@ class ApprovalFlow(QObject):
         anchor.installEventFilter(self)
         self._sync_timer.start()
 
+    def move_to(self, anchor: QWidget) -> None:
+        """Show the dialog over another part of the window from now on."""
+        self._anchor.removeEventFilter(self)
+        self._anchor = anchor
+        anchor.installEventFilter(self)
+        if self.dialog:
+            self._place(self.dialog)
+        self._sync_timer.start()
+
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         kind = event.type()
         if watched is not self._anchor:

@@ -4,14 +4,15 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QObject, QSize, Qt
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QMenu, QPushButton, QWidget
 
 from ...base.language import tr
 from ...tools import Tool
 from ..shell.controller import Controller
-from ..widgets.basic import button, icon_button, label, new_menu, no_mnemonic, row
+from ..widgets.basic import button, icon_button, new_menu, no_mnemonic
+from ..widgets.theme import icon
 
 if TYPE_CHECKING:
     from .export import Suffix
@@ -25,10 +26,19 @@ def pop_up(under: QPushButton, fill: Callable[[QMenu], object]) -> None:
     menu.popup(under.mapToGlobal(under.rect().bottomLeft()))
 
 
-class Controls(QWidget):
-    def __init__(self, controller: Controller) -> None:
-        super().__init__()
-        self._controller = controller
+def with_icon(target: QPushButton, name: str) -> QPushButton:
+    """The icon grows with the text."""
+    target.setIcon(icon(name))
+    target.setIconSize(QSize(1, 1) * round(target.fontMetrics().height() * 0.8))
+    return target
+
+
+class Controls(QObject):
+    """Its owner places the buttons."""
+
+    def __init__(self, controller: Controller, owner: QWidget) -> None:
+        super().__init__(owner)
+        self._controller, self._owner = controller, owner
         self.go, self.step = (
             button(tr("Pause"), self._pause_or_continue),
             button(tr("Step"), self._step),
@@ -36,10 +46,10 @@ class Controls(QWidget):
         self.step.setCheckable(True)
         for each in self.go, self.step:  # after a click, typing still goes to the composer
             each.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.export = button(tr("Export"), lambda: pop_up(self.export, self._fill_export))
+        self.export = icon_button(
+            "export", tr("Export"), lambda: pop_up(self.export, self._fill_export)
+        )
         self.more = icon_button("more", tr("Breakpoints, compare and summary"), self._open_more)
-        buttons = self.go, self.step, self.export, self.more
-        self.setLayout(row(label(tr("Steps"), "heading"), None, *buttons, spacing=6))
         self.refresh()
 
     def refresh(self) -> None:
@@ -65,7 +75,7 @@ class Controls(QWidget):
     def compare(self) -> None:
         from .compare_dialog import CompareDialog
 
-        CompareDialog(self._controller, self).open()
+        CompareDialog(self._controller, self._owner).open()
 
     def _pause_or_continue(self) -> None:
         if self._controller.chat.history.status in RESUMABLE:
@@ -98,7 +108,7 @@ class Controls(QWidget):
     def _export(self, suffix: "Suffix") -> None:
         from .export import choose_export_file
 
-        choose_export_file(self._controller, self, suffix)
+        choose_export_file(self._controller, self._owner, suffix)
 
     def _open_more(self) -> None:
         self._controller.spawn(self._controller.chat.tools(start_servers=False), self._show_more)
@@ -132,4 +142,4 @@ class Controls(QWidget):
     def _correct(self) -> None:
         from .edit_dialogs import correct_summary
 
-        correct_summary(self._controller, self)
+        correct_summary(self._controller, self._owner)

@@ -1,4 +1,4 @@
-"""The card below the waterfall, with the selected row's details and actions."""
+"""The card beside or below the steps, with the selected row's details and actions."""
 
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QGuiApplication, QResizeEvent

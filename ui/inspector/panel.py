@@ -1,9 +1,12 @@
-"""The right pane. Until a chat has a step it holds only its controls, so the window opens fast."""
+"""The right pane, and what it shares with the loop view: both keep their steps current.
+
+Until a chat has a step the pane holds only its controls, so the window opens fast.
+"""
 
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QShowEvent
+from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from ...base.language import tr
@@ -11,23 +14,26 @@ from ...log import Delta, Update
 from ...log import events as e
 from ..shell.controller import Controller
 from ..widgets.basic import button, column, label, row
-from .controls import Controls
+from .controls import Controls, with_icon
 
 if TYPE_CHECKING:
     from .steps import Steps
 
+LOOP_SHORTCUT = "Ctrl+Shift+L"
 DEBOUNCE_MS = 60  # events come in bursts, and are drawn together
 LIVE_REFRESH_MS = 200  # while a run lasts, its bars grow and its text streams in
 
 
-class InspectorPanel(QWidget):
+class Inspector(QWidget):
+    """It does no work while it is hidden. A subclass lays the parts out."""
+
     def __init__(self, controller: Controller) -> None:
         super().__init__()
         self._controller = controller
         self.steps: Steps | None = None
         self.setProperty("role", "panel")
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
-        self.controls = Controls(controller)
+        self.controls = Controls(controller, self)
         self.state = label(role="muted", wrap=True)
         self.compare = button(tr("Compare…"), self.controls.compare)
         self._empty = label(
@@ -40,17 +46,16 @@ class InspectorPanel(QWidget):
         )
         self._empty.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._empty.setMargin(24)
-        state = row(self.state, self.compare)
-        state.setStretch(0, 1)
-        self._box = column(self.controls, state, spacing=6, margin=12)
-        self._box.addWidget(self._empty, 1)
-        self.setLayout(self._box)
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self._refresh)
         self.controls.step.toggled.connect(self._refresh_soon)
         controller.chat_opened.connect(self._opened)
         controller.updated.connect(self._updated)
-        controller.selected.connect(self._selected)
+
+    def follow(self) -> None:
+        if self.steps and not self.steps.following:
+            self.steps.follow()
+            self._refresh()
 
     def showEvent(self, event: QShowEvent) -> None:
         self._refresh()
@@ -70,7 +75,7 @@ class InspectorPanel(QWidget):
         if not isinstance(update, Delta):
             self._refresh_soon()
 
-    def _selected(self, step: int, call: str) -> None:
+    def select(self, step: int, call: str) -> None:
         if self._controller.chat.history.steps:
             if not self._steps().isVisible():  # the chat has only just been opened
                 self._refresh()
@@ -100,11 +105,11 @@ class InspectorPanel(QWidget):
 
     def _steps(self) -> "Steps":
         if self.steps is None:
-            from .steps import Steps
-
-            self.steps = Steps(self._controller)
-            self._box.addWidget(self.steps, 1)
+            self.steps = self._add_steps()
         return self.steps
+
+    def _add_steps(self) -> "Steps":
+        raise NotImplementedError
 
     def _state(self) -> str:
         history, words = self._controller.chat.history, []
@@ -122,3 +127,41 @@ class InspectorPanel(QWidget):
         if breakpoints := history.options.breakpoints:
             words.append(tr("Breakpoints: {tools}.", tools=", ".join(breakpoints)))
         return " ".join(words)
+
+
+class InspectorPanel(Inspector):
+    def __init__(self, controller: Controller) -> None:
+        super().__init__(controller)
+        self.open_loop = button(tr("Open the loop"), lambda: controller.page_requested.emit("loop"))
+        with_icon(self.open_loop, "expand")
+        self.open_loop.setAccessibleName(tr("Open the loop"))
+        self.open_loop.setToolTip(f"{tr('Open the loop')} ({LOOP_SHORTCUT})")
+        heading, controls = label(tr("Steps"), "heading"), self.controls
+        buttons = controls.go, controls.step, self.open_loop, controls.export, controls.more
+        header = self._header = row(heading, None, *buttons, spacing=4)
+        self.open_loop.setMinimumWidth(2 * self.fontMetrics().height())
+        state = row(self.state, self.compare)
+        state.setStretch(0, 1)
+        self._box = column(header, state, spacing=6, margin=12)
+        self._box.addWidget(self._empty, 1)
+        self.setLayout(self._box)
+        controller.selected.connect(self.select)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_header()
+
+    def _refresh(self) -> None:
+        super()._refresh()
+        self._fit_header()  # "Continue" is longer than "Pause"
+
+    def _fit_header(self) -> None:
+        words, measure = tr("Open the loop"), self.fontMetrics().horizontalAdvance
+        needed = self._header.sizeHint().width() - measure(self.open_loop.text()) + measure(words)
+        self.open_loop.setText(words if needed + 30 <= self.width() else "")
+
+    def _add_steps(self) -> "Steps":
+        from .steps import PaneSteps
+
+        steps = PaneSteps(self._controller)
+        self._box.addWidget(steps, 1)
+        return steps

@@ -27,7 +27,7 @@ class Controller(QObject):
     review_requested = Signal(str)  # open the dialog on this call of the visible chat
     selected = Signal(int, str)  # a step's number, and one of its calls or ""
     entry_requested = Signal(int)  # scroll the chat to the event with this position
-    page_requested = Signal(str)  # "chat", "notes", "actions", "tools", "checks" or "settings"
+    page_requested = Signal(str)  # "chat", "loop", or one of the sidebar's pages
     settings_changed = Signal()
     failed = Signal(str)  # an error message to show
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QEvent, QObject, QSize, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import (
     QCloseEvent,
     QKeyEvent,
@@ -32,6 +33,11 @@ from .controller import Controller
 from .notice import Notice
 from .sidebar import Sidebar
 
+if TYPE_CHECKING:
+    from ..approval.flow import ApprovalFlow
+    from ..inspector.loop_view import LoopView
+    from ..inspector.panel import InspectorPanel
+
 TEXT_SIZES = (50, 67, 80, 90, 100, 110, 125, 150, 175, 200, 250, 300)
 DEFERRED_BUILD_MS = 40  # keys typed during the launch show before the other panes are built
 
@@ -44,8 +50,9 @@ class MainWindow(QWidget):
         super().__init__()
         self._controller, self._state = controller, controller.state
         self.page = "chat"
-        self.inspector: QWidget | None = None
-        self.approvals: QObject | None = None
+        self.inspector: InspectorPanel | None = None
+        self.loop: LoopView | None = None
+        self.approvals: ApprovalFlow | None = None
         self._before_first_paint, self._may_close = True, False
         self._prefer_inspector = False  # where there is room for only one side pane
         self.sidebar = Sidebar(controller)
@@ -74,7 +81,7 @@ class MainWindow(QWidget):
         if not self.restoreGeometry(self._state.geometry):
             self.resize(self.screen().availableSize().boundedTo(QSize(1440, 860)))
         self._add_shortcuts()
-        controller.page_requested.connect(self.show_page)
+        controller.page_requested.connect(self._page_requested)
         controller.settings_changed.connect(self._check_settings)
         self._check_settings()
         self._arrange()
@@ -82,22 +89,60 @@ class MainWindow(QWidget):
 
     def show_page(self, page: str) -> None:
         if page not in self.pages:
-            self.pages[page] = _new_page(page, self._controller)
+            is_loop = page == "loop"
+            self.pages[page] = self._new_loop() if is_loop else _new_page(page, self._controller)
             self._stack.addWidget(self.pages[page])
-        self.page = page
+        before, self.page = self.page, page
         for name, each in self.pages.items():  # a hidden page would still claim its width
             policy = QSizePolicy.Policy.Preferred if name == page else QSizePolicy.Policy.Ignored
             each.setSizePolicy(policy, policy)
-        self._stack.setCurrentWidget(self.pages[page])
         self.sidebar.mark_page(page)
+        if page == "loop":  # it gets its full width first, so that it is laid out only once
+            self._arrange()
+        self._stack.setCurrentWidget(self.pages[page])
         self._arrange()
+        if self.loop and page != before and "loop" in (page, before):
+            self._hand_over(self.loop)
         self.pages[page].setFocus()
 
+    def toggle_loop(self) -> None:
+        self._controller.page_requested.emit("chat" if self.page == "loop" else "loop")
+
+    def _page_requested(self, page: str) -> None:
+        """A fork that is made in the loop view opens in the loop view."""
+        if not (self.page == "loop" and self.loop and self.loop.take_new_fork()):
+            self.show_page(page)
+
+    def _new_loop(self) -> QWidget:
+        from ..inspector.loop_view import LoopView
+
+        self.loop = LoopView(self._controller)
+        return self.loop
+
+    def _hand_over(self, loop: "LoopView") -> None:
+        """The selection and the approval dialog go with the person, into the loop or out of it."""
+        entering = self.page == "loop"
+        old, new = (self.inspector, loop) if entering else (loop, self.inspector)
+        steps = old.steps if old else None
+        if steps and not steps.following and (row := steps.chosen):
+            select = loop.select if entering else self._controller.selected.emit
+            select(row.step.number, row.call.id if row.call else "")
+        elif new:
+            new.follow()
+        if self.approvals:
+            self.approvals.move_to(loop.body if entering else self.chat.stack)
+
     def toggle_sidebar(self) -> None:
+        if self.page == "loop":
+            self.show_page("chat")
+            return
         self._state.sidebar_shown, self._prefer_inspector = self.sidebar.isHidden(), False
         self._arrange()
 
     def toggle_inspector(self) -> None:
+        if self.loop and self.page == "loop":
+            self.loop.toggle_details()
+            return
         shown = self._right.isVisible() if self.page == "chat" else self._state.inspector_shown
         self._state.inspector_shown, self._prefer_inspector = not shown, True
         self._arrange()
@@ -174,7 +219,7 @@ class MainWindow(QWidget):
     def _arrange(self) -> None:
         state, on_chat = self._state, self.page == "chat"
         # Other pages need the sidebar to return to the chat.
-        show_sidebar = state.sidebar_shown or not on_chat
+        show_sidebar = (state.sidebar_shown or not on_chat) and self.page != "loop"
         show_inspector = state.inspector_shown and on_chat
         if show_inspector and self.approvals and not self.inspector:
             from ..inspector.panel import InspectorPanel
@@ -203,6 +248,7 @@ class MainWindow(QWidget):
             "Ctrl+N": self.sidebar.new_chat,
             "Ctrl+F; Ctrl+K": self._find,
             "Ctrl+L": partial(self.show_page, "chat"),
+            "Ctrl+Shift+L": self.toggle_loop,
             "Ctrl+O": self.chat.composer.choose_files,
             "Ctrl+.": self.chat.composer.stop,
             "Ctrl+B": self.toggle_sidebar,
@@ -224,6 +270,9 @@ class MainWindow(QWidget):
             shortcut.activated.connect(command)
 
     def _find(self) -> None:
+        if self.loop and self.page == "loop":
+            self.loop.start_search()
+            return
         self._state.sidebar_shown, self._prefer_inspector = True, False
         self._arrange()
         self.sidebar.search.setFocus()

@@ -41,7 +41,7 @@ async def test_selecting_here_selects_in_the_chat_and_back(panel, controller, en
     controller.selected.connect(lambda *place: heard.append(place))
     await controller.chat.send("Six sevens?")
     await click(panel, "1 Model")
-    QTest.keyClick(panel.steps.waterfall, Qt.Key_Down)
+    QTest.keyClick(panel.steps.list, Qt.Key_Down)
     assert heard[-1] == (1, next(iter(controller.chat.history.calls)))
     controller.selected.emit(2, "")
     assert selected(panel) == "2 Model"
@@ -79,7 +79,7 @@ async def test_a_problem_is_marked_filtered_and_explained(panel, controller, end
     await until(lambda: "3 Model" in titles(panel))
     pick(panel.steps.only, "Problems")
     assert titles(panel) == ["calculator"]
-    assert "Unknown tool" in panel.steps.waterfall.rows.index(0).data(Qt.AccessibleTextRole)
+    assert "Unknown tool" in panel.steps.list.rows.index(0).data(Qt.AccessibleTextRole)
     assert "Switch the tool on" in shown(panel.steps.detail)
     controller.selected.emit(1, "")
     assert selected(panel) == "1 Model"
