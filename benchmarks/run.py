@@ -17,8 +17,8 @@ from contextlib import contextmanager, nullcontext
 
 from rig import Line
 
-NAMES = ("startup", "steps", "streaming", "opening", "growth", "turns", "search", "crowd")
-WITH_A_WINDOW = {"startup", "streaming", "opening", "turns"}
+NAMES = ("startup", "steps", "streaming", "opening", "loop_view", "growth", "turns", "search", "crowd")
+WITH_A_WINDOW = {"startup", "streaming", "opening", "loop_view", "turns"}
 
 
 def main() -> int:

@@ -124,6 +124,8 @@ def retry_text(attempt: Attempt) -> str:
 
 def excerpt(text: str) -> str:
     """The start of a text, with no empty lines and nothing invisible."""
+    if not text:
+        return ""
     start = text[:MAX_TEXT_CHARS] + "…" * (len(text) > MAX_TEXT_CHARS)
     lines = (" ".join(line.split()) for line in storable(start).split("\n"))
     return reveal_invisible("\n".join(filter(None, lines)))

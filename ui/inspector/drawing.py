@@ -72,20 +72,28 @@ class Drawing:
         small: bool = False,
     ) -> float:
         """Wrap the pieces, with an ellipsis if they do not fit, and return their bottom."""
-        font, width = self._small if small else self._font, max(width, self.unit)
-        max_length = int(max_lines * width / self.unit * 4)  # no more could fit
-        if not any(piece.text for piece in pieces):
+        if not (pieces := [piece for piece in pieces if piece.text]):
             return corner[1]
+        font, width = self._small if small else self._font, max(width, self.unit)
         pitch = round(self.line * SMALL_TEXT) + 1 if small else self.line
-        layout = _wrapped(_cut(pieces, max_length), font, width, max_lines, pitch)
-        last = layout.lineAt(layout.lineCount() - 1)
-        if last.textStart() + last.textLength() < _length(layout.text()):
-            end = last.xToCursor(width - self.unit * 1.3)
-            layout = _wrapped(_cut(pieces, end), font, width, max_lines, pitch)
-        place = QPointF(*corner)
-        self.words += f"{layout.text()}\n"
-        self._front.append(lambda painter: layout.draw(painter, place))
-        return corner[1] + layout.lineCount() * pitch
+        pieces = _cut(pieces, int(max_lines * width / self.unit * 4))  # no more could fit
+        layout, count = _wrapped(pieces, font, width, max_lines, pitch)
+        if count > max_lines:
+            pieces = _cut(pieces, layout.lineAt(max_lines - 1).xToCursor(width - self.unit * 1.3))
+            layout, count = _wrapped(pieces, font, width, max_lines, pitch)
+        place, pen = QPointF(*corner), colour(pieces[0].colour)
+
+        def paint(painter: QPainter) -> None:
+            painter.setPen(pen)
+            layout.draw(painter, place)
+
+        self._front.append(paint)
+        self.words += "".join(piece.text for piece in pieces) + "\n"
+        return corner[1] + min(count, max_lines) * pitch
+
+    def include(self, other: "Drawing") -> None:
+        self._back += other._back
+        self._front += other._front
 
     def note_at_right(self, piece: Piece, right: float, top: float) -> float:
         """Write a few small words that end at `right`, and return where they begin."""
@@ -182,7 +190,7 @@ def faded(name: str, opacity: float) -> QColor:
 
 def _length(text: str) -> int:
     """Qt counts UTF-16 code units."""
-    return len(text.encode("utf-16-le", "replace")) // 2
+    return len(text) if text.isascii() else len(text.encode("utf-16-le", "replace")) // 2
 
 
 def _cut(pieces: Sequence[Piece], length: int) -> list[Piece]:
@@ -198,26 +206,34 @@ def _cut(pieces: Sequence[Piece], length: int) -> list[Piece]:
 
 def _wrapped(
     pieces: Sequence[Piece], font: QFont, width: float, max_lines: int, pitch: int
-) -> QTextLayout:
-    layout = QTextLayout("".join(piece.text for piece in pieces).replace("\n", LINE_BREAK), font)
+) -> tuple[QTextLayout, int]:
+    """Also returns the number of lines, which is `max_lines + 1` if some text is left over."""
+    text = "".join(piece.text for piece in pieces).replace("\n", LINE_BREAK)
+    layout = QTextLayout(text, font)
     layout.setCacheEnabled(True)
+    if len(pieces) > 1 or pieces[0].style:  # most texts need only the painter's pen
+        layout.setFormats(_formats(pieces, font.pointSizeF()))
+    layout.beginLayout()
+    count, left_over = 0, _length(text)
+    while left_over > 0 and count < max_lines:
+        layout.setTextOption(_WRAP if count < max_lines - 1 else _FILL)  # up to its ellipsis
+        line = layout.createLine()
+        line.setLineWidth(width)
+        line.setPosition(QPointF(0, round(pitch * (count + 0.75)) - line.ascent()))
+        count, left_over = count + 1, _length(text) - line.textStart() - line.textLength()
+    layout.endLayout()
+    return layout, count + (left_over > 0)
+
+
+def _formats(pieces: Sequence[Piece], points: float) -> list[QTextLayout.FormatRange]:
     ranges, start = [], 0
     for piece in pieces:
-        each = QTextLayout.FormatRange()
-        each.start, each.length = start, _length(piece.text)
-        each.format = _format(colour(piece.colour).rgb(), piece.style, font.pointSizeF())
+        each, length = QTextLayout.FormatRange(), _length(piece.text)
+        each.start, each.length = start, length
+        each.format = _format(colour(piece.colour).rgb(), piece.style, points)
         ranges.append(each)
-        start += each.length
-    layout.setFormats(ranges)
-    layout.beginLayout()
-    for number in range(max_lines):
-        layout.setTextOption(_WRAP if number < max_lines - 1 else _FILL)  # up to its ellipsis
-        if not (line := layout.createLine()).isValid():
-            break
-        line.setLineWidth(width)
-        line.setPosition(QPointF(0, round(pitch * (number + 0.75)) - line.ascent()))
-    layout.endLayout()
-    return layout
+        start += length
+    return ranges
 
 
 @lru_cache(maxsize=128)

@@ -45,8 +45,9 @@ def lay_out_loop(band: Band) -> Drawing:
 def loop_headings(font: QFont, width: int) -> Drawing:
     drawing = Drawing(font, outline_selection=True)
     if columns := _columns(_whole(drawing, width), drawing.unit):
-        drawing.height = round(_draw_headings(drawing, columns, drawing.unit * 0.4))
-        drawing.box(QRectF(-width, -width, width * 3, width + drawing.height), "panel")
+        for pieces, column in zip(_headings(), columns, strict=True):
+            drawing.text(pieces, (column.left, drawing.unit * 0.25), column.width, small=True)
+        drawing.height = round(drawing.line * 1.35)
     return drawing
 
 
@@ -72,12 +73,6 @@ def _headings() -> list[list[Piece]]:
         (tr("Observe"), tr("the result goes back")),
     )
     return [[Piece(name.upper(), "muted", "bold"), Piece(f"  {x}", "muted")] for name, x in pairs]
-
-
-def _draw_headings(drawing: Drawing, columns: list[Column], top: float) -> float:
-    for pieces, column in zip(_headings(), columns, strict=True):
-        drawing.text(pieces, (column.left, top), column.width, small=True)
-    return top + drawing.line * 1.15
 
 
 class _Layout:
@@ -129,8 +124,9 @@ class _Layout:
             return 0 if previous else unit * 0.8
         if previous is None or isinstance(previous.item, UserTurn):
             is_plain_answer = step_as_of(step, self._model.moment).is_answer
-            if self._columns and not is_plain_answer:
-                return _draw_headings(self._drawing, self._columns, unit * 0.2)
+            if self._columns and (headings := self._band.headings) and not is_plain_answer:
+                self._drawing.include(headings)
+                return headings.height
             return 0 if previous else unit * 0.8
         above, into = -unit * 0.5, self._whole.left + unit * 3
         if previous.call and previous.call.id == step.parent:

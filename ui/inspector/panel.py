@@ -48,6 +48,8 @@ class Inspector(QWidget):
         self._empty.setMargin(24)
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self._refresh)
+        self._live_timer = QTimer(self, singleShot=True, interval=LIVE_REFRESH_MS)
+        self._live_timer.timeout.connect(self._show_progress)
         self.controls.step.toggled.connect(self._refresh_soon)
         controller.chat_opened.connect(self._opened)
         controller.updated.connect(self._updated)
@@ -101,7 +103,13 @@ class Inspector(QWidget):
         elif self.steps:
             self.steps.hide()
         if history.status == "running":
-            self._timer.start(LIVE_REFRESH_MS)
+            self._live_timer.start()
+
+    def _show_progress(self) -> None:
+        if self.isVisible() and self._controller.chat.history.status == "running":
+            if self.steps and self.steps.isVisible() and not self._timer.isActive():
+                self.steps.show_progress()
+            self._live_timer.start()
 
     def _steps(self) -> "Steps":
         if self.steps is None:

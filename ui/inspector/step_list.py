@@ -21,6 +21,7 @@ from PySide6.QtWidgets import QAbstractButton, QAbstractItemView, QFrame, QTable
 
 from ...base.language import tr
 from ...inspection import Row
+from ..widgets.theme import colour
 from .drawing import Drawing
 from .row_model import Index, RowModel
 
@@ -38,6 +39,7 @@ class Band(NamedTuple):
     previous: Row | None  # the row above
     font: QFont
     width: int
+    headings: Drawing | None
 
 
 class Position(NamedTuple):
@@ -246,7 +248,8 @@ class StepList(QTableView):
         if (entry := self._drawings.pop(key, None)) is None:
             shown = [rows[at] for at in band if self.rows.is_shown(at)]
             width = self.width() - SCROLL_BAR_WIDTH
-            entry = shown[0], self._lay_out(Band(self.rows, shown, previous, self.font(), width))
+            wanted = Band(self.rows, shown, previous, self.font(), width, self._heading())
+            entry = shown[0], self._lay_out(wanted)
             if len(self._drawings) >= MAX_CACHED_BANDS:
                 del self._drawings[next(iter(self._drawings))]  # the one unused for longest
         self._drawings[key] = entry
@@ -272,6 +275,7 @@ class StepList(QTableView):
                 drawing.paint(painter, selected, self.hasFocus())
                 painter.translate(0, -top)
             if self._top > (0, 0) and (headings := self._heading()):
+                painter.fillRect(0, 0, self.width(), headings.height, colour("panel"))
                 headings.paint(painter, None, False)
 
     def resizeEvent(self, event: QResizeEvent) -> None:

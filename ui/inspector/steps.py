@@ -84,6 +84,16 @@ class Steps(QWidget):
             self.list.read_earlier()
         self._draw(scroll=self.following)
 
+    def show_progress(self) -> None:
+        """Between events only the streamed text and the running bars change."""
+        rows, chosen = self.list.rows, self.chosen
+        self.list.read_later()
+        if self.following:
+            self.list.keep_at_end()
+        self.strip.show_steps(rows.history, chosen.step if chosen else None)
+        if chosen and self.detail.reader.isVisible():
+            self.detail.show_row(chosen)
+
     def select(self, step: int, call: str) -> None:
         """Select a step or one of its calls, wherever in the chat it is."""
 

@@ -97,8 +97,6 @@ class MainWindow(QWidget):
             policy = QSizePolicy.Policy.Preferred if name == page else QSizePolicy.Policy.Ignored
             each.setSizePolicy(policy, policy)
         self.sidebar.mark_page(page)
-        if page == "loop":  # it gets its full width first, so that it is laid out only once
-            self._arrange()
         self._stack.setCurrentWidget(self.pages[page])
         self._arrange()
         if self.loop and page != before and "loop" in (page, before):
