@@ -47,7 +47,9 @@ async def test_a_button_and_a_shortcut_open_it_and_escape_returns(window, contro
     assert selected(window.loop) == "calculate"
     keys(view, Qt.Key_Up, Qt.Key_Escape)
     assert window.chat.isVisible() and selected(window.inspector) == "1 Model"
-    QTest.keyClick(window, Qt.Key_L, Qt.ControlModifier | Qt.ShiftModifier)
+    window.activateWindow()
+    await until(window.isActiveWindow)
+    QTest.keyClick(window.focusWidget(), Qt.Key_L, Qt.ControlModifier | Qt.ShiftModifier)
     assert window.loop.isVisible()
 
 
