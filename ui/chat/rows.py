@@ -188,9 +188,7 @@ class StepRow(QWidget):
         self._reasoning_view: MarkdownView | None = None
         self._footer_state: object = None
         self._timer = QTimer(self, singleShot=True, interval=FLUSH_MS)
-        self._timer.timeout.connect(self._flush)
-        self._timer.timeout.connect(self._hide_if_empty)
-        self._timer.timeout.connect(flush_layouts)
+        self._timer.timeout.connect(self._show_streamed)
         self._top, self._middle = column(spacing=4), column(spacing=0)
         self._footer = column(spacing=4)
         self._column = column(self._top, self._middle, self._footer, spacing=4)
@@ -236,6 +234,14 @@ class StepRow(QWidget):
             self.hide()
         elif self.parentWidget():
             self.show()
+
+    def _show_streamed(self) -> None:
+        if (chat := self.parentWidget()) and chat.isVisible():
+            self._flush()
+            self._hide_if_empty()
+            flush_layouts()
+        elif self.step.status == "running":  # another page is in front, and needs the time
+            self._timer.start()
 
     def _flush(self) -> None:
         if self._reasoning.strip() and not self._reasoning_toggle:
