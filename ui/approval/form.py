@@ -14,6 +14,7 @@ from ...base.language import tr
 from ...base.records import Json
 from ...base.text import one_line
 from ..widgets.basic import column, label
+from ..widgets.names import with_meaning
 
 # Qt lays out a whole paragraph at each key press, so a longer value cannot be edited.
 MAX_EDITABLE_CHARS = 500_000
@@ -42,7 +43,8 @@ class SchemaForm(QWidget):
         for name in dict.fromkeys([*declared, *values]):
             part = _resolve_schema(declared.get(name), schema)
             is_required = isinstance(required, list) and name in required
-            value, shown = values.get(name, _ABSENT), one_line(reveal_invisible(name), 60)
+            value = values.get(name, _ABSENT)
+            shown = one_line(reveal_invisible(with_meaning(name)), 60)
             choices = [True, False] if part.get("type") == "boolean" else part.get("enum")
             field = self._fields[name] = (
                 _ChoiceField(choices, value, is_required)
@@ -77,7 +79,8 @@ class _ChoiceField(QComboBox):
         self._choices = [*([] if is_required else [_ABSENT]), *choices]
         if value is not _ABSENT and value not in choices:
             self._choices.append(value)
-        self.addItems([one_line(reveal_invisible(_as_text(each)), 80) for each in self._choices])
+        texts = (with_meaning(_as_text(each)) for each in self._choices)
+        self.addItems([one_line(reveal_invisible(text), 80) for text in texts])
         self.setCurrentIndex(0 if value is _ABSENT else self._choices.index(value))
 
     def value(self) -> Any:

@@ -15,6 +15,7 @@ from ...base.threads import in_thread
 from ...chats import Engine, LiveChat
 from ...inspection import as_conversation, as_html, as_markdown
 from ..shell.controller import Controller
+from ..widgets.file_dialogs import FileDialog
 
 Suffix = Literal["html", "md", "conversation.md", "jsonl"]
 
@@ -25,7 +26,7 @@ def choose_export_file(
     chat = chat or controller.chat
     folder = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation)
     extension = suffix.rpartition(".")[2]
-    dialog = QFileDialog(parent, tr("Export"), folder, f"*.{extension}")
+    dialog = FileDialog(parent, tr("Export"), folder, f"*.{extension}")
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     dialog.setDefaultSuffix(extension)

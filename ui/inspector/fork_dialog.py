@@ -11,6 +11,7 @@ from ...base.text import one_line
 from ...inspection import Row, fork_point, format_arguments
 from ..shell.controller import Controller
 from ..widgets.basic import ElidedLabel, column, label
+from ..widgets.names import profile_name
 from .edit_dialogs import EditDialog, Editor, scrolling
 
 
@@ -28,7 +29,9 @@ class ForkDialog(EditDialog):
         self.profile = QComboBox()
         self.profile.setAccessibleName(tr("Model"))
         for name, each in controller.engine.settings.profiles.items():
-            self.profile.addItem(" · ".join(dict.fromkeys(filter(None, [name, each.model]))), name)
+            self.profile.addItem(
+                " · ".join(dict.fromkeys(filter(None, [profile_name(name), each.model]))), name
+            )
         self.profile.setCurrentIndex(self.profile.findData(profile.name if profile else ""))
         given = own if own is not None else profile.instructions if profile else ""
         self.instructions = Editor(tr("System prompt"), given)

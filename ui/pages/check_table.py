@@ -19,6 +19,7 @@ from ...base.language import tr
 from ...base.text import one_line
 from ...checks import Case, Cell, Result, Trial, means, passes, rate
 from ..widgets.basic import no_mnemonic, tooltip
+from ..widgets.names import profile_name
 from ..widgets.theme import colour
 
 TONE = Qt.ItemDataRole.UserRole
@@ -58,7 +59,7 @@ class CheckTable(QTableWidget):
         self._trial = trial
         self.setRowCount(len(cases) + bool(trial))
         self.setColumnCount(1 + len(profiles))
-        self.setHorizontalHeaderLabels([tr("Case"), *profiles])
+        self.setHorizontalHeaderLabels([tr("Case"), *map(profile_name, profiles)])
         for row, case in enumerate(cases):
             self._put(row, 0, [case.title, case.ask if case.name else "", _expectations(case)])
             for column in range(1, 1 + len(profiles)):

@@ -34,6 +34,7 @@ from ...checks import (
 from ..shell.controller import Controller
 from ..widgets.basic import ElidedLabel, button, column, confirm, label, no_mnemonic, row, set_role
 from ..widgets.file_dialogs import choose_file
+from ..widgets.names import profile_name
 from .check_state import CheckState
 from .check_table import CheckTable
 
@@ -132,11 +133,12 @@ class ChecksPage(QWidget):
         chosen = self._profiles()
         self.profile_menu.clear()
         for name in self._controller.engine.settings.profiles:
-            action = self.profile_menu.addAction(no_mnemonic(name))
+            action = self.profile_menu.addAction(no_mnemonic(profile_name(name)))
             action.setData(name)
             action.setCheckable(True)
             action.setChecked(name in chosen)
-        self.profiles.setText(no_mnemonic(one_line(", ".join(chosen), 28)) or tr("No model"))
+        listed = ", ".join(map(profile_name, chosen))
+        self.profiles.setText(no_mnemonic(one_line(listed, 28)) or tr("No model"))
 
     def _show_status(self, trial: Trial | None) -> None:
         self.bar.setVisible(bool(trial and self._state.task))

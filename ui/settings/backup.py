@@ -14,7 +14,7 @@ from ...base.language import tr
 from ...base.text import one_line
 from ..shell.controller import Controller
 from ..widgets.basic import button, clear, column, label, row
-from ..widgets.file_dialogs import choose_file
+from ..widgets.file_dialogs import FileDialog, choose_file
 from .section import Section
 from .status import Status
 
@@ -56,7 +56,7 @@ class BackupSection(Section):
         self._start(self.engine.restore(Path(path)), self._restored)
 
     def _choose_target(self) -> None:
-        dialog = QFileDialog(self, tr("Backup"), str(Path.home()), "*.zip")
+        dialog = FileDialog(self, tr("Backup"), str(Path.home()), "*.zip")
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setDefaultSuffix("zip")

@@ -7,6 +7,7 @@ from ...base.language import tr
 from ...config import Memory, clean_value
 from ..shell.controller import Controller
 from ..widgets.basic import button, label, row
+from ..widgets.names import profile_name
 from .builtin import BuiltinModels
 from .fields import FormRows, choice, differences
 from .section import Section
@@ -47,15 +48,17 @@ class MemorySection(Section):
     def refresh(self) -> None:
         settings = self.engine.settings
         self.profile.clear()
-        self.profile.addItems([name for name, each in settings.profiles.items() if each.url])
+        for name, each in settings.profiles.items():
+            if each.url:
+                self.profile.addItem(profile_name(name), name)
         self.profile.setCurrentIndex(
-            max(self.profile.findText(settings.memory.embedding_profile), 0)
+            max(self.profile.findData(settings.memory.embedding_profile), 0)
         )
         is_builtin = settings.memory.embedding in self.builtin.cards
         self.model.setText("" if is_builtin else settings.memory.embedding)
 
     def _save(self) -> None:
-        model, name = clean_value(self.model.text()), self.profile.currentText()
+        model, name = clean_value(self.model.text()), self.profile.currentData()
         if not model:
             self._use(Memory())
         elif name not in self.engine.settings.profiles:

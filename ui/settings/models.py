@@ -7,6 +7,7 @@ from ...base.language import tr
 from ...config import ENVIRONMENT
 from ..shell.controller import Controller
 from ..widgets.basic import button, column, confirm, label, row
+from ..widgets.names import profile_name
 from .builtin import BuiltinModels
 from .fields import Changes, choice
 from .profile import ProfileForm
@@ -41,8 +42,8 @@ class ModelsSection(Section):
             self._shown = settings.selected if settings.selected in settings.profiles else ""
         self.profiles.clear()
         for name in settings.profiles:
-            in_use = tr("{name} (in use)", name=name)
-            self.profiles.addItem(in_use if name == settings.selected else name, name)
+            in_use = tr("{name} (in use)", name=profile_name(name))
+            self.profiles.addItem(in_use if name == settings.selected else profile_name(name), name)
         self.profiles.setCurrentIndex(self.profiles.findData(self._shown))
         blank = replace(settings.defaults, url="", model="", builtin="")
         profile = settings.profiles.get(self._shown or "", blank)

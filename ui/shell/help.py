@@ -58,6 +58,7 @@ def _meanings() -> dict[str, str]:
         "Ctrl+Tab": tr("Next chat"),
         "Ctrl+Shift+Tab": tr("Previous chat"),
         "Ctrl+L": tr("Go to the message box"),
+        "Ctrl+Shift+L": tr("Open or close the loop view"),
         "Ctrl+O": tr("Attach files"),
         "Ctrl+.": tr("Stop the run"),
         "F8": tr("Pause or continue the run"),

@@ -3,7 +3,18 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFileDialog, QWidget
+
+from ...base.language import tr
+
+
+class FileDialog(QFileDialog):
+    def showEvent(self, event: QShowEvent) -> None:
+        """Qt's own Chinese lacks these two labels."""
+        self.setLabelText(QFileDialog.DialogLabel.LookIn, tr("&Look in:"))
+        self.setLabelText(QFileDialog.DialogLabel.FileType, tr("Files of &type:"))
+        super().showEvent(event)
 
 
 def choose_file(
@@ -30,7 +41,7 @@ def choose_folder(parent: QWidget, title: str, chosen: Callable[[str], object]) 
 
 
 def _dialog(parent: QWidget, title: str, mode: QFileDialog.FileMode) -> QFileDialog:
-    dialog = QFileDialog(parent, title)
+    dialog = FileDialog(parent, title)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.setFileMode(mode)
     return dialog
