@@ -65,7 +65,6 @@ def _meanings() -> dict[str, str]:
         "F10": tr("Run one step"),
         "Ctrl+B": tr("Show or hide the chats"),
         "Ctrl+I": tr("Show or hide the steps"),
-        "Ctrl+Shift+L": tr("Open or close the loop view"),
         "Ctrl++": tr("Larger text"),
         "Ctrl+-": tr("Smaller text"),
         "Ctrl+0": tr("Default text size"),
