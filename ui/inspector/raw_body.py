@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QStackedLayout, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QStackedWidget, QTreeWidget, QTreeWidgetItem, QWidget
 
 from ...base.language import tr
 from ...base.text import one_line
@@ -40,7 +40,7 @@ class RawBody(QWidget):
         self.value.hide()
         folding = QWidget()
         folding.setLayout(column(self.tree, self.value, spacing=4))
-        self._pages = QStackedLayout()
+        self._pages = QStackedWidget()
         self._pages.addWidget(folding)
         self._pages.addWidget(self.bytes)
         self._size = ElidedLabel(role="muted")

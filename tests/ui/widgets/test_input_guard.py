@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QInputMethodEvent
@@ -70,13 +72,29 @@ async def test_a_placeholder_gives_way_to_unfinished_text_and_comes_back(show, k
     assert composing == blank and after != blank
 
 
+@pytest.mark.parametrize("unfinished", ["ni hao", ""])
 async def test_the_approval_dialog_leaves_the_keyboard_to_a_composition(
-    window, controller, endpoint
+    window, controller, endpoint, unfinished
 ):
     box = window.chat.composer.box
     await until(box.hasFocus)
-    compose(box, "ni hao")
+    compose(box, unfinished)
     endpoint.play(calls("save_note", title="Milk", content="Buy milk"))
     await controller.chat.send("Please")
     dialog = await until(lambda: window.approvals.dialog)
-    assert dialog.testAttribute(Qt.WidgetAttribute.WA_ShowWithoutActivating)
+    assert dialog.testAttribute(Qt.WidgetAttribute.WA_ShowWithoutActivating) == bool(unfinished)
+
+
+async def test_no_stray_window_takes_the_keyboard_while_views_are_built(window, controller, qapp):
+    await until(window.isActiveWindow)
+    changes = []
+    qapp.focusWindowChanged.connect(changes.append)
+    try:
+        await controller.chat.send("Hello")
+        for page in ("loop", *window.sidebar.pages):
+            await asyncio.sleep(0.1)
+            window.show_page(page)
+        await asyncio.sleep(0.1)
+    finally:
+        qapp.focusWindowChanged.disconnect(changes.append)
+    assert changes == []
