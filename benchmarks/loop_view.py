@@ -39,7 +39,7 @@ def measure() -> list[rig.Line]:
             "Opening the loop view of 10,000 steps",
             f"{large:.0f} ms, {large / small:.1f} times "
             f"(processor time: {large_busy:.0f} ms, {large_busy / small_busy:.1f} times)",
-            f"at most {MAX_RATIO} times the {small:.0f} ms for 100 (the first time: {first:.0f} ms)",
+            f"at most {MAX_RATIO} times the {small:.0f} ms for 100 (first time: {first:.0f} ms)",
             large <= MAX_RATIO * small,
         )
         view = window.loop.steps.list
@@ -85,10 +85,13 @@ async def _wheel(view) -> None:
 
 async def _drag(view) -> None:
     """A jump in every frame, so that nothing in sight has been laid out before."""
-    bar, places = view.verticalScrollBar(), random.Random(0)
+    bar, places, shown = view.verticalScrollBar(), random.Random(0), set()
     for _ in range(FRAMES):
         bar.setValue(places.randrange(bar.maximum()))
         await asyncio.sleep(FRAME)
+        shown.add(next(view.in_sight())[0].start)
+    if len(shown) < FRAMES / 4:  # a view that stood still would never stall
+        raise RuntimeError(f"the view followed only {len(shown)} of {FRAMES} jumps")
 
 
 async def _stream(chat, view) -> None:

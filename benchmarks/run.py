@@ -17,7 +17,17 @@ from contextlib import contextmanager, nullcontext
 
 from rig import Line
 
-NAMES = ("startup", "steps", "streaming", "opening", "loop_view", "growth", "turns", "search", "crowd")
+NAMES = (
+    "startup",
+    "steps",
+    "streaming",
+    "opening",
+    "loop_view",
+    "growth",
+    "turns",
+    "search",
+    "crowd",
+)
 WITH_A_WINDOW = {"startup", "streaming", "opening", "loop_view", "turns"}
 
 

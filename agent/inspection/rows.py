@@ -88,6 +88,8 @@ class Row:
         call = self.call
         if call and call.status not in ("ok", "error", "running"):
             return self.mark.word
+        if call and not call.started_at:
+            return ""
         spans = [span for span in self.spans(now) if span.kind != "approval"]
         return format_duration(spans[-1].end - spans[0].start) if spans else ""
 

@@ -1,5 +1,6 @@
 """Adds up tokens and cost. Where the provider gave no count, our estimate is marked `~`."""
 
+import json
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -58,6 +59,7 @@ class Totals:
         written = usage.output
         if written is None:
             parts = [reply.text, reply.reasoning, *(call.name + call.raw for call in reply.calls)]
+            parts += [json.dumps({"tools": reply.planned})] if step.stage == "plan" else []
             written, guessed = sum(map(tokens_in, parts)), True
         cached = usage.cached or 0
         self.input += sent

@@ -54,6 +54,7 @@ class Drawing:
         self.unit = unit_of(font)
         self.line = round(self.unit * 1.42)  # fixed, or a Chinese word would make its line taller
         self.height = 0
+        self.has_headings = False
         self.words = ""  # all of its text, as laid out
         self.targets: list[tuple[QRectF, Row]] = []  # a click here selects the row
         self.folds: list[tuple[QRectF, Row]] = []  # a click here folds the row's sub-agent

@@ -126,8 +126,11 @@ class _Layout:
             is_plain_answer = step_as_of(step, self._model.moment).is_answer
             if self._columns and (headings := self._band.headings) and not is_plain_answer:
                 self._drawing.include(headings)
+                self._drawing.has_headings = True
                 return headings.height
             return 0 if previous else unit * 0.8
+        if previous.step.is_answer and previous.step.parent == step.parent:  # the loop had ended
+            return unit * 0.5
         above, into = -unit * 0.5, self._whole.left + unit * 3
         if previous.call and previous.call.id == step.parent:
             title = [Piece(tr("A sub-agent runs a loop of its own"), "keyword", "bold")]
@@ -178,16 +181,25 @@ class _Layout:
         think, act, observe = self._columns
         drawing, gap, calls = self._drawing, self._unit * 0.5, row.step.calls
         trunk = think.right + gap * 1.6
-        if self._first.item is row.step:
+        previous, is_first = self._band.previous, self._first.item is row.step
+        is_joined = not self._model.filtered
+        after_sub_agent = previous is not None and previous.step is not row.step
+        if is_first or after_sub_agent:
             drawing.arrow((think.right + gap, middle), (act.left - gap, middle))
-        elif not self._model.filtered:
+        elif is_joined:
             drawing.arrow((trunk, 0), (trunk, middle), (act.left - gap, middle))
-        if row.call is not calls[-1] and not self._model.filtered:
-            drawing.arrow(
-                (trunk, middle - gap * (row.call is not calls[0])),
-                (trunk, bottom + gap),
-                head=False,
+        if not is_first:
+            place = next(at for at, each in enumerate(calls, 1) if each is row.call)
+            words = tr(
+                "Step {step}, call {place} of {count}",
+                step=row.step.number,
+                place=place,
+                count=len(calls),
             )
+            drawing.note_at_right(Piece(words, "muted"), think.right, middle - drawing.line / 2)
+        if is_joined and row.call is not calls[-1] and not row.delegated:
+            start = middle if is_first or after_sub_agent else middle - gap
+            drawing.arrow((trunk, start), (trunk, bottom + gap), head=False)
         drawing.arrow((act.right + gap, middle), (observe.left - gap, middle))
 
     def _begin_card(self, column: Column, top: float, heading: int) -> tuple[float, float, float]:

@@ -19,6 +19,7 @@ from .time_strip import Legend
 MIN_WIDTH_FOR_DETAILS = 72
 MIN_WIDTH_FOR_ALL_BUTTONS = 60
 MIN_HEIGHT_FOR_LANES = 32
+DIALOG_WIDTH = 38
 DETAILS_SHARE = 0.31
 
 
@@ -119,9 +120,11 @@ class LoopView(Inspector):
         header.setProperty("role", "loop-header")
         header.setLayout(line)
         self.state.setProperty("role", "loop-state")
-        self.body = QWidget()
-        self.body.setLayout(column(self._empty, self._loop, spacing=0))
-        box = column(header, self.state, self.body, spacing=0)
+        body = QWidget()
+        body.setLayout(column(self._empty, self._loop, spacing=0))
+        self.dialog_area = QWidget(self)  # at the right, so that the waiting call stays in sight
+        self.dialog_area.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        box = column(header, self.state, body, spacing=0)
         box.setStretch(2, 1)
         self.setLayout(box)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -139,6 +142,8 @@ class LoopView(Inspector):
         return has_new_fork
 
     def resizeEvent(self, event: QResizeEvent) -> None:
+        width = min(round(DIALOG_WIDTH * unit_of(self.font())), self.width())
+        self.dialog_area.setGeometry(self.width() - width, 0, width, self.height())
         self._draw_header()
 
     def _opened(self) -> None:
@@ -156,7 +161,8 @@ class LoopView(Inspector):
         is_wide = self.width() >= MIN_WIDTH_FOR_ALL_BUTTONS * unit_of(self.font())
         self.title.setText(history.title or tr("New chat"))
         self.title.setMaximumWidth(round(self.width() * (0.3 if is_wide else 0.22)))
-        self._loop.totals.setVisible(bool(history.steps))
+        if not history.steps:
+            self._loop.totals.clear()
         self.review.setVisible(history.status == "approval" and bool(history.waiting))
         self.fork.setText(tr("Fork here…") if is_wide else "")
         self.fork.setEnabled(bool(history.steps))

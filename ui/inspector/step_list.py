@@ -5,9 +5,10 @@ the heights of the other bands need never be known.
 """
 
 from collections.abc import Callable, Iterator
+from time import perf_counter
 from typing import NamedTuple
 
-from PySide6.QtCore import QEvent, QModelIndex, QPoint, QPointF, QRect, QSize, Qt, Signal
+from PySide6.QtCore import QEvent, QModelIndex, QPoint, QPointF, QRect, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import (
     QFont,
     QKeyEvent,
@@ -28,6 +29,7 @@ from .row_model import Index, RowModel
 SCROLL_UNITS_PER_ROW = 100
 SCROLL_BAR_WIDTH = 10  # always left free, so that no text wraps anew when the bar appears
 MAX_CACHED_BANDS = 200
+LAYOUT_SECONDS = 0.003  # in one turn of the event loop
 _Key = Qt.Key
 
 
@@ -68,6 +70,9 @@ class StepList(QTableView):
         self._drawings: dict[tuple[int, ...], tuple[Row, Drawing]] = {}
         self._heading_drawing: Drawing | None = None
         self._seen = 0, 0  # the history's length and revisions at the last reading
+        self._jump_value = self._jump_progress = 0
+        self._jump_timer = QTimer(self, singleShot=True, interval=0)
+        self._jump_timer.timeout.connect(self._jump)
         self.setAccessibleName(tr("Steps"))
         self.setProperty("role", "steps")
         self.setFrameShape(QFrame.Shape.NoFrame)
@@ -86,7 +91,10 @@ class StepList(QTableView):
         old, selection, self.rows = self.rows, self.selectionModel(), rows
         self._top = Position(0, 0)
         self._drawings.clear()
+        self._jump_timer.stop()
+        self._moving_in_code = True
         self.setModel(rows)
+        self._moving_in_code = False
         selection.deleteLater()
         old.deleteLater()
 
@@ -178,17 +186,29 @@ class StepList(QTableView):
         self._show_from(self._top)
 
     def scrollContentsBy(self, dx: int, dy: int) -> None:
-        if self._moving_in_code or not self.rows.rows:
-            return
-        bar, self._stays_at_end = self.verticalScrollBar(), False
-        place = bar.value() / SCROLL_UNITS_PER_ROW
+        if not self._moving_in_code and not self._jump_timer.isActive():
+            self._jump_value, self._stays_at_end = self.verticalScrollBar().value(), False
+            self._jump_timer.start()
+
+    def _jump(self) -> None:
+        """Follow the scroll bar. A new screen is laid out over a few turns, then shown whole."""
+        bar, deadline = self.verticalScrollBar(), perf_counter() + LAYOUT_SECONDS
+        place = self._jump_value / SCROLL_UNITS_PER_ROW
         band = next(self._bands(int(place), -1), None)
-        if band is None or bar.value() == bar.maximum():
-            self._top = self._end()
+        if band is None or self._jump_value >= bar.maximum():
+            top = self._end()
         else:
             share = min((place - band.start) / len(band), 1)
-            self._top = Position(band.start, int(share * self._drawing(band).height))
+            top = Position(band.start, int(share * self._drawing(band).height))
+        for done, _ in enumerate(self.in_sight(top), 1):
+            if done > self._jump_progress and perf_counter() > deadline:
+                self._jump_progress = done
+                self._jump_timer.start()
+                return
+        self._top, self._jump_progress = top, 0
         self.viewport().update()
+        if bar.value() != self._jump_value:
+            self.scrollContentsBy(0, 0)
 
     def _bands(self, at: int, direction: int) -> Iterator[range]:
         while (found := self.rows.next_shown(at, direction)) is not None:
@@ -196,9 +216,11 @@ class StepList(QTableView):
             yield band
             at = band.stop if direction > 0 else band.start - 1
 
-    def in_sight(self) -> Iterator[tuple[range, Drawing, int]]:
-        top, height = -self._top.offset, self.viewport().height()
-        for band in self._bands(self._top.row, 1):
+    def in_sight(self, start: Position | None = None) -> Iterator[tuple[range, Drawing, int]]:
+        """Each band on the screen, with its drawing and its top."""
+        start = start or self._top
+        top, height = -start.offset, self.viewport().height()
+        for band in self._bands(start.row, 1):
             if top >= height:
                 return
             yield band, (drawing := self._drawing(band)), top
@@ -229,7 +251,8 @@ class StepList(QTableView):
         bar.setRange(0, self._bar_value(end))
         shown = (self.rows.next_shown(len(self.rows.rows), -1) or 0) + 1
         bar.setPageStep(max(shown * SCROLL_UNITS_PER_ROW - bar.maximum(), SCROLL_UNITS_PER_ROW))
-        bar.setValue(self._bar_value(self._top))
+        if not self._jump_timer.isActive():
+            bar.setValue(self._bar_value(self._top))
         self._moving_in_code = moving
         self.viewport().update()
 
@@ -270,11 +293,14 @@ class StepList(QTableView):
         selected = self.rows.rows[current.row()] if current.isValid() else None
         with QPainter(self.viewport()) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            headings = self._heading() if self._top > (0, 0) else None
             for _, drawing, top in self.in_sight():
                 painter.translate(0, top)
                 drawing.paint(painter, selected, self.hasFocus())
                 painter.translate(0, -top)
-            if self._top > (0, 0) and (headings := self._heading()):
+                if headings and drawing.has_headings and 0 <= top < 3 * headings.height:
+                    headings = None  # they would stand there twice
+            if headings:
                 painter.fillRect(0, 0, self.width(), headings.height, colour("panel"))
                 headings.paint(painter, None, False)
 

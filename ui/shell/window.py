@@ -128,7 +128,7 @@ class MainWindow(QWidget):
         elif new:
             new.follow()
         if self.approvals:
-            self.approvals.move_to(loop.body if entering else self.chat.stack)
+            self.approvals.move_to(loop.dialog_area if entering else self.chat.stack)
 
     def toggle_sidebar(self) -> None:
         if self.page == "loop":

@@ -176,7 +176,7 @@ async def test_only_what_is_in_sight_is_laid_out(window, controller, endpoint, h
     assert "Go on." in painted(window.loop) and not laid_out & set(range(15, 45))
     assert window.loop.steps.strip.caption() == "Steps 1 to 30"
     view.verticalScrollBar().setValue(view.verticalScrollBar().maximum())
-    assert "the loop ends" in painted(window.loop)
+    await until(lambda: "the loop ends" in painted(window.loop))
 
 
 async def test_tab_reaches_every_control_and_each_has_a_name(window, loop, controller, endpoint):
