@@ -96,6 +96,12 @@ class Chat:
         self._live.refresh()
         return report_of(self.id, self._live.history)
 
+    async def use_agent(self, name: str | None) -> None:
+        """Go on with the home's agent of that name or, given None, with no agent."""
+        if not isinstance(name, str | None):
+            raise TypeError("name must be an agent's name, or None")
+        await self._live.use_agent(name)
+
     async def send(
         self, text: str, *, files: Iterable[str | os.PathLike[str]] = (), step: bool = False
     ) -> Report:

@@ -29,6 +29,7 @@ class Step:
     output_tokens: int | None
     calls: tuple[Call, ...]
     stage: str | None = None  # "plan", "fill" or "speak", under the guided protocol
+    agent: dict[str, Any] | None = None  # the agent's name, and the values that this step used
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,7 +61,7 @@ def report_of(chat: str, history: History) -> Report:
 def as_json(report: Report) -> dict[str, Any]:
     steps = [{**vars(step), "calls": [vars(call) for call in step.calls]} for step in report.steps]
     for step in steps:
-        for optional in ("parent", "stage"):
+        for optional in ("parent", "stage", "agent"):
             if step[optional] is None:
                 del step[optional]
     return {**vars(report), "steps": steps}
@@ -77,6 +78,7 @@ def _step(step: entries.Step) -> Step:
         output_tokens=step.usage.output,
         calls=tuple(map(_call, step.calls)),
         stage=step.stage or None,
+        agent=step.agent.values() if step.agent else None,
     )
 
 

@@ -37,6 +37,7 @@ class RunBody(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
 
 class SendBody(RunBody):
     text: str
+    agent: str | None = None  # by default, the chat keeps its agent; "" stands for none
 
 
 class ResumeBody(RunBody):
@@ -76,6 +77,8 @@ class Service:
 
     async def _send(self, request: Request) -> Response:
         chat, body = self._chat(request), await _parse_body(request, SendBody)
+        if body.agent is not None:
+            await chat.use_agent(body.agent)
         return await self._run(chat, body, lambda: chat.send(body.text, step=body.step))
 
     async def _resume(self, request: Request) -> Response:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -11,6 +12,7 @@ from ..base.errors import NotFound, StepglassError, UsageError
 from ..base.language import tr
 from ..base.records import Json
 from ..base.text import storable
+from ..config.agent import NO_AGENT, Agent
 from ..config.keys import Keys
 from ..config.settings import Profile
 from ..context.builder import ContextBuilder
@@ -18,6 +20,7 @@ from ..log import events as e
 from ..log import forks
 from ..log.database import StorageError
 from ..log.entries import Call
+from ..log.history import History
 from ..log.journal import Journal, Update, Waiting
 from ..log.large_values import with_undo_copy
 from ..log.locks import ChatLock
@@ -30,6 +33,7 @@ from ..run.model_step import summarise_now, warm_up
 from ..run.state import Run
 from ..tools.plan import Outcome, Plan
 from ..tools.tool import Tool
+from .agent_provider import AgentProvider
 from .attachments import MAX_ATTACHMENTS
 from .live_settings import LiveSettings
 from .model_provider import ModelProvider
@@ -57,10 +61,12 @@ class LiveChat:
         settings: LiveSettings,
         models: ModelProvider,
         tools: ToolProvider,
+        agents: AgentProvider,
         open_chat: Callable[[str], "LiveChat"],
     ) -> None:
         self.id, self._store, self._lock, self._keys = journal.chat, journal.store, lock, keys
         self._settings, self._models, self._tools = settings, models, tools
+        self._agents = agents
         self._open_chat = open_chat  # for its forks
         self._journal = journal
         self.history = self._journal.history
@@ -93,7 +99,7 @@ class LiveChat:
 
     @property
     def profile(self) -> Profile | None:
-        return self._models.profile(self.history.options.profile)
+        return self._models.profile(self.history.options.chosen_profile)
 
     def listen(self, listener: Callable[[Update], object]) -> Callable[[], None]:
         """Call `listener` after each update to `history`. Returns a function that unsubscribes."""
@@ -237,6 +243,36 @@ class LiveChat:
         if (options := replace(self.history.options, **changes)) != self.history.options:
             self._journal.record(e.Configured(options))
 
+    async def use_agent(self, agent: Agent | str | None) -> None:
+        """Go on with an agent, or with the agent of that name. None and "" stand for no agent."""
+        async with self._exclusive():
+            self.configure(**await self.agent_options(agent))
+
+    async def agent_options(self, agent: Agent | str | None) -> dict[str, Any]:
+        """The changes to `Options` that choose an agent. What it sets replaces the chat's own."""
+        chosen = await self._storable_agent(agent)
+        changes: dict[str, Any] = {"agent": chosen}
+        if chosen and chosen.profile:
+            changes["profile"] = ""
+        if chosen and chosen.instructions is not None:
+            changes["instructions"] = None
+        if chosen and chosen.tools is not None:
+            changes |= {"tools_on": (), "tools_off": ()}
+        return changes
+
+    async def run_for(self, history: History) -> Run:
+        """A run that builds requests from another state of this chat, under that state's options.
+
+        Give it to `model_step.build_parts` and `build_request`, which store nothing.
+        """
+        options = history.options
+        self._settings.require()
+        await self._models.load_key(options.chosen_profile)
+        tools = await self._tools.enabled(options, self._models.profile(options.chosen_profile))
+        context = self._context if history is self.history else ContextBuilder(history)
+        model, tool_context = partial(self._model, history), self._tools.context(self.id)
+        return Run(self._journal, context, tool_context, tools, model, self._report_wait)
+
     async def edit_call(self, call: str, arguments: Json) -> None:
         """Give an open call other arguments. If it was waiting, it now waits with a new plan."""
         async with self._exclusive():
@@ -326,22 +362,30 @@ class LiveChat:
         step: bool = False,
         work: Work = _run_main_agent,
     ) -> None:
+        if agent := self.history.options.agent:  # Its file may have been edited since the last run.
+            self.configure(agent=await self._storable_agent(self._agents.latest(agent)))
         if self.history.messages and not self.history.options.listed:
             self.configure(listed=True)  # a check's run joins the list once it is continued
         self._journal.record(*first_events, e.RunStarted(fresh))
         await self._runner.execute(self._new_run, work, self._settings.current.limits, step)
 
     async def _new_run(self) -> Run:
-        self._settings.require()
-        await self._models.load_key(self.history.options.profile)
-        tool_context = self._tools.context(self.id)
-        tools = await self.tools()
-        return Run(
-            self._journal, self._context, tool_context, tools, self._model, self._report_wait
-        )
+        return await self.run_for(self.history)
 
-    async def _model(self) -> Model:
-        return await self._models.model(self.history.options.profile, self._report_wait)
+    async def _model(self, history: History) -> Model:
+        options = history.options
+        temperature = (options.agent or NO_AGENT).temperature
+        return await self._models.model(options.chosen_profile, self._report_wait, temperature)
+
+    async def _storable_agent(self, agent: Agent | str | None) -> Agent | None:
+        if (chosen := await self._agents.resolve(agent)) is None:
+            return None
+        await self._load_keys()
+        return replace(
+            chosen,
+            instructions=chosen.instructions and self._sanitise(chosen.instructions),
+            descriptions={name: self._sanitise(x) for name, x in chosen.descriptions.items()},
+        )
 
     async def _load_keys(self) -> None:
         """`_sanitise` can mask only the keys that were read from the keyring."""

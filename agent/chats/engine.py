@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from ..base.language import current_language, set_language
 from ..base.threads import in_thread, uncancellable
+from ..config.agent_files import AgentFiles
 from ..config.home import Home, moved_into
 from ..config.keys import Keys
 from ..config.settings import Settings
@@ -25,6 +26,7 @@ from ..models.messages import Model
 from ..tools.registry import ToolRegistry
 from ..tools.tool import Tool
 from . import runner
+from .agent_provider import AgentProvider
 from .chat import LiveChat
 from .live_settings import LiveSettings
 from .model_provider import ModelProvider
@@ -61,13 +63,15 @@ class Engine:
         self._tools = ToolProvider(
             self.toolbox, home, self._settings, self.keys, self._memory_search
         )
+        self.agents = AgentFiles(home)
+        self._agents = AgentProvider(self.agents, self._settings, self.toolbox)
         self._chats = chats = OpenChats(self.store, self._create_chat, partial(ChatLock, home.root))
 
         # What the engine offers on behalf of its parts.
         self.require_settings, self.change_settings = self._settings.require, self._settings.change
         self.profile, self.key_for = self.models.profile, self.models.key_for
         self.embed, self.runtimes = self.models.embed, self.models.runtimes
-        self.try_tool = self._tools.try_tool
+        self.try_tool, self.resolve_agent = self._tools.try_tool, self._agents.resolve
         self.new_chat, self.chat, self.chats = chats.new_chat, chats.chat, chats.chats
         self.load_chat, self.chat_in_memory, self.fork = chats.load, chats.in_memory, chats.fork
         self.running_chats, self.exists = chats.running_chats, chats.exists
@@ -156,7 +160,14 @@ class Engine:
     def _create_chat(self, journal: Journal) -> LiveChat:
         lock = ChatLock(self.home.root, journal.chat)
         return LiveChat(
-            journal, lock, self.keys, self._settings, self.models, self._tools, self.chat
+            journal,
+            lock,
+            self.keys,
+            self._settings,
+            self.models,
+            self._tools,
+            self._agents,
+            self.chat,
         )
 
     def _memory_search(self, chat: str) -> Callable[[str], Awaitable[str]]:

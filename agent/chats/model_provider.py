@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from ..base.errors import StepglassError
 from ..base.language import tr
 from ..config.home import Home
@@ -58,12 +60,19 @@ class ModelProvider:
         if not self._given_model and (profile := self.profile(name)) and not profile.builtin:
             await self.key_for(profile)
 
-    async def model(self, name: str, report_wait: Callable[[str, float | None], None]) -> Model:
+    async def model(
+        self,
+        name: str,
+        report_wait: Callable[[str, float | None], None],
+        temperature: float | None = None,
+    ) -> Model:
         if self._given_model:
             return self._given_model
         profile = self.profile(name)
         if profile is None or not (profile.builtin or (profile.url and profile.model)):
             raise StepglassError(self._explain_missing_model(profile))
+        if temperature is not None:
+            profile = replace(profile, temperature=temperature)
         if not profile.builtin:
             return self.endpoints.model(profile, await self.key_for(profile))
         from ..models.local.model import LocalModel  # the first paint does not wait for it

@@ -63,7 +63,12 @@ class OpenChats:
         return chat
 
     async def fork(self, chat: LiveChat, step: int, **changes: Any) -> LiveChat:
-        """Make a paused copy of a chat, in a thread. See `LiveChat.prepare_fork`."""
+        """Make a paused copy of a chat, in a thread. See `LiveChat.prepare_fork`.
+
+        `agent` among the changes is what `LiveChat.use_agent` takes.
+        """
+        if "agent" in changes:
+            changes = await chat.agent_options(changes.pop("agent")) | changes
         store_copy = chat.prepare_fork(step, **changes)
         return await self.load(await finish_with_own_store(self._store, store_copy))
 

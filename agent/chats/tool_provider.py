@@ -39,7 +39,11 @@ class ToolProvider:
         tools = await self.registry.tools(start_servers=start_servers)
         small = bool(profile and (profile.builtin or profile.protocol == "guided"))
         settings = self._settings.current
-        return enabled_tools(tools.values(), settings, options.tools_on, options.tools_off, small)
+        on, off = set(options.tools_on), set(options.tools_off)
+        if options.agent and options.agent.tools is not None:  # The chat's own switches win.
+            on |= set(options.agent.tools) - off
+            off = tools.keys() - on
+        return enabled_tools(tools.values(), settings, on, off, small)
 
     async def require_switched_on(self, calls: Iterable[Call]) -> None:
         """A restored call must not fail as unknown only because its tool is still switched off."""

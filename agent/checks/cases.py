@@ -28,6 +28,8 @@ class Case(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     calls: tuple[str, ...] | None = None  # () allows none, and None allows any
     answer_contains: tuple[str, ...] = ()
     answer_contains_any: tuple[str, ...] = ()
+    agent: str = ""
+    instructions: str | None = None  # added to the system prompt, in place of the profile's
 
     @property
     def title(self) -> str:
@@ -93,7 +95,13 @@ def case_from(history: History) -> Case:
     first, *later = history.messages.values()
     end = later[0].seq if later else history.length + 1
     names = (call.name for step in history.steps if step.seq < end for call in step.calls)
-    return Case(first.text, calls=tuple(dict.fromkeys(names)))
+    agent = history.options.agent
+    return Case(
+        first.text,
+        calls=tuple(dict.fromkeys(names)),
+        agent=agent.name if agent else "",
+        instructions=history.options.instructions,
+    )
 
 
 def _parse(text: str, path: Path) -> list[Case]:
@@ -122,7 +130,7 @@ def _case(table: Any, number: int, path: Path) -> Case:
         raise UsageError(
             tr(
                 "Case {number} in {path} has a mistake: {cause}. A case needs ask, and may have "
-                "name, calls, answer_contains and answer_contains_any.",
+                "name, calls, answer_contains, answer_contains_any, agent and instructions.",
                 number=number,
                 path=path,
                 cause=str(error).replace("$.", ""),

@@ -8,6 +8,7 @@ from statistics import fmean
 from ..base.errors import Busy, NotFound, UsageError
 from ..base.language import tr
 from ..chats.engine import Engine
+from ..config.agent import NO_AGENT
 from ..inspection.formatting import format_duration, status_mark
 from .cases import Case
 from .judge import Failure, judge
@@ -30,6 +31,7 @@ class Cell:
 
     case: Case
     profile: str
+    agent: str = ""
     results: list[Result] = field(default_factory=list)
 
     @property
@@ -40,9 +42,17 @@ class Cell:
 
 class Trial:
     def __init__(
-        self, engine: Engine, cases: Sequence[Case], profiles: Sequence[str] = (), repeat: int = 1
+        self,
+        engine: Engine,
+        cases: Sequence[Case],
+        profiles: Sequence[str] = (),
+        repeat: int = 1,
+        agent: str | None = None,
     ) -> None:
-        """With no profiles, the selected one is used."""
+        """`agent` takes the place of each case's own. "" stands for no agent.
+
+        With no profiles, a case runs on its agent's profile, or else on the selected one.
+        """
         known = engine.require_settings().profiles
         if unknown := [name for name in profiles if name not in known]:
             raise UsageError(
@@ -53,8 +63,15 @@ class Trial:
                 )
             )
         self._engine, self.cases, self.repeat = engine, list(cases), repeat
-        self.profiles = list(dict.fromkeys(profiles)) or [engine.settings.selected]
-        self.rows = [[Cell(case, profile) for profile in self.profiles] for case in cases]
+        names = [case.agent if agent is None else agent for case in cases]
+        self._agents = {name: engine.agents.load(name) for name in names if name}
+        usual = [self._agents.get(x, NO_AGENT).profile or engine.settings.selected for x in names]
+        self._profiles_are_given = bool(profiles)
+        self.profiles = list(dict.fromkeys(profiles)) or [", ".join(dict.fromkeys(usual))]
+        self.rows = [
+            [Cell(case, profile, name) for profile in self.profiles]
+            for case, name in zip(cases, names, strict=True)
+        ]
         self.done, self.total = 0, len(cases) * len(self.profiles) * repeat
         self.current: Cell | None = None
 
@@ -71,6 +88,8 @@ class Trial:
         if self._engine.profile(self.profiles[0]) is None:
             # This raises the error that says how to set up a model.
             await self._engine.models.model("", lambda *_: None)
+        for agent in self._agents.values():  # so that a mistake in one costs no request
+            await self._engine.resolve_agent(agent)
         await clear_runs(self._engine, keep=MAX_STORED_RUNS)
         try:
             for column in zip(*self.rows, strict=True):
@@ -85,7 +104,10 @@ class Trial:
 
     async def _run_case(self, cell: Cell, *, warm: bool) -> Result:
         chat = self._engine.new_chat()
-        chat.configure(listed=False, remembered=False, profile=cell.profile, title=cell.case.title)
+        chat.configure(listed=False, remembered=False, title=cell.case.title)
+        await chat.use_agent(self._agents.get(cell.agent))
+        profile = cell.profile if self._profiles_are_given else ""
+        chat.configure(profile=profile, instructions=cell.case.instructions)
         if warm:
             await chat.warm()  # so that the model's start-up is not timed with the first case
         offered = await chat.tools()

@@ -36,6 +36,8 @@ EXIT_CODES = {"answered": 0, "approval": 3, "paused": 3, "limit": 4}
 async def ask(engine: Engine, arguments: Namespace) -> int:
     chat = engine.new_chat() if arguments.chat is None else engine.chat(arguments.chat)
     attachments = [await attach_file(path) for path in arguments.attach]
+    if arguments.agent is not None:
+        await chat.use_agent(arguments.agent)
     work = chat.send(arguments.text, attachments, step=arguments.step)
     return await _run(engine, chat, work, arguments)
 

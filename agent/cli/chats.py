@@ -75,7 +75,8 @@ async def body(engine: Engine, arguments: Namespace) -> int:
 
 async def fork(engine: Engine, arguments: Namespace) -> int:
     chat, results = engine.chat(arguments.chat), dict(arguments.result)
-    return _print_chat(await engine.fork(chat, arguments.step, results=results), arguments)
+    agent = {} if arguments.agent is None else {"agent": arguments.agent}
+    return _print_chat(await engine.fork(chat, arguments.step, results=results, **agent), arguments)
 
 
 async def undo(engine: Engine, arguments: Namespace) -> int:

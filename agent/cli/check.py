@@ -14,7 +14,8 @@ from .terminal import keep_stdout_for_json, print_json, say, warn
 
 
 async def check(engine: Engine, arguments: Namespace) -> int:
-    trial = Trial(engine, load_cases(arguments.file), arguments.profile or (), arguments.repeat)
+    cases = load_cases(arguments.file)
+    trial = Trial(engine, cases, arguments.profile or (), arguments.repeat, arguments.agent)
 
     def progress() -> None:
         if trial.current and sys.stderr.isatty() and not arguments.json:
@@ -82,4 +83,5 @@ def _as_json(cell: Cell) -> dict[str, object]:
         for each in cell.results
     ]
     case = {"name": cell.case.title, "ask": cell.case.ask, "profile": cell.profile}
+    case |= {"agent": cell.agent} if cell.agent else {}
     return case | {"passes": passes(cell.results), "runs": runs}

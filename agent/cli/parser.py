@@ -82,6 +82,8 @@ def build_parser() -> argparse.ArgumentParser:
     check = command("check", tr("run a file of checks"), "file")
     check.add_argument("--repeat", metavar="N", type=_int_between(1, 1000), default=1)
     check.add_argument("--profile", metavar="NAME", action="append")
+    for each in (ask, fork, check):
+        each.add_argument("--agent", metavar="NAME", type=storable, help=tr("use this agent"))
     serve = command("serve", tr("serve chats over HTTP, on this computer only"))
     serve.add_argument("--port", metavar="N", type=_int_between(0, 65535), default=8765)
     command("add-to-menu", tr("add Stepglass to the applications menu"))

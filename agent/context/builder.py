@@ -9,7 +9,8 @@ from ..base.language import tr
 from ..base.notices import notice
 from ..base.paging import NOTE_TOKENS
 from ..base.tokens import estimate_tokens, first_tokens
-from ..log.entries import Branch, Entry, Step
+from ..config.agent import NO_AGENT
+from ..log.entries import Branch, Entry, Step, UserTurn
 from ..log.events import Compacted
 from ..log.history import History
 from ..models.messages import Message, Model, ToolSpec
@@ -32,10 +33,21 @@ class Rendered:
 
 
 @lru_cache(8)
-def system_message(instructions: str = "") -> Message:
-    return Message(
-        "system", f"{resources.read('prompts/system.md').strip()}\n\n{instructions}".strip()
-    )
+def system_message(instructions: str = "", own_prompt: str | None = None) -> Message:
+    """`own_prompt` is an agent's, and takes the place of ours. `instructions` follow either."""
+    start = resources.read("prompts/system.md").strip() if own_prompt is None else own_prompt
+    return Message("system", "\n\n".join(filter(None, [start, instructions])))
+
+
+def first_kept(branch: Branch, keep_turns: int | None) -> int:
+    """The position from which entries are sent, if only the user's last messages are kept."""
+    if keep_turns is None:
+        return 0
+    first = len(branch.entries)
+    while keep_turns and first:
+        first -= 1
+        keep_turns -= isinstance(branch.entries[first], UserTurn)
+    return first
 
 
 def _instructions(custom: str, sub_agent: bool) -> str:
@@ -58,10 +70,11 @@ class ContextBuilder:
         tools: tuple[ToolSpec, ...],
         steps_before: int,
         overhead: int,
+        described: frozenset[str] = frozenset(),
     ) -> "PromptParts":
         """`overhead` is the tokens that the tools and their protocol add to every request."""
         budget = budget_for(model, self.history.steps, steps_before)
-        parts = PromptParts(self, branch, model, tools, budget, overhead)
+        parts = PromptParts(self, branch, model, tools, budget, overhead, described)
         self.page_tokens = parts.sizes.result
         return parts
 
@@ -77,13 +90,18 @@ class PromptParts:
         tools: tuple[ToolSpec, ...],
         budget: Budget,
         overhead: int,
+        described: frozenset[str],
     ) -> None:
         self.branch, self.budget, self._history = branch, budget, context.history
         self.tools = tools
+        self.described = described  # the tools whose descriptions the agent has changed
+        self.agent = self._history.options.agent or NO_AGENT
+        self.first = first_kept(branch, self.agent.keep_turns)
         custom = self._history.options.instructions
-        custom = model.profile.instructions if custom is None else custom
+        if custom is None:
+            custom = model.profile.instructions if self.agent.instructions is None else ""
         self.instructions = _instructions(custom, bool(branch.parent))
-        self.system = system_message(self.instructions)
+        self.system = system_message(self.instructions, self.agent.instructions)
         self.fixed = estimate_once(self.system.text) + MESSAGE_TOKENS + overhead  # in every request
         self.room = budget.room(self.fixed)  # the tokens left for the chat
         if self.room < MIN_CHAT_TOKENS:
@@ -147,9 +165,9 @@ class PromptParts:
         entries, goal = self.branch.entries, self.branch.goal
         parts: list[tuple[Entry | None, Rendered]] = [
             (entries[at], self.entry(at, compaction))
-            for at in range(compaction.start, len(entries))
+            for at in range(max(compaction.start, self.first), len(entries))
         ]
-        if compaction.start:
+        if compaction.start > self.first:
             if goal and goal.seq <= entries[compaction.start - 1].seq:
                 parts.insert(0, (goal, self.goal))
             parts.insert(0, (None, self._summary(compaction)))
@@ -161,6 +179,8 @@ class PromptParts:
         return Rendered(messages, sum(part.tokens for _, part in parts))
 
     def _summary(self, compaction: Compacted) -> Rendered:
+        if compaction.since < self.first:  # It tells of messages that are no longer kept.
+            compaction = Compacted()
         summary = first_tokens(compaction.summary, self.max_summary_tokens)
         parts = [notice("summary", summary=summary)] if summary else []
         if compaction.dropped or not parts:

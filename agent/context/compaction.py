@@ -81,6 +81,10 @@ async def _summarise(
 def _current(parts: PromptParts, journal: Journal) -> Compacted:
     """The branch's state. If it came from a release that lost steps, they count as left out."""
     state = parts.branch.compaction
+    if state.since != parts.first:  # keep_turns has moved the start, so the summary begins anew
+        start, first = max(state.start, parts.first), parts.first
+        state = replace(state, summary="", edited=False, quoted=(), since=first)
+        return replace(state, start=start, covered=first, dropped=start - first)
     if state.covered is not None or not state.start:
         return state
     # That release did not record where its gaps are, and it kept summaries that were cut off.
@@ -116,7 +120,9 @@ def _moved(parts: PromptParts, state: Compacted, start: int, covered: int) -> Co
 def _messages_to_quote(parts: PromptParts, start: int) -> tuple[str, ...]:
     """The user's latest short messages, kept word for word because summaries often lose them."""
     ids, left = [], parts.quote_tokens - estimate_tokens(notice("quoted", messages=""))
-    for entry in reversed(parts.branch.entries[:start] if not parts.branch.parent else []):
+    for entry in reversed(
+        parts.branch.entries[parts.first : start] if not parts.branch.parent else []
+    ):
         if (
             isinstance(entry, UserTurn)
             and (size := estimate_tokens(entry.text[:400]) + 2) <= MAX_QUOTE_TOKENS

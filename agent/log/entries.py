@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ..base.records import Json
+from ..config.agent import Agent
 from ..models.messages import RawCall, Reply, Stage, Usage
 from ..tools.plan import Outcome, Plan
 from . import events as e
@@ -141,6 +142,7 @@ class Step:
     calls: list[Call] = field(default_factory=list)
     first_token_at: float | None = None
     ended_at: float | None = None
+    agent: Agent | None = None  # the values that it was asked with
 
     @property
     def text(self) -> str:

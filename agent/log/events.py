@@ -12,6 +12,7 @@ from typing import Literal
 from msgspec import field
 
 from ..base.records import Image, Json, Record
+from ..config.agent import Agent
 from ..models.messages import Api, Fault, Reply, Stage, ToolProtocol
 from ..tools.plan import Outcome, Plan
 
@@ -47,6 +48,12 @@ class Options(Record, frozen=True):
     breakpoints: tuple[str, ...] = ()  # pause before a call to one of these tools
     remembered: bool = True  # whether search_memory may find it
     listed: bool = True  # the runs of checks stay out of the chat list
+    agent: Agent | None = None  # its values, as they were when the chat last read them
+
+    @property
+    def chosen_profile(self) -> str:
+        """The chat's own choice, or else its agent's. "" stands for the selected profile."""
+        return self.profile or (self.agent.profile if self.agent else "")
 
 
 class Sizing(Record, frozen=True):
@@ -210,6 +217,7 @@ class Compacted(Event, frozen=True):
     covered: int | None = None  # the summary covers the entries before this; None in old chats
     failures: int = 0  # how many summaries in a row have failed
     failed_at: int = 0  # how many entries the branch had at the latest failure
+    since: int = 0  # the summary begins at this entry, since an agent's keep_turns hid the others
 
 
 class Inherited(Event, frozen=True):

@@ -148,6 +148,7 @@ class History:
             raise LookupError(f"step {number} is out of order")
         branch = self.branches[parent]
         step = Step(self.length, at, number, purpose, parent, branch.compaction)
+        step.agent = self.options.agent
         self.steps.append(step)
         if purpose != "summary":
             branch.entries.append(step)

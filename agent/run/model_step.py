@@ -4,10 +4,13 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
+from msgspec import structs
+
 from ..base.errors import StepglassError
 from ..base.language import tr
+from ..config.agent import NO_AGENT
 from ..context import compaction
-from ..context.builder import PromptParts, estimate_once, system_message
+from ..context.builder import PromptParts, estimate_once, first_kept, system_message
 from ..context.rendering import tokens_of
 from ..log.entries import Branch, Step
 from ..models.messages import Message, Model, ModelError, NullObserver, Prompt, Reply, ToolSpec
@@ -93,7 +96,7 @@ def build_request(
         first=not branch.parent and not _has_called_a_tool(branch),
         # A small model that asks twice for the same thing would go on asking.
         must_answer=bool(model.profile.builtin and stops.repeated_call(branch.counted, 2)),
-        fixed=(system_message(),),
+        fixed=_fixed(parts),
     )
     return StepRequest(prompt, parts.fixed + parts.shown(branch.compaction).tokens)
 
@@ -111,24 +114,37 @@ async def warm_up(run: Run, progress: Callable[[float], None]) -> None:
     """Have the model read the start of the next request, so that it is in the prompt cache."""
     model, branch = await run.model(), run.history.main
     parts = build_parts(run, branch, model)
+    if keep_turns := parts.agent.keep_turns:
+        parts.first = first_kept(branch, keep_turns - 1)  # The next message is one of them.
     if (shown := parts.shown(branch.compaction)).tokens > parts.room:
         return  # The next request begins with a summary that is not written yet.
     if model.profile.protocol == "guided":
         prompts = guided.warm_up_prompts(parts, run.writes)
     else:
         messages = (parts.system, *shown.messages, Message("user", "…"))
-        prompts = [Prompt(messages, parts.tools, fixed=(system_message(),))]
+        prompts = [Prompt(messages, parts.tools, fixed=_fixed(parts))]
     for prompt in prompts:
         await model.ask(replace(prompt, max_reply_tokens=1), NullObserver(progress))
 
 
 def build_parts(run: Run, branch: Branch, model: Model) -> PromptParts:
-    specs = tuple(tool.spec for tool in run.tools_for(branch.parent).values())
+    own = (run.context.history.options.agent or NO_AGENT).descriptions
+    usual = [tool.spec for tool in run.tools_for(branch.parent).values()]
+    described = frozenset(x.name for x in usual if own.get(x.name, x.description) != x.description)
+    specs = tuple(
+        structs.replace(spec, description=own[spec.name]) if spec.name in described else spec
+        for spec in usual
+    )
     if model.profile.protocol == "guided":
-        overhead = guided.overhead(specs)
+        overhead = guided.overhead(specs, described)
     else:
         overhead = estimate_once(model.overhead(specs))
-    return run.context.prompt_parts(branch, model, specs, run.steps_before, overhead)
+    return run.context.prompt_parts(branch, model, specs, run.steps_before, overhead, described)
+
+
+def _fixed(parts: PromptParts) -> tuple[Message, ...]:
+    """What a built-in model may keep on disk, along with the tools. An agent's words never are."""
+    return () if parts.described or parts.agent.instructions is not None else (system_message(),)
 
 
 def _has_called_a_tool(branch: Branch) -> bool:

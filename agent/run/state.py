@@ -5,6 +5,8 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
+from msgspec import structs
+
 from ..config.keys import Keys
 from ..config.settings import Limits
 from ..context.builder import ContextBuilder
@@ -40,7 +42,10 @@ class Run:
 
     @property
     def limits(self) -> Limits:
-        return self.base_tool_context.settings.limits
+        limits, agent = self.base_tool_context.settings.limits, self.history.options.agent
+        if agent and agent.max_steps:
+            return structs.replace(limits, max_steps=agent.max_steps)
+        return limits
 
     @property
     def keys(self) -> Keys:

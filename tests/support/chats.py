@@ -34,3 +34,10 @@ async def asked(engine, text="Go on.", **how):
 def told(endpoint):
     """The last message of the last request: usually a result."""
     return endpoint.requests[-1]["messages"][-1]["content"]
+
+
+def write_agent(home, name, text):
+    path = home.root / "agents" / f"{name}.toml"
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes(text.encode())
+    return path

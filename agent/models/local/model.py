@@ -31,6 +31,8 @@ class LocalModel:
         async with self.server.in_use():  # so no chat's text gets into a slot before it is saved
             if prompt.fixed:
                 await self._load_prefix(prompt)
+            elif prompt.slot is not None:
+                self.server.prompt_cache.forget(prompt.slot)
             return await self.endpoint.ask(prompt, watcher)
 
     async def _load_prefix(self, prompt: Prompt) -> None:

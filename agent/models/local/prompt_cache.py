@@ -50,6 +50,10 @@ class PromptCache:
             await self._save(slot, path, act)
         self._loaded[slot] = path.name
 
+    def forget(self, slot: int) -> None:
+        """Another prompt is about to fill the slot, so the next `load` must restore its file."""
+        self._loaded.pop(slot, None)
+
     async def _save(self, slot: int, path: Path, act: SlotAction) -> None:
         partial = path.with_suffix(f".{os.getpid()}.part")
         with suppress(OSError):

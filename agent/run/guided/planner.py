@@ -5,7 +5,7 @@ Each request begins with the one before it, so the server reads only a few new t
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 from typing import Literal
 
@@ -26,17 +26,31 @@ MAX_REPEATED_TOKENS = (TURNS_PER_JUMP + 1) * (BRIEF_REQUEST_TOKENS + BRIEF_ANSWE
 Line = tuple[Literal["system", "user", "assistant"], str]
 
 
-def fixed_messages(tools: Sequence[ToolSpec]) -> tuple[Message, ...]:
-    """The instructions and examples, which are the same in every chat with these tools."""
-    return _joined(_fixed(tools))
+def fixed_messages(
+    tools: Sequence[ToolSpec], described: Collection[str] = ()
+) -> tuple[Message, ...]:
+    """The instructions and examples, which are the same in every chat with these tools.
+
+    The tools that an agent has `described` anew are left out, since this is saved on disk.
+    """
+    return _joined(_opening([tool for tool in tools if tool.name not in described], ()))
+
+
+def opening_messages(tools: Sequence[ToolSpec], described: Collection[str]) -> tuple[Message, ...]:
+    """The fixed messages, followed by the agent's own descriptions."""
+    return _joined(_opening(tools, described))
 
 
 def plan_messages(
-    tools: Sequence[ToolSpec], instructions: str, turns: list[Turn], filling: ToolSpec | None
+    tools: Sequence[ToolSpec],
+    instructions: str,
+    turns: list[Turn],
+    filling: ToolSpec | None,
+    described: Collection[str] = (),
 ) -> tuple[Message, ...]:
     """The request for a plan or, if `filling` is given, for that tool's arguments."""
     first = max(len(turns) - 2, 0) // TURNS_PER_JUMP * TURNS_PER_JUMP
-    lines = [*_fixed(tools), ("user", instructions)]
+    lines = [*_opening(tools, described), ("user", instructions)]
     unread = [each.message for each in turns[:first] if each.attachments][-1:]
     for turn in turns[first:-1]:
         lines += _finished_turn(turn, unread)
@@ -52,11 +66,18 @@ def read_plan(text: str, tools: Sequence[ToolSpec]) -> tuple[str, ...]:
     return tuple(name for name in names if name in offered)[:MAX_PLANNED_CALLS]
 
 
-def _fixed(tools: Sequence[ToolSpec]) -> list[Line]:
-    """Further tools come after the examples, so that adding one keeps most of the cache."""
+def _opening(tools: Sequence[ToolSpec], described: Collection[str]) -> list[Line]:
+    """Further tools come after the examples, so that adding one keeps most of the cache.
+
+    A `described` tool loses its line and its examples, which would outweigh the description. It
+    comes last, so that the model reads only the description again after an edit.
+    """
+    tools = sorted(tools, key=lambda tool: tool.name in described)
     words = wording().planner
     taught = [
-        tool.name for tool in tools if tool.name in words.tools and not tool.replaces_built_in
+        tool.name
+        for tool in tools
+        if tool.name in words.tools and not tool.replaces_built_in and tool.name not in described
     ]
     listing = "\n".join(f"- {words.tools[name]}" for name in taught)
     lines: list[Line] = [("system", words.system.format(tools=listing))]

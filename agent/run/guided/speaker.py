@@ -30,9 +30,9 @@ def system_message(tools: Sequence[ToolSpec], instructions: str = "") -> Message
 
 
 def speak_messages(
-    tools: Sequence[ToolSpec], instructions: str, turns: list[Turn], writes: Collection[str]
+    system: Message, turns: list[Turn], writes: Collection[str]
 ) -> tuple[Message, ...]:
-    messages = [system_message(tools, instructions)]
+    messages = [system]
     for turn in turns:
         text, images = (
             "\n\n".join([*turn.notes, turn.message, *_results(turn, writes)]),

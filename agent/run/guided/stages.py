@@ -49,9 +49,12 @@ class GuidedStep:
         return structs.replace(reply, text=f"{text}\n\n{added}".strip(), added=added, problem="")
 
 
-def overhead(tools: tuple[ToolSpec, ...]) -> int:
+def overhead(tools: tuple[ToolSpec, ...], described: Collection[str] = ()) -> int:
     """The most tokens that either conversation takes beside the chat itself."""
-    planning = sum(map(tokens_of, planner.fixed_messages(tools))) + planner.MAX_REPEATED_TOKENS
+    planning = (
+        sum(map(tokens_of, planner.opening_messages(tools, described)))
+        + planner.MAX_REPEATED_TOKENS
+    )
     return max(planning if tools else 0, tokens_of(speaker.system_message(tools)))
 
 
@@ -117,10 +120,10 @@ def _text_in_view(parts: PromptParts) -> str:
 
 def _plan_prompt(parts: PromptParts, turns: list[Turn]) -> Prompt:
     return Prompt(
-        planner.plan_messages(parts.tools, parts.instructions, turns, None),
+        planner.plan_messages(parts.tools, parts.instructions, turns, None, parts.described),
         plain=True,
         max_reply_tokens=PLAN_TOKENS,
-        fixed=planner.fixed_messages(parts.tools),
+        fixed=planner.fixed_messages(parts.tools, parts.described),
         stage="plan",
         schema=schemas.plan_schema(parts.tools, turns[-1].request),
         hidden=True,
@@ -130,9 +133,9 @@ def _plan_prompt(parts: PromptParts, turns: list[Turn]) -> Prompt:
 
 def _fill_prompt(parts: PromptParts, turns: list[Turn], tool: ToolSpec) -> Prompt:
     return Prompt(
-        planner.plan_messages(parts.tools, parts.instructions, turns, tool),
+        planner.plan_messages(parts.tools, parts.instructions, turns, tool, parts.described),
         plain=True,
-        fixed=planner.fixed_messages(parts.tools),
+        fixed=planner.fixed_messages(parts.tools, parts.described),
         stage="fill",
         schema=schemas.arguments_schema(
             tool, turns[-1].built_in(tool.name), turns[-1].request, _text_in_view(parts)
@@ -145,10 +148,12 @@ def _fill_prompt(parts: PromptParts, turns: list[Turn], tool: ToolSpec) -> Promp
 def _speak_prompt(
     parts: PromptParts, tools: tuple[ToolSpec, ...], turns: list[Turn], writes: Collection[str]
 ) -> Prompt:
+    is_ours = parts.agent.instructions is None
+    system = speaker.system_message(tools, parts.instructions) if is_ours else parts.system
     return Prompt(
-        speaker.speak_messages(tools, parts.instructions, turns, writes),
+        speaker.speak_messages(system, turns, writes),
         plain=True,
-        fixed=(speaker.system_message(tools),),
+        fixed=(speaker.system_message(tools),) if is_ours else (),
         stage="speak",
         slot=SPEAKER_SLOT,
     )
