@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from .attachments import MAX_ATTACHMENTS, attach_data, attach_file
     from .chat import LiveChat
     from .engine import Engine, preload
+    from .retry import MAX_TRIES, StepReply, StepRetry, why_not_fork, why_not_try
 else:
     __getattr__ = lazy_exports(
         __name__,
@@ -16,5 +17,6 @@ else:
             ".attachments": ["MAX_ATTACHMENTS", "attach_data", "attach_file"],
             ".chat": ["LiveChat"],
             ".engine": ["Engine", "preload"],
+            ".retry": ["MAX_TRIES", "StepReply", "StepRetry", "why_not_fork", "why_not_try"],
         },
     )

@@ -21,6 +21,12 @@ async def _check(engine: Engine, arguments: Namespace) -> int:
     return await check(engine, arguments)
 
 
+async def _try_step(engine: Engine, arguments: Namespace) -> int:
+    from .try_step import try_step
+
+    return await try_step(engine, arguments)
+
+
 COMMANDS = {
     "ask": ask.ask,
     "resume": ask.resume,
@@ -29,6 +35,7 @@ COMMANDS = {
     "request": chats.body,
     "response": chats.body,
     "fork": chats.fork,
+    "try": _try_step,
     "undo": chats.undo,
     "export": chats.export,
     "import": chats.import_chat,

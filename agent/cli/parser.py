@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import msgspec
 
 from ..base.language import tr
 from ..base.text import storable
+from ..chats.retry import MAX_TRIES
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -61,6 +63,24 @@ def build_parser() -> argparse.ArgumentParser:
     command("response", tr("print a step's reply, byte for byte"), "chat", "step")
     fork = command("fork", tr("make a paused copy of a chat, up to a step"), "chat", "step")
     fork.add_argument("--result", metavar="CALL=TEXT", type=_result, action="append", default=[])
+    again = command(
+        "try", tr("ask a step again; no tool runs, and the chat stays as it is"), "chat", "step"
+    )
+    again.add_argument(
+        "--times",
+        metavar="N",
+        type=_int_between(1, MAX_TRIES),
+        default=1,
+        help=tr("how often to ask, from 1 (the default) to {most}", most=MAX_TRIES),
+    )
+    again.add_argument(
+        "--agent",
+        metavar="NAME",
+        type=storable,
+        help=tr("by default, the agent as it was at that step"),
+    )
+    again.add_argument("--profile", metavar="NAME", type=storable, default="")
+    again.add_argument("--temperature", metavar="T", type=_temperature)
     command("undo", tr("undo an action"), "chat", "call")
     export = command("export", tr("write a chat to standard output"), "chat")
     export.add_argument("--format", choices=("jsonl", "markdown", "html"), default="jsonl")
@@ -107,6 +127,13 @@ def _int_between(least: int, most: int = 10**9) -> Callable[[str], int]:
         return int(text)
 
     return number
+
+
+def _temperature(text: str) -> float:
+    with suppress(ValueError):
+        if 0 <= float(text) <= 2:
+            return float(text)
+    raise argparse.ArgumentTypeError(tr("give a number from 0 to 2"))
 
 
 def _json_object(text: str) -> dict[str, Any]:

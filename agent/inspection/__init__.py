@@ -16,6 +16,14 @@ if TYPE_CHECKING:
     from .lookback import fork_point
     from .merged_reply import merge_chunks
     from .replay import call_as_of, exists_at, step_as_of
+    from .reply_groups import (
+        content_of,
+        decision_of,
+        describe_replies,
+        describe_variant,
+        group_replies,
+        reply_as_text,
+    )
     from .request_view import (
         REQUEST_PARTS,
         RequestItem,
@@ -47,6 +55,14 @@ else:
             ".formatting": ["StatusMark", "format_duration", "status_mark"],
             ".lookback": ["fork_point"],
             ".replay": ["call_as_of", "exists_at", "step_as_of"],
+            ".reply_groups": [
+                "content_of",
+                "decision_of",
+                "describe_replies",
+                "describe_variant",
+                "group_replies",
+                "reply_as_text",
+            ],
             ".request_view": [
                 "describe_compaction",
                 "REQUEST_PARTS",

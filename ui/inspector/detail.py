@@ -63,13 +63,16 @@ class Detail(QFrame):
         self.edit = button(tr("Edit arguments…"), self._edit)
         self.supply = button(tr("Supply result…"), self._supply)
         self.correct = button(tr("Correct the summary…"), lambda: correct_summary(controller, self))
+        self.retry = button(tr("Try this step again…"), self._try_again)
         self.fork = button(tr("Fork from here…"), self._fork)
         self.curl = button(tr("Copy as curl"), self._copy_curl)
         self.curl.setAccessibleName(tr("Copy as curl"))
         self.curl.setToolTip(tr("Copy as curl"))
         self.check = button(tr("Save as check"), self._save_as_check)
         self._edit_buttons = QWidget()
-        self._edit_buttons.setLayout(row(self.edit, self.supply, self.correct, None, spacing=6))
+        self._edit_buttons.setLayout(
+            row(self.retry, self.edit, self.supply, self.correct, None, spacing=6)
+        )
         actions = row(self.fork, self.curl, self.check, None, spacing=6)
         box, content = column(self.diagnoses, self.tabs, self._heading, spacing=6), _Content()
         for page in self._pages:
@@ -92,6 +95,7 @@ class Detail(QFrame):
         for at, name in enumerate(_tab_names(self._narrow)):
             self.tabs.setTabText(at, name)
         self.fork.setText(tr("Fork…") if self._narrow else tr("Fork from here…"))
+        self.retry.setText(tr("Try…") if self._narrow else tr("Try this step again…"))
         self.curl.setText("curl" if self._narrow else tr("Copy as curl"))
 
     def show_row(self, shown: Row) -> None:
@@ -112,7 +116,7 @@ class Detail(QFrame):
         for each, wanted in offered.items():
             each.setVisible(wanted)
             each.setEnabled(not chat.running)
-        self._edit_buttons.setVisible(editable or correctable)
+        self.retry.setVisible(not editable)  # The row has no room for all three.
         self.curl.setVisible(attempt is not None and attempt.requested.api != "function")
         self._draw()
 
@@ -188,6 +192,12 @@ class Detail(QFrame):
     def _fork(self) -> None:
         if self._row:
             ForkDialog(self._controller, self, self._row).open()
+
+    def _try_again(self) -> None:
+        from .try_dialog import TryDialog
+
+        if self._row:
+            TryDialog(self._controller, self, self._row.step).show()
 
     def _copy_curl(self) -> None:
         if attempt := self._attempt:
