@@ -60,7 +60,7 @@ def fork(
         if len(copy.messages) == 1:
             options = replace(options, title=title_of(message, goal.attachments))
     answered = retried and copy.steps[-1].is_answer
-    added += [e.Configured(options), e.RunEnded("answered" if answered else "paused")]
+    added += [e.Configured(options), e.RunEnded("answered" if answered else "paused", seconds=0)]
     chat = e.new_id()
     links = [*store.bodies.links(origin, body_ids(events[:cut]))]
     links += [link for body in retried_bodies for link in body.links]

@@ -84,3 +84,8 @@ async def test_a_result_that_only_a_sub_agent_read_cannot_be_edited(engine, endp
     _, inner = chat.history.calls
     with pytest.raises(UsageError, match="delegate call"):
         chat.fork(4, results={inner: "Noon."})
+
+
+async def test_the_time_since_the_original_ran_does_not_count_against_a_fork(engine):
+    chat = await asked(engine)
+    assert chat.fork(1).history.spent.seconds == 0
