@@ -111,3 +111,13 @@ def test_the_template_refuses_a_bad_name_and_overwrites_nothing(home, name):
     with pytest.raises(UsageError):
         write_tool_template(home, name, ["calculate"])
     assert ["My own way" in each.read_text() for each in home.tools.iterdir()] == [True]
+
+
+async def test_a_replaced_clock_is_not_forced_into_a_guided_plan(home, engine, endpoint):
+    configure(home, '[model]\nprotocol = "guided"')
+    await asked(engine, "What time is it?")
+    define(home, "get_current_time")
+    await engine.toolbox.reload()
+    await asked(engine, "What time is it?")
+    plans = [body for body in endpoint.bodies if b"maxItems" in body]
+    assert [b"minItems" in body for body in plans] == [True, False]

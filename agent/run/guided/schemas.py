@@ -36,7 +36,8 @@ def plan_schema(tools: Sequence[ToolSpec], request: str) -> Json:
     names = [tool.name for tool in tools]
     items = {"type": "string", "enum": names}
     listed: Json = {"type": "array", "items": items, "maxItems": MAX_PLANNED_CALLS}
-    if "get_current_time" in names and _ASKS_THE_TIME.search(without_quotes(request)):
+    has_clock = any(x.name == "get_current_time" and not x.replaces_built_in for x in tools)
+    if has_clock and _ASKS_THE_TIME.search(without_quotes(request)):
         listed["minItems"] = 1  # with no tool, it would make a date up
     return _closed({"properties": {"tools": listed}, "required": ["tools"]})
 

@@ -89,3 +89,16 @@ async def test_the_detail_card_opens_it_on_the_selected_step(controller, endpoin
     controller.selected.emit(2, "")
     await press(panel, "Try this step again…")
     assert panel.findChild(TryDialog).step.number == 2
+
+
+async def test_deleting_the_chat_closes_it_and_ends_its_tries(controller, endpoint, opened, held):
+    slow = endpoint.script.pop()
+    await controller.chat.send("Hi")
+    endpoint.play(slow)
+    dialog = opened()
+    dialog.go.click()
+    task = dialog._task
+    await until(lambda: len(endpoint.bodies) == 2)
+    await controller.delete(controller.chat.id)
+    await until(task.done)
+    assert task.cancelled() and len(endpoint.bodies) == 2
