@@ -1,4 +1,6 @@
 import asyncio
+import gc
+import weakref
 
 import pytest
 from PySide6.QtCore import QPoint, Qt
@@ -12,6 +14,7 @@ from support.chats import asked, configure, until
 from support.endpoint import calls, refuses, says
 from support.inspecting import click, selected, settled, titles
 from support.probes import add_probes
+from support.widgets import pick
 from support.window import held, press, shown, window  # noqa: F401
 
 SUM = says("I will multiply.", ("calculate", {"expression": "6*7"}))
@@ -196,3 +199,33 @@ async def test_tab_reaches_every_control_and_each_has_a_name(window, loop, contr
     spoken = [steps.list.rows.index(at).data(Qt.AccessibleTextRole) for at in (1, 2)]
     assert "Think, I will multiply." in spoken[0]
     assert "expression 6*7, Observe, done" in spoken[1]
+
+
+@pytest.mark.parametrize("only", ["Requests", "Tool calls", "Problems"])
+async def test_a_filtered_or_narrow_view_keeps_the_content(window, loop, controller, endpoint, only):
+    endpoint.play(refuses(503, "Busy."), calls("calculate", expression="1/0"), "Sorry.")
+    await controller.chat.send("Go on.")
+    await settled(loop)
+    loop.start_search()
+    pick(loop.steps.only, only)
+    loop.steps.list.setFixedWidth(400)
+    assert ("Busy." in painted(loop)) == (only != "Tool calls")
+    assert ("1/0" in painted(loop)) == (only != "Requests")
+    assert ("OBSERVE" in painted(loop)) == (only != "Requests")  # stacked cards name themselves
+
+
+async def test_long_text_is_cut_between_whole_characters(panel, controller, endpoint):
+    endpoint.play(says("😀" * 300 + "\u202e", ("calculate", {"expression": "\n😀" * 300})), "\n")
+    await controller.chat.send("Go on.")
+    await settled(panel)
+    step = next(drawing for band, drawing, _ in panel.steps.list.in_sight() if len(band) == 2)
+    assert step.words.count("😀…") == 2 and step.height < 4 * step.line
+
+
+async def test_a_chat_that_was_left_is_let_go(loop, controller, endpoint):
+    endpoint.play(SUM, "42")
+    await controller.chat.send("Six sevens?")
+    await settled(loop)
+    left = weakref.ref(controller.chat)
+    controller.open(controller.engine.new_chat())
+    await until(lambda: gc.collect() >= 0 and left() is None)
