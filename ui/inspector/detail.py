@@ -64,6 +64,7 @@ class Detail(QFrame):
         self.supply = button(tr("Supply result…"), self._supply)
         self.correct = button(tr("Correct the summary…"), lambda: correct_summary(controller, self))
         self.retry = button(tr("Try this step again…"), self._try_again)
+        self.offers_retry = True  # the loop view may offer it in a box of its own
         self.fork = button(tr("Fork from here…"), self._fork)
         self.curl = button(tr("Copy as curl"), self._copy_curl)
         self.curl.setAccessibleName(tr("Copy as curl"))
@@ -116,7 +117,7 @@ class Detail(QFrame):
         for each, wanted in offered.items():
             each.setVisible(wanted)
             each.setEnabled(not chat.running)
-        self.retry.setVisible(not editable)  # The row has no room for all three.
+        self.retry.setVisible(self.offers_retry and not editable)  # there is no room for all three
         self.curl.setVisible(attempt is not None and attempt.requested.api != "function")
         self._draw()
 

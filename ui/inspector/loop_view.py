@@ -14,6 +14,7 @@ from .loop_layout import lay_out_loop, loop_headings
 from .panel import Inspector
 from .steps import Steps
 from .time_strip import Legend
+from .try_box import TryBox
 
 # In units of the text's size. Large text in a small window keeps its room for the loop itself.
 MIN_WIDTH_FOR_DETAILS = 72
@@ -31,7 +32,7 @@ class LoopSteps(Steps):
         self._show_playing(False)
         self._caption, self._legend = ElidedLabel(role="muted"), Legend()
         self.strip.has_axis = True
-        self.chart = ContextChart()
+        self.chart, self.try_box = ContextChart(), TryBox(controller)
         above = row(self.replay, self.latest, self._caption, self._legend)
         above.setStretch(3, 1)
         bottom, self.side, main = QFrame(), QFrame(), QWidget()
@@ -46,7 +47,7 @@ class LoopSteps(Steps):
         main.setLayout(left)
         self.side.setProperty("role", "page")
         self.detail.setProperty("role", "")
-        right = column(self.detail, self.chart, spacing=0, margin=4)
+        right = column(self.detail, self.try_box, self.chart, spacing=0, margin=4)
         right.setStretch(0, 1)
         self.side.setLayout(right)
         self._splitter = QSplitter(childrenCollapsible=False, handleWidth=1)
@@ -72,8 +73,11 @@ class LoopSteps(Steps):
         super().focus_details()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self.strip.has_lanes = self.height() >= MIN_HEIGHT_FOR_LANES * unit_of(self.font())
-        self.strip.updateGeometry()
+        is_tall = self.height() >= MIN_HEIGHT_FOR_LANES * unit_of(self.font())
+        if is_tall != self.strip.has_lanes:
+            self.strip.has_lanes, self.detail.offers_retry = is_tall, not is_tall
+            self.strip.updateGeometry()
+            self._draw(scroll=False)
         if event.size().width() != event.oldSize().width():
             self._arrange()
 
@@ -87,6 +91,7 @@ class LoopSteps(Steps):
         self._caption.setText(self.strip.caption())
         step = self.chosen.step if self.chosen else None
         self.chart.show_steps(self.list.rows.history.steps, step)
+        self.try_box.offer(None if self.detail.offers_retry else step)
 
     def _show_playing(self, playing: bool) -> None:
         self.replay.setText(tr("Stop replay") if playing else tr("Replay"))

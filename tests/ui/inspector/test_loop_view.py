@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QAbstractButton, QAbstractItemView, QAbstractSlide
 from stepglass.inspection import timeline
 from stepglass.ui.inspector import loop_view, time_strip
 from stepglass.ui.inspector.fork_dialog import ForkDialog
+from stepglass.ui.inspector.try_dialog import TryDialog
 from support.chats import asked, configure, until
 from support.endpoint import calls, refuses, says
 from support.inspecting import click, selected, settled, titles
@@ -202,7 +203,9 @@ async def test_tab_reaches_every_control_and_each_has_a_name(window, loop, contr
 
 
 @pytest.mark.parametrize("only", ["Requests", "Tool calls", "Problems"])
-async def test_a_filtered_or_narrow_view_keeps_the_content(window, loop, controller, endpoint, only):
+async def test_a_filtered_or_narrow_view_keeps_the_content(
+    window, loop, controller, endpoint, only
+):
     endpoint.play(refuses(503, "Busy."), calls("calculate", expression="1/0"), "Sorry.")
     await controller.chat.send("Go on.")
     await settled(loop)
@@ -229,3 +232,17 @@ async def test_a_chat_that_was_left_is_let_go(loop, controller, endpoint):
     left = weakref.ref(controller.chat)
     controller.open(controller.engine.new_chat())
     await until(lambda: gc.collect() >= 0 and left() is None)
+
+
+async def test_the_selected_step_is_tried_five_times(window, loop, controller, endpoint):
+    endpoint.play(SUM, "42")
+    await controller.chat.send("Six sevens?")
+    await click(loop, "1 Model")
+    await press(loop, "Change…")
+    await press(loop, "Try 5 times")
+    (dialog,) = window.findChildren(TryDialog)
+    await until(lambda: dialog.go.text() != "Stop")
+    assert [each["messages"] for each in endpoint.requests[2:]] == [
+        endpoint.requests[0]["messages"]
+    ] * 5
+    assert len(controller.chat.history.steps) == 2 and not loop.steps.detail.retry.isVisible()
