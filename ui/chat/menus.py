@@ -1,4 +1,4 @@
-"""The menus that set a chat up: its model and its tools."""
+"""The menus that set a chat up: its agent, its model and its tools."""
 
 from functools import partial
 
@@ -15,6 +15,43 @@ from ...log import events as e
 from ...tools import Tool
 from ..shell.controller import Controller
 from ..widgets.basic import new_menu, no_mnemonic, tooltip
+from ..widgets.theme import icon
+
+
+class AgentButton(QPushButton):
+    def __init__(self, controller: Controller) -> None:
+        super().__init__()
+        self._controller = controller
+        self.setAccessibleName(tr("Agent"))
+        self.setToolTip(tr("Agent"))
+        self.setIcon(icon("sidebar-agents"))
+        self.clicked.connect(self._open)
+        controller.chat_opened.connect(self._show)
+        controller.chats_changed.connect(self._show)
+        self._show()
+
+    def choose(self, name: str) -> None:
+        controller = self._controller
+        controller.spawn(controller.chat.use_agent(name), lambda _: controller.warm())
+
+    def _show(self) -> None:
+        agent = self._controller.chat.history.options.agent
+        self.setText(f"{no_mnemonic(one_line(agent.name, 18))} ▾" if agent else "▾")
+
+    def _open(self) -> None:
+        menu, chat = new_menu(self), self._controller.chat
+        current = chat.history.options.agent
+        for name in ["", *self._controller.engine.agents.names()]:
+            action = menu.addAction(no_mnemonic(name) or tr("No agent"), partial(self.choose, name))
+            action.setCheckable(True)
+            action.setChecked(name == (current.name if current else ""))
+            action.setEnabled(not chat.running)
+        menu.addSeparator()
+        menu.addAction(tr("Add or change agents…"), self._open_page)
+        menu.popup(self.mapToGlobal(self.rect().bottomLeft()))
+
+    def _open_page(self) -> None:
+        self._controller.page_requested.emit("agents")
 
 
 class ModelButton(QPushButton):

@@ -12,7 +12,7 @@ from ..widgets.basic import ElidedLabel, column, icon_button, row, side_margin
 from .chat_menu import chat_menu
 from .composer import Composer
 from .empty import EmptyChat
-from .menus import ModelButton
+from .menus import AgentButton, ModelButton
 from .message_box import is_attachable
 
 
@@ -26,11 +26,12 @@ class ChatPane(QWidget):
         self._bodies: dict[str, QWidget] = {}
         self._had_model = controller.engine.profile() is not None
         self.title = ElidedLabel("", "heading")
+        self.agent = AgentButton(controller)
         self.model = ModelButton(controller)
         self._more = icon_button("more", tr("More for this chat"), self._open_menu)
         self.stack = QStackedWidget()
         self.composer = Composer(controller)
-        header = row(left, self.title, self._more, self.model, right, spacing=6)
+        header = row(left, self.title, self._more, self.agent, self.model, right, spacing=6)
         header.setStretch(1, 1)
         header.setContentsMargins(12, 10, 12, 6)
         self._footer = row(self.composer)

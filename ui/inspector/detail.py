@@ -24,6 +24,7 @@ from ...inspection import (
 from ...log import Attempt
 from ..shell.controller import Controller
 from ..widgets.basic import button, column, label, row
+from .agent_tab import AgentTab
 from .diagnoses import DiagnosisBox
 from .edit_dialogs import correct_summary, edit_arguments, scrolling, supply_result
 from .fork_dialog import ForkDialog
@@ -31,7 +32,7 @@ from .raw_body import RawBody
 from .request_view import RequestViewTab
 from .text_pager import TextPager
 
-INPUT_TAB, OUTPUT_TAB, RAW_REQUEST_TAB, RAW_REPLY_TAB = range(4)
+INPUT_TAB, OUTPUT_TAB, RAW_REQUEST_TAB, RAW_REPLY_TAB, AGENT_TAB = range(5)
 
 
 class _Content(QWidget):
@@ -59,7 +60,8 @@ class Detail(QFrame):
         self._heading.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.request_view, self.reader = RequestViewTab(), TextPager(tr("Details"))
         self.raw = RawBody(tr("Raw body"))
-        self._pages = self.request_view, self.reader, self.raw
+        self.agent = AgentTab(controller)
+        self._pages = self.request_view, self.reader, self.raw, self.agent
         self.edit = button(tr("Edit arguments…"), self._edit)
         self.supply = button(tr("Supply result…"), self._supply)
         self.correct = button(tr("Correct the summary…"), lambda: correct_summary(controller, self))
@@ -165,9 +167,12 @@ class Detail(QFrame):
         tab = self.tabs.currentIndex() if attempt else OUTPUT_TAB
         ended = attempt.ended if attempt and tab != RAW_REQUEST_TAB else None
         before, self._drawn = self._drawn, (chat.id, id(shown.item), tab, id(attempt), id(ended))
-        for at, page in enumerate(self._pages):
-            page.setVisible(at == min(tab, RAW_REQUEST_TAB))
-        if tab == OUTPUT_TAB or not attempt:
+        visible = self.agent if tab == AGENT_TAB else self._pages[min(tab, RAW_REQUEST_TAB)]
+        for page in self._pages:
+            page.setVisible(page is visible)
+        if tab == AGENT_TAB:
+            self.agent.show_step(shown.step)
+        elif tab == OUTPUT_TAB or not attempt:
             sections = sections_of(shown)
             if shown.item is shown.step and shown.step.status == "running":
                 sections = [*reply_sections(chat.partial_reply(shown.step.number)), *sections]
@@ -219,5 +224,5 @@ class Detail(QFrame):
 
 def _tab_names(narrow: bool) -> list[str]:
     if narrow:
-        return [tr("Saw"), tr("Said"), tr("Request"), tr("Reply")]
-    return [tr("What it saw"), tr("What it said"), tr("Raw request"), tr("Raw reply")]
+        return [tr("Saw"), tr("Said"), tr("Request"), tr("Reply"), tr("Agent")]
+    return [tr("What it saw"), tr("What it said"), tr("Raw request"), tr("Raw reply"), tr("Agent")]

@@ -32,6 +32,9 @@ class Editor(QPlainTextEdit):
             )
         else:
             self.setPlainText(text)
+        self.mark_unchanged()
+
+    def mark_unchanged(self) -> None:
         self._shown = self.toPlainText()  # Qt changes line ends and no-break spaces
 
     def changed_text(self) -> str | None:

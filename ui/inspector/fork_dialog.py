@@ -1,4 +1,4 @@
-"""Forks a chat at a step, with another model, system prompt, message or tool results."""
+"""Forks a chat at a step, with another agent, model, system prompt, message or tool results."""
 
 from functools import partial
 from typing import Any
@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QComboBox, QWidget
 from ...base.language import tr
 from ...base.text import one_line
 from ...inspection import Row, fork_point, format_arguments
+from ..settings.fields import choice
 from ..shell.controller import Controller
 from ..widgets.basic import ElidedLabel, column, label
 from ..widgets.names import profile_name
@@ -33,17 +34,29 @@ class ForkDialog(EditDialog):
                 " · ".join(dict.fromkeys(filter(None, [profile_name(name), each.model]))), name
             )
         self.profile.setCurrentIndex(self.profile.findData(profile.name if profile else ""))
-        given = own if own is not None else profile.instructions if profile else ""
-        self.instructions = Editor(tr("System prompt"), given)
+        agent = chat.history.options.agent
+        self.agent = choice({"": tr("No agent")} | {x: x for x in controller.engine.agents.names()})
+        self.agent.setAccessibleName(tr("Agent"))
+        self.agent.setCurrentIndex(self.agent.findData(agent.name if agent else ""))
+        self._at_first = self.agent.currentIndex(), self.profile.currentIndex()
+        has_own_prompt = agent and agent.instructions is not None
+        usual = profile.instructions if profile and not has_own_prompt else ""
+        given = usual if own is None else own
+        self.instructions = Editor(tr("Added to the system prompt"), given)
         self.message = Editor(tr("Your message"), point.goal.text if point.goal else "")
         self.results = {c.id: Editor(tr("Result"), c.result, code=True) for c in point.calls}
 
-        named = [(tr("System prompt"), self.instructions), (tr("Your message"), self.message)]
+        named = [
+            (tr("Added to the system prompt"), self.instructions),
+            (tr("Your message"), self.message),
+        ]
         for call in point.calls:
             asked = one_line(f"{call.name} {format_arguments(call.effective_arguments, None)}", 120)
             named.append((tr("Result of {call}", call=asked), self.results[call.id]))
         wanted = self.results.get(row.call.id if row.call else "", self.message)
-        box, line = column(label(tr("Model")), self.profile, spacing=4), self.fontMetrics().height()
+        box, line = column(spacing=4), self.fontMetrics().height()
+        for widget in (label(tr("Agent")), self.agent, label(tr("Model")), self.profile):
+            box.addWidget(widget)
         for name, editor in named:
             editor.setFixedHeight(line * (8 if editor is wanted and row.call else 3) + 10)
             box.addSpacing(6)
@@ -63,7 +76,11 @@ class ForkDialog(EditDialog):
 
     async def _fork(self, *, run: bool) -> None:
         options: dict[str, Any] = {}
-        if (name := self.profile.currentData()) is not None:
+        if self.agent.currentIndex() != self._at_first[0]:
+            options["agent"] = self.agent.currentData()
+        # An agent's own model holds, unless another is chosen here.
+        has_agent = self.agent.currentData() and self.profile.currentIndex() == self._at_first[1]
+        if not has_agent and (name := self.profile.currentData()) is not None:
             options["profile"] = name
         if (instructions := self.instructions.changed_text()) is not None:
             options["instructions"] = instructions

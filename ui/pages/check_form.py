@@ -1,6 +1,7 @@
 """The dialog that writes one case into the person's own checks file."""
 
 import re
+from collections.abc import Sequence
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
@@ -18,6 +19,7 @@ from ...base.language import tr
 from ...base.text import storable
 from ...checks import Case, change_case, own_file
 from ...config import Home
+from ..settings.fields import choice
 from ..widgets.basic import button, column, label, row
 
 CALLS_REQUIRED, CALLS_FORBIDDEN, CALLS_OPTIONAL = range(3)
@@ -27,7 +29,12 @@ class CaseForm(QDialog):
     """It is accepted once the case has been saved, in the place of `old` if there is one."""
 
     def __init__(
-        self, parent: QWidget | None, home: Home, case: Case, old: Case | None = None
+        self,
+        parent: QWidget | None,
+        home: Home,
+        case: Case,
+        old: Case | None = None,
+        agents: Sequence[str] = (),
     ) -> None:
         super().__init__(parent)
         self._path, self._old = own_file(home), old
@@ -49,6 +56,11 @@ class CaseForm(QDialog):
         self.calls.setAccessibleName(tr("Must call these"))
         self.every = self._lines("\n".join(case.answer_contains), tr("One text on each line"))
         self.some = self._lines("\n".join(case.answer_contains_any), tr("One text on each line"))
+        names = filter(None, [*agents, case.agent])
+        self.agent = choice({"": tr("No agent")} | {name: name for name in names})
+        self.agent.setCurrentIndex(self.agent.findData(case.agent))
+        self.instructions = self._lines(case.instructions or "", tr("Optional"))
+        self._instructions_before = case.instructions
         self.problem = label(role="bad", wrap=True)
         self.problem.hide()
 
@@ -56,6 +68,8 @@ class CaseForm(QDialog):
         for title, field in (
             (tr("Name"), self.name),
             (tr("Message"), self.ask),
+            (tr("Agent"), self.agent),
+            (tr("Added to the system prompt"), self.instructions),
             (tr("Tools"), self.rule),
             ("", self.calls),
             (tr("Answer contains all of"), self.every),
@@ -94,6 +108,7 @@ class CaseForm(QDialog):
             raise UsageError(tr("The message is empty. Type something first."))
         if self.rule.currentIndex() == CALLS_REQUIRED and not names:
             raise UsageError(tr("Name at least one tool, or choose another rule."))
+        blank = "" if self._instructions_before == "" else None  # "" turns the profile's off
         return Case(
             ask=storable(self.ask.toPlainText()),
             name=storable(self.name.text().strip()),
@@ -102,6 +117,8 @@ class CaseForm(QDialog):
             ],
             answer_contains=_texts(self.every),
             answer_contains_any=_texts(self.some),
+            agent=self.agent.currentData(),
+            instructions=storable(self.instructions.toPlainText()) or blank,
         )
 
     def _rule_changed(self) -> None:

@@ -25,6 +25,7 @@ class CheckState(QObject):
         self._controller = controller
         self.file = starter_file(current_language())
         self.profiles: list[str] = []
+        self.agent: str | None = None  # by default, each case's own
         self.repeat = 3
         self.trial: Trial | None = None
         self.task: asyncio.Future[None] | None = None
@@ -45,7 +46,8 @@ class CheckState(QObject):
 
     def write(self, parent: QWidget | None, case: Case, old: Case | None = None) -> None:
         """Let the person finish a case, and then show it among their own."""
-        self._form = CaseForm(parent, self._controller.engine.home, case, old)
+        engine = self._controller.engine
+        self._form = CaseForm(parent, engine.home, case, old, engine.agents.names())
         self._form.accepted.connect(self._written)
         self._form.open()
 

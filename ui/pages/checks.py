@@ -53,6 +53,10 @@ class ChecksPage(QWidget):
         self.profiles.setAccessibleName(tr("Profiles to compare"))
         self.profiles.setMenu(self.profile_menu)
         self.profile_menu.triggered.connect(self._profiles_chosen)
+        self.agent = QComboBox()
+        self.agent.setAccessibleName(tr("Agent"))
+        self.agent.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.agent.activated.connect(self._agent_chosen)
         self.repeat = QSpinBox(minimum=1, maximum=100, value=self._state.repeat)
         self.repeat.setButtonSymbols(QSpinBox.ButtonSymbols.NoButtons)
         self.repeat.setAccessibleName(tr("Runs of each case"))
@@ -73,7 +77,9 @@ class ChecksPage(QWidget):
             "Ask the same things several times, and see how often a model gets them right. "
             "A check ends at the plan: nothing that needs approval is done."
         )
-        choices = row(self.files, self.profiles, label(tr("Runs of each case"), "muted"))
+        choices = row(
+            self.files, self.agent, self.profiles, label(tr("Runs of each case"), "muted")
+        )
         self.setLayout(
             column(
                 label(tr("Checks"), "heading"),
@@ -130,6 +136,12 @@ class ChecksPage(QWidget):
             self.files.addItem(name, str(path))
         self.files.addItem(tr("Another file…"))
         self.files.setCurrentIndex(list(names).index(self._state.file))
+        self.agent.clear()
+        self.agent.addItem(tr("Each case's agent"), None)
+        for name in ["", *self._controller.engine.agents.names()]:
+            self.agent.addItem(one_line(name, 24) or tr("No agent"), name)
+        at = 0 if self._state.agent is None else self.agent.findData(self._state.agent)
+        self.agent.setCurrentIndex(max(at, 0))
         chosen = self._profiles()
         self.profile_menu.clear()
         for name in self._controller.engine.settings.profiles:
@@ -168,7 +180,7 @@ class ChecksPage(QWidget):
 
     def _show_buttons(self) -> None:
         idle, own = self._state.task is None, self._state.file == self._own
-        for widget in (self.files, self.profiles, self.repeat, self.add):
+        for widget in (self.files, self.agent, self.profiles, self.repeat, self.add):
             widget.setEnabled(idle)
         for widget in (self.edit, self.remove):
             widget.setVisible(own)
@@ -208,6 +220,9 @@ class ChecksPage(QWidget):
         self._state.profiles = [action.data() for action in actions if action.isChecked()]
         QTimer.singleShot(0, self, self._refresh)  # the menu is still using its action
 
+    def _agent_chosen(self) -> None:
+        self._state.agent = self.agent.currentData()
+
     def _repeat_chosen(self, count: int) -> None:
         self._state.repeat = count
 
@@ -218,7 +233,9 @@ class ChecksPage(QWidget):
         try:
             cases = load_cases(self._state.file)
             engine = self._controller.engine
-            self._state.start(Trial(engine, cases, self._profiles(), self._state.repeat))
+            profiles = self._profiles() if self._state.profiles else []  # else the agent's holds
+            agent = self.agent.currentData()
+            self._state.start(Trial(engine, cases, profiles, self._state.repeat, agent))
         except StepglassError as error:
             self._controller.failed.emit(str(error))
 

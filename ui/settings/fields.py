@@ -4,7 +4,7 @@ import math
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import msgspec
 from msgspec import inspect
@@ -138,6 +138,14 @@ def _as_text(value: object) -> str:
     if isinstance(value, float):
         return str(value).removesuffix(".0")
     return "" if value is None else str(value)
+
+
+def read_number(record: type, field: Field, text: str) -> Any:
+    """The number for an optional field of `record`, within the field's limits."""
+    info = inspect.type_info(record)
+    assert isinstance(info, inspect.StructType)
+    kind: Any = next(each.type for each in info.fields if each.name == field.key)
+    return _number(field.name, text, kind.types[0])
 
 
 def _number(name: str, text: str, kind: inspect.IntType | inspect.FloatType) -> int | float:

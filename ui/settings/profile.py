@@ -4,7 +4,7 @@ import asyncio
 
 from msgspec.structs import replace
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QLineEdit, QWidget
+from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QWidget
 
 from ...base.errors import StepglassError, UsageError
 from ...base.language import tr
@@ -42,11 +42,21 @@ class ProfileForm(QWidget):
         self.save = button(tr("Save"), self._save, "primary")
         self.forget = button(tr("Forget"), self._forget)
         self.note, self.status, self.learned = Status(), Status(), Status()
+        self.unsaved = Status()
+        self.options.rows.insertRow(1, self.unsaved)
         learned = row(self.learned, self.forget)
         learned.setStretch(0, 1)
         buttons = row(self.more, None, self.test, self.save)
         parts = (self.note, self.connection, self._name_row, self.options, buttons, self.status)
         self.setLayout(column(*parts, learned, spacing=10))
+
+        if isinstance(instructions := self.options.editors["instructions"], QPlainTextEdit):
+            instructions.textChanged.connect(
+                lambda: self.unsaved.show_unsaved(
+                    (instructions.toPlainText() or self._engine.settings.defaults.instructions)
+                    != self.profile.instructions
+                )
+            )
 
     def load(self, profile: Profile) -> None:
         self.profile, editable = profile, profile.name != ENVIRONMENT
@@ -70,6 +80,7 @@ class ProfileForm(QWidget):
                 )
             )
         self.status.show_text()
+        self.unsaved.show_text()
         self._show_learned()
 
     def _read(self, *, whole: bool) -> Profile:
@@ -102,6 +113,7 @@ class ProfileForm(QWidget):
             return
         if not profile.builtin:
             self.connection.save_key(profile)
+        self.unsaved.show_text()
         self.saved.emit(name)
         self._controller.settings_changed.emit()
         self.status.show_success(tr("Saved."))

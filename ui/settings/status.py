@@ -4,6 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel
 
 from ...base.invisible import reveal_invisible
+from ...base.language import tr
 from ..widgets.basic import set_role
 
 MAX_STATUS_CHARS = 2000  # a server's error message can be very long
@@ -32,6 +33,9 @@ class Status(QLabel):
 
     def show_warning(self, text: str) -> None:
         self.show_text(text and f"⚠ {text}", "warn")
+
+    def show_unsaved(self, unsaved: bool) -> None:
+        self.show_warning(tr("Not saved. This applies only after you save.") if unsaved else "")
 
     def show_error(self, error: object) -> None:
         self.show_text(f"✕ {error}", "bad")

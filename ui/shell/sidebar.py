@@ -38,6 +38,7 @@ class Sidebar(QFrame):
         self.chats = ChatList(controller)
         self.search.returnPressed.connect(self._open_next_hit)
         names = {
+            "agents": tr("Agents"),
             "notes": tr("Notes"),
             "actions": tr("Actions"),
             "tools": tr("Tools"),

@@ -294,6 +294,10 @@ class MainWindow(QWidget):
 
 def _new_page(page: str, controller: Controller) -> QWidget:
     match page:
+        case "agents":
+            from ..pages.agents import AgentsPage
+
+            return AgentsPage(controller)
         case "notes":
             from ..pages.notes import NotesPage
 
