@@ -21,7 +21,7 @@ async def run_agent(run: Run, branch: Branch) -> RunResult:
             case Step() as step if step.is_answer or step.purpose == "manual":
                 return stops.ANSWERED
             case _:  # There is a new message or a tool result for the model to read.
-                if result := stops.limit_reached(run.limits, run.usage, branch):
+                if result := stops.limit_reached(run.limits, run.usage, branch, run.agent):
                     return result
                 await model_step.retry_on_overflow(ask_model, run, branch)
         if stops.should_pause(branch, run.pausing, run.history.options.breakpoints):

@@ -5,8 +5,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
-from msgspec import structs
-
+from ..config.agent import NO_AGENT, Agent
 from ..config.keys import Keys
 from ..config.settings import Limits
 from ..context.builder import ContextBuilder
@@ -41,11 +40,12 @@ class Run:
         return self.journal.history
 
     @property
+    def agent(self) -> Agent:
+        return self.history.options.agent or NO_AGENT
+
+    @property
     def limits(self) -> Limits:
-        limits, agent = self.base_tool_context.settings.limits, self.history.options.agent
-        if agent and agent.max_steps:
-            return structs.replace(limits, max_steps=agent.max_steps)
-        return limits
+        return self.base_tool_context.settings.limits
 
     @property
     def keys(self) -> Keys:

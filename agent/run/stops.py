@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from ..base.language import tr
+from ..config.agent import Agent
 from ..config.settings import Limits
 from ..log.entries import Branch, Step
 from ..log.events import ChatStatus
@@ -23,11 +24,20 @@ ANSWERED, APPROVAL = RunResult("answered"), RunResult("approval")
 PAUSED, STOPPED = RunResult("paused"), RunResult("stopped")
 
 
-def limit_reached(limits: Limits, spent: RunUsage, branch: Branch) -> RunResult | None:
+def limit_reached(
+    limits: Limits, spent: RunUsage, branch: Branch, agent: Agent
+) -> RunResult | None:
     """Return why no further request may be sent, or None if one may."""
     if result := _stuck(branch.counted[-MAX_REPEATS:]):
         return result
-    if spent.steps >= limits.max_steps:
+    if agent.max_steps and spent.steps >= agent.max_steps:
+        reason = tr(
+            "Stopped after {count} steps, this agent's limit for one message. "
+            "Continue, or raise the agent's max_steps.",
+            count=agent.max_steps,
+        )
+        return RunResult("limit", reason)
+    if not agent.max_steps and spent.steps >= limits.max_steps:
         reason = tr(
             "Stopped after {count} steps, the limit for one message. "
             "Continue, or raise max_steps in Settings.",

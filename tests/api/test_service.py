@@ -109,3 +109,10 @@ async def test_events_are_replayed_then_followed_and_chats_stay_apart(client, en
         ("text", "Heard two"),
         ("reply", "Heard two"),
     ]
+
+
+async def test_a_message_can_name_an_agent(client, endpoint):
+    assert (await client.post("/chats", json={"text": "Hi", "agent": "nope"})).status_code == 400
+    reply = await client.post("/chats", json={"text": "Hi", "agent": "proofreader"})
+    assert reply.json()["steps"][0]["agent"]["name"] == "proofreader"
+    assert len(endpoint.requests) == 1 and "tools" not in endpoint.requests[0]

@@ -116,7 +116,7 @@ async def test_an_agent_chooses_the_profile_and_the_step_limit(engine, endpoint,
     configure(home, f'[profiles.big]\nurl = "{endpoint.url}"\nmodel = "large"')
     endpoint.play(*(calls("calculate", expression=f"{n}+1") for n in range(3)))
     chat = await with_agent(engine, 'profile = "big"\nmax_steps = 2', "Count")
-    assert chat.history.status == "limit"
+    assert chat.history.status == "limit" and "agent's max_steps" in chat.history.error
     assert [each["model"] for each in endpoint.requests] == ["large", "large"]
 
 

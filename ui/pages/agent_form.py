@@ -38,6 +38,7 @@ class AgentForm(QWidget):
         self.only.setChecked(agent.tools is not None)
         self.tools, self.description = QListWidget(), Editor(tr("Description"), "")
         self.tools.setAccessibleName(tr("Tools"))
+        self.tools.setProperty("role", "ticks")
         self._described = label(role="muted", wrap=True)
         for each, lines in ((self.instructions, 7), (self.tools, 7), (self.description, 4)):
             each.setFixedHeight(self.fontMetrics().height() * lines + 12)

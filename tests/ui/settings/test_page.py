@@ -115,7 +115,9 @@ async def test_a_saved_key_is_not_sent_to_an_edited_address(profiles, section, e
 async def test_an_edit_leaves_what_the_profile_inherits(profiles, section, saved):
     form = section("Models").form
     form.options.editors["instructions"].setPlainText("Be brief.")
+    assert "Not saved" in form.unsaved.text()
     form.save.click()
+    assert form.unsaved.text() == ""
     assert saved()["profiles"]["a"].keys() == {"url", "model", "instructions"}
 
 
