@@ -198,6 +198,8 @@ class Scenes:
         await self.run_until("answered", lambda: controller.spawn(chat.approve(id)))
         controller.selected.emit(3, "")
         if pane_name:
+            if not self.window.inspector.isVisible():  # large text leaves room for one side pane
+                self.window.toggle_inspector()
             await self.picture(pane_name)
         self.window.toggle_loop()
         await self.picture(name)

@@ -262,20 +262,27 @@ class _Layout:
             y = drawing.text(
                 [Piece(words, "accent")], (left + indent, y + 1), width - indent, small=True
             )
-        footer = drawing.line * 1.35 if asked.decision else 0
+        footer = self._decision_height(asked.decision, column) if asked.decision else 0
         return Card(row, column, top, y + self._padding * 0.7 + footer)
 
     def _decision(self, words: str, card: Card, bottom: float) -> None:
-        if not words:
-            return
-        drawing, column = self._drawing, card.column
-        top, left = round(bottom - drawing.line * 1.35), column.left + self._padding
-        area = QRectF(column.left, top, column.width, round(bottom) - top)
-        drawing.box(area.adjusted(2, 0, -2, -2), "warn_tint")
-        y, indent = top + drawing.line * 0.13, self._unit * 1.6
+        if words:
+            column, top = card.column, round(bottom - self._decision_height(words, card.column))
+            area = QRectF(column.left, top, column.width, round(bottom) - top)
+            self._drawing.box(area.adjusted(2, 0, -2, -2), "warn_tint")
+            self._write_decision(self._drawing, words, column, top)
+
+    def _decision_height(self, words: str, column: Column) -> float:
+        """It stands at the foot of its card, so it is measured before it is drawn."""
+        scratch = Drawing(self._band.font, outline_selection=True)
+        return self._write_decision(scratch, words, column, 0)
+
+    def _write_decision(self, drawing: Drawing, words: str, column: Column, top: float) -> float:
+        left, y, indent = column.left + self._padding, top + drawing.line * 0.13, self._unit * 1.6
         drawing.icon("person", (left, y), "warn")
         width = column.width - self._padding * 1.5 - indent
-        drawing.text([Piece(words, "warn")], (left + indent, y + 1), width, small=True)
+        bottom = drawing.text([Piece(words, "warn")], (left + indent, y + 1), width, 3, small=True)
+        return bottom + drawing.line * 0.27
 
     def _observe(self, row: Row, found: Observe, column: Column, top: float) -> Card:
         text, mark = self._drawing.text, found.mark

@@ -229,8 +229,8 @@ class TimeStrip(QSlider):
         painter.setPen(colour("muted"))
         for seconds, place in self.axis.ticks(int(width / unit / 7)):
             x = round(left + place * width)
-            painter.fillRect(QRectF(x, top + unit * 0.1, 1, unit * 1.2), faded("muted", 0.5))
-            if x < self.width() - unit * 3:
+            if x < self.width() - unit * 2.5:
+                painter.fillRect(QRectF(x, top + unit * 0.1, 1, unit * 1.2), faded("muted", 0.5))
                 label = tr("{seconds:g} s", seconds=seconds)
                 painter.drawText(QRectF(x + 5, top, unit * 6, unit * 1.4), _MIDDLE, label)
 
