@@ -79,9 +79,9 @@ class Journal:
         if not self.damage:
             self._apply(self.store.events(self.chat, self.history.length))
 
-    def partial_reply(self, step: int) -> Reply:
-        """What has streamed in for a step that is still being answered."""
-        deltas = self.partial.get(step, [])
+    def partial_reply(self, step: int, last: int = 0) -> Reply:
+        """What has streamed in for a step that is still being answered, or its `last` pieces."""
+        deltas = self.partial.get(step, [])[-last:]
         text = "".join(each.text for each in deltas if each.channel == "text")
         return Reply(text, "".join(each.text for each in deltas if each.channel == "reasoning"))
 

@@ -79,8 +79,11 @@ class Drawing:
         pitch = round(self.line * SMALL_TEXT) + 1 if small else self.line
         pieces = _cut(pieces, int(max_lines * width / self.unit * 4))  # no more could fit
         layout, count = _wrapped(pieces, font, width, max_lines, pitch)
-        if count > max_lines:
-            pieces = _cut(pieces, layout.lineAt(max_lines - 1).xToCursor(width - self.unit * 1.3))
+        whole, end = pieces, -1
+        while count > max_lines and end:  # a wide ellipsis may not fit at the first try
+            fitting = layout.lineAt(max_lines - 1).xToCursor(width - self.unit * 1.3)
+            end = fitting if end < 0 else end - 1
+            pieces = _cut(whole, end)
             layout, count = _wrapped(pieces, font, width, max_lines, pitch)
         place, pen = QPointF(*corner), colour(pieces[0].colour)
 

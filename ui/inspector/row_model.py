@@ -35,6 +35,7 @@ from ...log import Attempt, Call, Step
 Index = QModelIndex | QPersistentModelIndex
 RowFilter = Literal["all", "requests", "calls", "problems"]
 
+STREAMED_PIECES = 1000  # only the end of a stream is shown, and a long one is slow to join
 _ROOT = QModelIndex()
 
 
@@ -73,7 +74,7 @@ class RowModel(QAbstractListModel):
 
     def think(self, step: Step) -> Think:
         if self.moment is None and step.status == "running":
-            return think(step, self._chat.partial_reply(step.number))
+            return think(step, self._chat.partial_reply(step.number, STREAMED_PIECES))
         return think(step_as_of(step, self.moment))
 
     def act_and_observe(self, call: Call) -> tuple[Act, Observe]:

@@ -312,6 +312,7 @@ class StepList(QTableView):
             self.keep_at_end()
         else:
             self._show_from(self._top)
+            self.scrollTo(self.currentIndex())
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() in (QEvent.Type.FontChange, QEvent.Type.StyleChange) and self.model():

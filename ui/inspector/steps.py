@@ -52,7 +52,7 @@ class Steps(QWidget):
         self.only.addItem(tr("Problems"), "problems")
         self._search_row = QWidget()
         self._search_row.setLayout(row(self.search, self.only, spacing=6))
-        self._search_wanted = False
+        self._search_wanted = self._scroll_wanted = False
         self.latest = button(tr("Latest"), self._to_latest)
         self.list = StepList(self._rows(), lay_out, headings)
         self.strip = TimeStrip()
@@ -127,8 +127,10 @@ class Steps(QWidget):
         return RowModel(self, self._controller.chat, self.only.currentData(), words)
 
     def _draw(self, *, scroll: bool) -> None:
+        self._scroll_wanted |= scroll  # it is kept until the list can be seen
         if not self.isVisible():
             return
+        scroll, self._scroll_wanted = self._scroll_wanted, False
         rows = self.list.rows
         if self.following and (last := self._latest()):
             self.chosen = last
