@@ -160,7 +160,7 @@ class PromptParts:
             self._cache[key] = rendered
         return self._cache[key]
 
-    def parts(self, compaction: Compacted) -> list[tuple[Entry | None, Rendered]]:
+    def rendered_entries(self, compaction: Compacted) -> list[tuple[Entry | None, Rendered]]:
         """The summary, the user's current message, and every entry since the summary."""
         entries, goal = self.branch.entries, self.branch.goal
         parts: list[tuple[Entry | None, Rendered]] = [
@@ -174,7 +174,7 @@ class PromptParts:
         return parts
 
     def shown(self, compaction: Compacted) -> Rendered:
-        parts = self.parts(compaction)
+        parts = self.rendered_entries(compaction)
         messages = tuple(message for _, part in parts for message in part.messages)
         return Rendered(messages, sum(part.tokens for _, part in parts))
 

@@ -124,6 +124,7 @@ class Prompt:
     schema: Json | None = None  # the JSON Schema of a plain reply
     hidden: bool = False  # the reply's text is internal, so it is not streamed to the person
     slot: int | None = None  # which of a built-in model's conversations it continues
+    stop: tuple[str, ...] = ()  # texts at which a built-in model's reply ends
 
 
 @dataclass(frozen=True)

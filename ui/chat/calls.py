@@ -1,7 +1,15 @@
 """Shows each tool call in the transcript with its real outcome, whatever the model claims."""
 
 from PySide6.QtCore import QPointF, QRectF, QSize, Qt
-from PySide6.QtGui import QFont, QFontMetricsF, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtGui import (
+    QFont,
+    QFontMetricsF,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QResizeEvent,
+)
 from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
 
 from ...base.invisible import reveal_invisible
@@ -23,6 +31,8 @@ from ..widgets.basic import (
 )
 from ..widgets.desktop_open import open_file
 from ..widgets.theme import icon
+
+NARROW_CHARS = 45
 
 
 class CallList(QWidget):
@@ -98,7 +108,8 @@ class CallRow(QFrame):
         self._trailing = row(spacing=4)
         parts = self._sign, self._icon, self.sentence, self._dot, self.summary, self._trailing
         line = row(*parts, spacing=5)
-        line.setStretch(4, 1)
+        line.setStretch(4, 100)
+        line.insertStretch(5, 1)  # takes the room while the outcome is hidden
         line.setContentsMargins(11, 3, 10, 3)
         self.setLayout(line)
         self.setMinimumHeight(self.fontMetrics().height() + 14)
@@ -117,8 +128,8 @@ class CallRow(QFrame):
         self._sign.setText(status.sign)
         self._icon.setPixmap(icon(sentence.icon).pixmap(self.fontMetrics().height()))
         self.sentence.show_sentence(sentence)
-        self._dot.setVisible(bool(text))
         self.summary.setText(text)
+        self._fit()
         self.setToolTip(tooltip(f"{name}\n{sentence.text}\n{text}".strip()))
         self.setAccessibleName(f"{sentence.text}, {status.word}. {text}")
         self.setAccessibleDescription(name)
@@ -134,6 +145,16 @@ class CallRow(QFrame):
             self.setProperty("selected", selected)
             self.style().polish(self)
             self.update()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit()
+
+    def _fit(self) -> None:
+        """In a narrow row, what was asked matters more than the result of a call that worked."""
+        narrow = self.width() < self.fontMetrics().horizontalAdvance("0") * NARROW_CHARS
+        shown = bool(_summary(self.call)) and not (narrow and self.call.status == "ok")
+        self._dot.setVisible(shown)
+        self.summary.setVisible(shown)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._select()

@@ -26,7 +26,7 @@ def parameters(prompt: Prompt, profile: Profile, dialect: Dialect, schema: Json 
     temperature = 0 if prompt.schema else profile.temperature  # a decision should not vary
     body: Json = {"model": profile.model, "stream": True, "temperature": temperature}
     if profile.builtin:  # llama.cpp's own parameters
-        body |= {"return_progress": True, "id_slot": prompt.slot}
+        body |= {"return_progress": True, "id_slot": prompt.slot, "stop": list(prompt.stop)}
     body |= FORMATS[dialect.api].parameters(profile, dialect, max_tokens, schema)
     return dialect.accepted(body | {"tools": tools, "tool_choice": choice})
 

@@ -47,6 +47,12 @@ def speak_messages(
     return tuple(messages)
 
 
+def stop_texts(turn: Turn) -> tuple[str, ...]:
+    """The smallest model may go on to write results of its own, until its tokens run out."""
+    heading = wording().speaker[turn.language].results.partition("\n")[0]
+    return (f"\n{heading}",) if turn.actions else ()
+
+
 def _results(turn: Turn, writes: Collection[str]) -> list[str]:
     """What the tools found, and how to answer from it, in the language of the request."""
     words = wording().speaker[turn.language]

@@ -156,4 +156,5 @@ def _speak_prompt(
         fixed=(speaker.system_message(tools),) if is_ours else (),
         stage="speak",
         slot=SPEAKER_SLOT,
+        stop=speaker.stop_texts(turns[-1]),
     )

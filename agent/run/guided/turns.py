@@ -59,7 +59,7 @@ def turns_of(parts: PromptParts) -> list[Turn]:
     turns: list[Turn] = []
     notes: list[str] = []
     edited_at = 0
-    for entry, shown in parts.parts(parts.branch.compaction):
+    for entry, shown in parts.rendered_entries(parts.branch.compaction):
         if isinstance(entry, UserTurn):
             message, names = shown.messages[0], tuple(each.name for each in entry.attachments)
             language = language_of(entry.text) or (turns[-1].language if turns else "")
