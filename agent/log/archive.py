@@ -178,7 +178,7 @@ class _ExportReader:
             case _Line(event=str(name)) if (body := bytes(line.body)).startswith(b"{"):
                 self.rows.append((name, body))
                 event = decode(name, body)
-                if not _is_in_range(event):
+                if not name.isascii() or not _is_in_range(event):  # it would open as damaged
                     raise ValueError(tr("a value is out of range"))
                 self._expect(all(id in self.links for id in body_ids([event])))
                 self.history.apply(event)

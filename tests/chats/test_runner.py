@@ -123,11 +123,11 @@ async def test_a_jump_of_the_clock_does_not_count_as_time(engine_with, endpoint,
     engine = engine_with()
     append = engine.store.append
 
-    def append_with_early_start(chat, known, events, body):
+    def append_with_early_start(chat, known, events, *more):
         """As if the clock had been a day slow when the run began."""
         early = e.RunStarted(True, at=time.time() - 86_400)
         events = [early if isinstance(each, e.RunStarted) else each for each in events]
-        return append(chat, known, events, body)
+        return append(chat, known, events, *more)
 
     engine.store.append = append_with_early_start
     endpoint.play(NOTE, "Saved.")

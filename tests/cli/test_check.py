@@ -11,7 +11,7 @@ def arguments(tmp_path):
     file = tmp_path / "checks.toml"
     text = '[[case]]\nask = "日本的首都\\u001b[2J"\nanswer_contains = ["Tokyo"]'
     file.write_text(text, encoding="utf-8")
-    return Namespace(file=file, repeat=2, profile=None, json=False)
+    return Namespace(agent=None, file=file, repeat=2, profile=None, json=False)
 
 
 async def test_passing_cases_print_a_table_and_exit_0(engine, endpoint, arguments, capsys):

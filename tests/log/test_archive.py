@@ -175,3 +175,16 @@ async def test_a_value_that_could_not_be_shown_imports_nothing(
     with pytest.raises(StepglassError, match=r"line \d+: a value is out of range"):
         await imported(elsewhere, tmp_path, [f"{json.dumps(x)}\n".encode() for x in documents])
     assert elsewhere.chats() == []
+
+
+async def test_an_event_that_would_open_as_damaged_is_not_imported(engine, tmp_path):
+    lines = [
+        '{"format": "stepglass-chat", "version": 1}',
+        '{"event": "user_message", "body": {"at": 1, "id": "m", "text": "Hi"}}',
+        '{"event": "事件", "body": {}}',
+        '{"end": 2}',
+    ]
+    (path := tmp_path / "odd.jsonl").write_text("\n".join(lines), encoding="utf-8")
+    with pytest.raises(StepglassError, match="line 3"):
+        await engine.import_chat(path)
+    assert engine.chats() == []
