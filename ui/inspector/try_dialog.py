@@ -20,6 +20,7 @@ from ..approval.text_views import LongText
 from ..settings.status import Status
 from ..shell.controller import Controller
 from ..widgets.basic import button, column, label, row
+from ..widgets.names import profile_name
 from ..widgets.tab_order import move_focus
 from .reply_tree import Batch, ReplyTree
 
@@ -110,7 +111,7 @@ class TryDialog(QDialog):
             *((name, name) for name in self._engine.agents.names()),
         ]
         profiles = [
-            (" · ".join(dict.fromkeys(filter(None, [name, each.model]))), name)
+            (" · ".join(dict.fromkeys(filter(None, [profile_name(name), each.model]))), name)
             for name, each in self._engine.settings.profiles.items()
         ]
         for box, choices in ((self.agent, agents), (self.profile, [(tr("As set"), ""), *profiles])):

@@ -14,6 +14,7 @@ from ..settings.fields import Field, FormRows, choice, read_number
 from ..settings.status import Status
 from ..shell.controller import Controller
 from ..widgets.basic import button, column, label, row
+from ..widgets.names import profile_name
 
 _TICKED, _UNTICKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
 
@@ -43,7 +44,9 @@ class AgentForm(QWidget):
         for each, lines in ((self.instructions, 7), (self.tools, 7), (self.description, 4)):
             each.setFixedHeight(self.fontMetrics().height() * lines + 12)
         names = filter(None, [*self._engine.settings.profiles, agent.profile])
-        self.profile = choice({"": tr("The chat's model")} | {name: name for name in names})
+        self.profile = choice(
+            {"": tr("The chat's model")} | {name: profile_name(name) for name in names}
+        )
         self.profile.setCurrentIndex(self.profile.findData(agent.profile))
         rows = FormRows()
         rows.add(tr("Model"), self.profile)
