@@ -26,10 +26,8 @@ from ..log.large_values import with_undo_copy
 from ..log.locks import ChatLock
 from ..log.recovery import close_call
 from ..log.store import Store
-from ..loop import run_agent
 from ..models.messages import Model
 from ..run import approval, stops
-from ..run.model_step import summarise_now, warm_up
 from ..run.state import Run
 from ..tools.plan import Outcome, Plan
 from ..tools.tool import Tool
@@ -44,6 +42,8 @@ MAX_MESSAGE_CHARS = 10_000_000
 
 
 async def _run_main_agent(run: Run) -> stops.RunResult:
+    from ..loop import run_agent  # not needed before the first paint
+
     return await run_agent(run, run.history.main)
 
 
@@ -195,6 +195,8 @@ class LiveChat:
 
     async def summarise(self) -> None:
         """Have the model summarise the chat so far, and send only the summary from now on."""
+        from ..run.model_step import summarise_now  # not needed before the first paint
+
         async with self._exclusive():
             if self.history.open_calls:
                 raise UsageError(tr("Let the tool calls finish first, or stop the chat."))
@@ -228,6 +230,8 @@ class LiveChat:
 
     async def prepare_model(self) -> None:
         """Like `warm`, but a failure is raised."""
+        from ..run.model_step import warm_up  # not needed before the first paint
+
         if self.profile and self.profile.builtin and not self.running:
             label = tr("The model is reading…")
             try:

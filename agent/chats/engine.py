@@ -183,6 +183,7 @@ async def _to_completion(work: Callable[[], "Summary"]) -> "Summary":
 
 def preload() -> None:
     """Import what the first request needs. This blocks, so call it in a thread."""
+    from .. import loop  # noqa: F401
     from ..models.http import client, pool  # noqa: F401
 
     client.preload()

@@ -21,7 +21,6 @@ from ..log.entries import Call
 from ..tools.plan import Outcome, Plan
 from ..tools.tool import Tool
 from ..tools.tracebacks import format_traceback
-from . import guided
 from .state import Run
 
 T = TypeVar("T")
@@ -62,6 +61,8 @@ async def prepare(run: Run, call: Call, arguments: Json) -> e.ApprovalRequested 
 
 
 async def run_read(run: Run, call: Call) -> None:
+    from . import guided  # not needed before the first paint
+
     run.journal.record(e.ToolStarted(call.id))
     try:
         with translating_into(guided.result_language(run.history, call)):

@@ -10,6 +10,7 @@ from ...base.language import tr
 from ...base.text import one_line
 from ...config import NO_AGENT
 from ...log import Step
+from ...tools import as_text
 from ..pages.agent_form import AgentForm
 from ..shell.controller import Controller
 from ..widgets.basic import column, label
@@ -38,7 +39,7 @@ class AgentTab(QWidget):
         now, then = self.form.agent.values() if self.form else {}, used.values()
         for key in dict.fromkeys([*then, *now]):
             if key != "name" and then.get(key) != now.get(key):
-                value = one_line(str(then.get(key, "—")), 300)
+                value = one_line(as_text(then.get(key, "—")), 300)
                 lines.append(tr("Then, {key} was: {value}", key=key, value=value))
         self.used.setText("\n".join(lines))
 
