@@ -1,5 +1,6 @@
 """The Agent tab: the values that a step used, and a form for the chat's agent."""
 
+import json
 from contextlib import suppress
 
 from PySide6.QtGui import QShowEvent
@@ -10,7 +11,6 @@ from ...base.language import tr
 from ...base.text import one_line
 from ...config import NO_AGENT
 from ...log import Step
-from ...tools import as_text
 from ..pages.agent_form import AgentForm
 from ..shell.controller import Controller
 from ..widgets.basic import column, label
@@ -39,7 +39,10 @@ class AgentTab(QWidget):
         now, then = self.form.agent.values() if self.form else {}, used.values()
         for key in dict.fromkeys([*then, *now]):
             if key != "name" and then.get(key) != now.get(key):
-                value = one_line(as_text(then.get(key, "—")), 300)
+                was = then.get(key, "—")
+                value = one_line(
+                    was if isinstance(was, str) else json.dumps(was, ensure_ascii=False), 300
+                )
                 lines.append(tr("Then, {key} was: {value}", key=key, value=value))
         self.used.setText("\n".join(lines))
 
