@@ -5,11 +5,13 @@ Only text that is the same in every chat is saved: our instructions, the tools a
 
 import hashlib
 import os
+import zlib
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from ...base.threads import in_thread
 from ...config.home import models_folder
 
 MAX_FILES = 3  # for each slot of each model: one for each recent set of tools
@@ -36,19 +38,17 @@ class PromptCache:
     ) -> None:
         """Have `slot` begin with `prefix`: from its file, or by `read`, after which it is saved."""
         key = _digest(self._identity.encode(errors="replace") + prefix)
-        path = cache_folder() / f"{self._stem}-{slot}-{key}.bin"
-        if self._loaded.get(slot) == path.name:
+        name = f"{self._stem}-{slot}-{key}"
+        if self._loaded.get(slot) == name:
             return
-        is_empty = self._loaded.pop(slot, None) is None
-        if path.exists() and await act("restore", slot, path.name):
-            with suppress(OSError):
-                path.touch()  # the least recently used go first
-        else:
-            if is_empty and (similar := self._files(slot)):  # most of it will be the same
-                await act("restore", slot, similar[0].name)
+        is_empty, files = self._loaded.pop(slot, None) is None, self._files(slot)
+        exact = next((file for file in files if file.name.startswith(name)), None)
+        if not (exact and await _restore(slot, exact, act)):
+            if is_empty and files and not exact:  # most of the latest one will be the same
+                await _restore(slot, files[0], act)
             await read()
-            await self._save(slot, path, act)
-        self._loaded[slot] = path.name
+            await self._save(slot, cache_folder() / name, act)
+        self._loaded[slot] = name
 
     def forget(self, slot: int) -> None:
         """Another prompt is about to fill the slot, so the next `load` must restore its file."""
@@ -59,7 +59,7 @@ class PromptCache:
         with suppress(OSError):
             try:
                 if await act("save", slot, partial.name):
-                    partial.replace(path)
+                    partial.replace(f"{path}-{await in_thread(_checksum, partial)}.bin")
             finally:
                 partial.unlink(missing_ok=True)
             for old in self._files(slot)[MAX_FILES:]:
@@ -71,6 +71,25 @@ class PromptCache:
             files = cache_folder().glob(f"{self._stem}-{slot}-*.bin")
             return sorted(files, key=lambda each: -each.stat().st_mtime)
         return []
+
+
+async def _restore(slot: int, file: Path, act: SlotAction) -> bool:
+    """A file's name ends with its checksum, since llama.cpp may crash on a damaged file."""
+    with suppress(OSError):
+        if file.stem.endswith(await in_thread(_checksum, file)):
+            with suppress(OSError):
+                file.touch()  # the least recently used go first
+            return await act("restore", slot, file.name)
+        file.unlink()
+    return False
+
+
+def _checksum(path: Path) -> str:
+    value = 0
+    with path.open("rb") as file:
+        while chunk := file.read(2**20):
+            value = zlib.crc32(chunk, value)
+    return f"{value:08x}"
 
 
 @cache

@@ -1,7 +1,7 @@
 """The JSON Schemas that hold a plan and its arguments to what the request really says.
 
-A small model misspells an address, and takes Tuesday for the weekend. Where the person's words
-leave only a few right values, the schema allows no others.
+A small model misspells an address, drops brackets, and takes Tuesday for the weekend. Where the
+person's words leave only a few right values, the schema allows no others.
 """
 
 import re
@@ -17,6 +17,12 @@ _ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+", re.ASCII)
 _ASKS_THE_TIME = re.compile(
     r"(?i)(今天|今儿|现在|明天|昨天)是?(几月)?(几[号点]|多少号|(星期|周|礼拜)几|什么日[子期])"
     r"|what (time|day|date|year) is it|what('s| is) (the|today's) (time|date)\W*(today|now|$)"
+)
+# A request that is only a typed expression, with the usual words around it.
+_TYPED_SUM = re.compile(
+    r"(?i)(?:what(?:'s| is)|how much is|calculate|work out|请?(?:帮我)?计?算(?:一?下)?)?[\s:：]*"
+    r"(?P<sum>(?=.*[-+*/×÷^])[\d(（][\d .()（）+\-*/×÷^]*[\d)）])"
+    r"\s*(?:是多少|等于多少|等于几|=)?[\s?？.。]*"
 )
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _DAYS = {
@@ -48,6 +54,8 @@ def arguments_schema(tool: ToolSpec, built_in: str, request: str, chat: str) -> 
     if built_in == "get_weather":
         days = [day for day, words in _DAYS.items() if re.search(words, request[:2000], re.I)]
         return _only(schema, "day", days if len(days) < 2 or "week" in days else [*days, "week"])
+    if built_in == "calculate" and (typed := _TYPED_SUM.fullmatch(request.strip()[:200])):
+        return _only(schema, "expression", [typed["sum"]] if len(request) <= 200 else [])
     if built_in == "send_email":
         together = ", ".join(addresses_in(request))
         choices = dict.fromkeys(filter(None, [*addresses_in(chat)[-MAX_ADDRESSES:], together]))

@@ -56,6 +56,7 @@ async def test_the_fixed_prompt_is_read_once_and_a_damaged_cache_only_costs_time
 
     file.write_bytes(saved[:5000])
     step, progress = await ask(await start())
+    (file,) = cache_folder().iterdir()
     assert step.status == "ok" and progress and file.stat().st_size == len(saved)
 
 

@@ -1,6 +1,7 @@
 import pytest
 
 from stepglass.run.guided.schemas import arguments_schema, plan_schema
+from stepglass.tools.builtin.calculator.calculate import calculate
 from stepglass.tools.builtin.clock import get_current_time
 from stepglass.tools.builtin.mail.send_email import send_email
 from stepglass.tools.builtin.weather import get_weather
@@ -40,3 +41,16 @@ def test_a_mail_goes_only_to_addresses_that_stand_in_the_chat():
 def test_a_question_about_the_date_cannot_be_planned_with_no_tool(request_text, needs_tool):
     schema = plan_schema([get_current_time.spec], request_text)
     assert ("minItems" in schema["properties"]["tools"]) == needs_tool
+
+
+@pytest.mark.parametrize(
+    ("request_text", "allowed"),
+    [
+        ("What is (87+15)*4?", ["(87+15)*4"]),
+        ("(128-53)÷5 是多少？", ["(128-53)÷5"]),
+        ("What is half of (3+4)?", None),
+    ],
+)
+def test_a_typed_expression_is_copied_exactly(request_text, allowed):
+    schema = arguments_schema(calculate.spec, "calculate", request_text, "")
+    assert schema["properties"]["expression"].get("enum") == allowed
