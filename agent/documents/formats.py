@@ -4,12 +4,13 @@ import codecs
 import io
 import re
 import zipfile
+from dataclasses import replace
 
 from ..base.language import tr
 from ..base.processes import Budget
-from ..base.records import Image
 from ..base.text import decode, one_line, storable
 from . import limits
+from .content import Content
 from .limits import Unreadable
 from .tables import read_csv
 
@@ -22,7 +23,7 @@ _SAMPLE_BYTES = 65536
 NEVER_TEXT = (".pdf", ".docx", ".xlsx", ".xlsm", ".png", ".jpg", ".jpeg", ".gif", ".webp")
 
 
-def parse(suffix: str, data: bytes) -> tuple[str, str | Image]:
+def parse(suffix: str, data: bytes) -> tuple[str, Content]:
     """The media type and the content. Nothing here bounds its cost: `reading.py` does that."""
     try:
         media_type, found = _parse(suffix, data)
@@ -30,10 +31,8 @@ def parse(suffix: str, data: bytes) -> tuple[str, str | Image]:
         raise
     except Exception as error:  # the libraries raise many kinds of error for a damaged file
         raise _damaged(one_line(str(error), 200) or type(error).__name__) from error
-    if isinstance(found, Image):
-        return media_type, found
-    limits.check_characters(len(found))
-    return media_type, storable(found)
+    limits.check_characters(len(found.text))
+    return media_type, replace(found, text=storable(found.text))
 
 
 def is_plain(suffix: str, data: bytes) -> bool:
@@ -47,17 +46,17 @@ def budget(data: bytes) -> Budget:
     return limits.budget(len(data), is_image=bool(_IMAGE.match(data)), is_word=is_word)
 
 
-def _parse(suffix: str, data: bytes) -> tuple[str, str | Image]:
+def _parse(suffix: str, data: bytes) -> tuple[str, Content]:
     """Each format's module is imported here, on first use, and its library with it."""
     if _IMAGE.match(data):
         from .images import read_image
 
         image = read_image(data)
-        return image.media_type, image
+        return image.media_type, Content("", pictures=(image,))
     if _PDF.match(data) or (suffix == ".pdf" and b"%PDF-" in data[:1024]):
         from .pdf import read_pdf
 
-        return "application/pdf", read_pdf(data)
+        return "application/pdf", Content(read_pdf(data))
     if data.startswith(_ZIP):
         return _parse_office(data)
     if data.startswith(b"\xd0\xcf\x11\xe0"):  # Office's old container, and its encrypted one
@@ -70,8 +69,8 @@ def _parse(suffix: str, data: bytes) -> tuple[str, str | Image]:
         raise _unknown_format()
     text = decode(data).replace("\r\n", "\n").replace("\r", "\n").replace("\0", "␀")
     if suffix in (".csv", ".tsv"):
-        return "text/csv", read_csv(text)
-    return "text/markdown" if suffix in (".md", ".markdown") else "text/plain", text
+        return "text/csv", Content(read_csv(text))
+    return "text/markdown" if suffix in (".md", ".markdown") else "text/plain", Content(text)
 
 
 def _is_binary(start: bytes) -> bool:
@@ -81,7 +80,7 @@ def _is_binary(start: bytes) -> bool:
     return len(_CONTROL.findall(start)) > 1 + len(start) // 50
 
 
-def _parse_office(data: bytes) -> tuple[str, str]:
+def _parse_office(data: bytes) -> tuple[str, Content]:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         parts = archive.infolist()
     if any(part.flag_bits & 1 for part in parts):
@@ -91,12 +90,12 @@ def _parse_office(data: bytes) -> tuple[str, str]:
         _check_unpacked(parts, limits.MAX_EXCEL_MEGABYTES)
         from .excel import read_workbook
 
-        return f"{_OFFICE}.spreadsheetml.sheet", read_workbook(data)
+        return f"{_OFFICE}.spreadsheetml.sheet", Content(read_workbook(data))
     if any(name.startswith("word/document") for name in names):
         _check_unpacked(parts, limits.MAX_WORD_MEGABYTES)
         from .word import read_word
 
-        return f"{_OFFICE}.wordprocessingml.document", read_word(data)
+        return f"{_OFFICE}.wordprocessingml.document", Content(read_word(data))
     raise _unknown_format()
 
 

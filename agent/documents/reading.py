@@ -23,7 +23,13 @@ class Document:
     name: str
     media_type: str
     text: str = ""  # "" for an image, and for an empty file
-    image: Image | None = None
+    notes: tuple[str, ...] = ()  # translated sentences on what was left out or is unsure
+    pictures: tuple[Image, ...] = ()  # an image or its parts, or scanned pages
+
+    @property
+    def image(self) -> Image | None:
+        """The first picture of a file that has no text."""
+        return self.pictures[0] if self.pictures and not self.text else None
 
 
 async def read_document(path: Path) -> Document:
@@ -41,9 +47,7 @@ async def parse_document(name: str, data: bytes) -> Document:
             media_type, found = await in_thread(formats.parse, suffix, data)
         else:
             media_type, found = await in_process(formats.budget(data), formats.parse, suffix, data)
-    if isinstance(found, Image):
-        return Document(name, media_type, image=found)
-    return Document(name, media_type, found)
+    return Document(name, media_type, found.text, found.notes, found.pictures)
 
 
 @contextmanager
