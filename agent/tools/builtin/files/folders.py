@@ -26,7 +26,7 @@ def locate(written: str, context: ToolContext) -> Path:
     # Merely looking at \\host\share would make Windows log in to that host.
     drive = Path(written).drive.lower()
     remote = len(drive) > 2 and all(drive != folder.drive.lower() for folder in folders)
-    path = None if remote else _resolve(folders[0], written)
+    path = None if remote else _resolve(_base(folders, written), written)
     if path is None or not any(path.is_relative_to(folder) for folder in folders):
         raise StepglassError(
             tr(
@@ -40,6 +40,24 @@ def locate(written: str, context: ToolContext) -> Path:
             tr("{path} is part of Stepglass's own data, which file tools never touch.", path=path)
         )
     return path
+
+
+def _base(folders: list[Path], written: str) -> Path:
+    """Where a relative path starts: in the first folder, unless it begins with the name of a
+    granted folder and the first folder holds nothing of that name."""
+    name = next(iter(Path(written).parts), "")
+    if written.startswith(("./", ".\\")) or os.path.lexists(folders[0] / name):
+        return folders[0]
+    named = list(dict.fromkeys(each for each in folders if each.name == name))
+    if len(named) > 1:
+        raise StepglassError(
+            tr(
+                "Several granted folders are named {name}. Use a full path in: {folders}",
+                name=name,
+                folders=", ".join(map(str, named)),
+            )
+        )
+    return named[0].parent if named else folders[0]
 
 
 def locate_again(planned: str, context: ToolContext) -> Path:
