@@ -1,17 +1,23 @@
 """Files that the user attaches to a message. Each is read once and stored in the log."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from ..base.text import storable
+from ..base.threads import in_thread
+from ..log.bodies import Chain
 from ..log.events import Attachment, new_id
+from ..log.originals import set_originals_apart
 
 MAX_ATTACHMENTS = 20
 
 
 async def attach_file(path: Path) -> Attachment:
-    from ..documents.reading import read_document
+    from ..documents.reading import read_bytes
 
-    document = await read_document(path.expanduser())
-    return Attachment(new_id(), document.name, document.text, document.image)
+    return await attach_data(path.name, await in_thread(read_bytes, path.expanduser()))
 
 
 async def attach_data(name: str, data: bytes) -> Attachment:
@@ -19,4 +25,29 @@ async def attach_data(name: str, data: bytes) -> Attachment:
     from ..documents.reading import parse_document
 
     document = await parse_document(name, data)
-    return Attachment(new_id(), document.name, document.text, document.image)
+    return Attachment(
+        new_id(),
+        document.name,
+        document.text,
+        document.image,
+        document.notes,
+        document.pictures,
+        data=data,
+    )
+
+
+async def storable_attachments(
+    files: Sequence[Attachment], mask: Callable[[str], str]
+) -> tuple[tuple[Attachment, ...], list[Chain]]:
+    """The attachments as their message stores them, and the bodies that hold their bytes."""
+
+    def without_keys(file: Attachment) -> Attachment:
+        text, raw = storable(file.text), (file.data or b"").decode("latin-1")
+        masked = mask(text)
+        # A file that holds a key is not kept: masking would damage it, and keys are never stored.
+        holds_key = masked != text or mask(raw) != raw
+        return replace(file, text=masked, data=None if holds_key else file.data)
+
+    if not files:
+        return (), []
+    return await in_thread(lambda: set_originals_apart([*map(without_keys, files)]))

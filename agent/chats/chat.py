@@ -18,6 +18,7 @@ from ..config.settings import Profile
 from ..context.builder import ContextBuilder
 from ..log import events as e
 from ..log import forks
+from ..log.bodies import Chain
 from ..log.database import StorageError
 from ..log.entries import Call
 from ..log.history import History
@@ -32,7 +33,7 @@ from ..run.state import Run
 from ..tools.plan import Outcome, Plan
 from ..tools.tool import Tool
 from .agent_provider import AgentProvider
-from .attachments import MAX_ATTACHMENTS
+from .attachments import MAX_ATTACHMENTS, storable_attachments
 from .live_settings import LiveSettings
 from .model_provider import ModelProvider
 from .runner import Runner, Work
@@ -136,10 +137,10 @@ class LiveChat:
         _check_message(text, attachments)
         async with self._exclusive():
             await self._load_keys()
-            files = tuple(replace(each, text=self._sanitise(each.text)) for each in attachments)
+            files, originals = await storable_attachments(attachments, self._keys.mask)
             message = e.UserMessage(e.new_id(), self._sanitise(text), files)
             skipped = map(close_call, self.history.open_calls.values())
-            await self._start_run([*skipped, message], fresh=True, step=step)
+            await self._start_run([*skipped, message], fresh=True, step=step, originals=originals)
 
     async def resume(self, *, step: bool = False) -> None:
         async with self._exclusive():
@@ -365,12 +366,13 @@ class LiveChat:
         fresh: bool = False,
         step: bool = False,
         work: Work = _run_main_agent,
+        originals: Sequence[Chain] = (),
     ) -> None:
         if agent := self.history.options.agent:  # Its file may have been edited since the last run.
             self.configure(agent=await self._storable_agent(self._agents.latest(agent)))
         if self.history.messages and not self.history.options.listed:
             self.configure(listed=True)  # a check's run joins the list once it is continued
-        self._journal.record(*first_events, e.RunStarted(fresh))
+        self._journal.record(*first_events, e.RunStarted(fresh), originals=originals)
         await self._runner.execute(self._new_run, work, self._settings.current.limits, step)
 
     async def _new_run(self) -> Run:

@@ -34,7 +34,7 @@ class Document:
 
 async def read_document(path: Path) -> Document:
     """Raises StepglassError with the cause. Cancelling it ends the work."""
-    return await parse_document(path.name, await in_thread(_read_bytes, path))
+    return await parse_document(path.name, await in_thread(read_bytes, path))
 
 
 async def parse_document(name: str, data: bytes) -> Document:
@@ -65,7 +65,7 @@ def explain_failures(name: str) -> Iterator[None]:
         raise _cannot_read(name, reason) from None
 
 
-def _read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path) -> bytes:
     try:
         with explain_failures(path.name):
             status = path.stat()

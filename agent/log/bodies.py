@@ -4,7 +4,7 @@ import hashlib
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..base.errors import NotFound
 from ..base.language import tr
@@ -34,6 +34,7 @@ class Chain:
     slices: Sequence[bytes] = ()
     links: Sequence[Link] = ()
     known: int = 0
+    rows: Sequence[tuple[bytes, bytes]] = ()  # the slices as they are stored, if made ahead
 
     @property
     def id(self) -> str:
@@ -49,6 +50,14 @@ class Chain:
             links.append(Link.after(links[-1].id if links else b"", digest(data)))
         return Chain(slices, links, known)
 
+    def compressed(self) -> "Chain":
+        """The same body, with the slow part of storing it done."""
+        return replace(self, rows=[_slice_row(data) for data in self.slices[self.known :]])
+
+
+def _slice_row(data: bytes) -> tuple[bytes, bytes]:
+    return digest(data), zlib.compress(data, 3)
+
 
 def no_such_chat(chat: str) -> NotFound:
     return NotFound(tr("There is no chat “{chat}”. It may have been deleted.", chat=chat))
@@ -59,11 +68,13 @@ class Bodies:
         self._db = database
 
     def put(self, chat: str, chain: Chain) -> None:
-        self.put_slices(chain.slices[chain.known :])
+        self._put_rows(chain.rows or map(_slice_row, chain.slices[chain.known :]))
         self.put_links(chat, chain.links[chain.known :])
 
     def put_slices(self, slices: Iterable[bytes]) -> None:
-        rows = ((digest(data), zlib.compress(data, 3)) for data in slices)
+        self._put_rows(map(_slice_row, slices))
+
+    def _put_rows(self, rows: Iterable[tuple[bytes, bytes]]) -> None:
         # Chats share slices, so a damaged one is repaired here and spoils no new request.
         self._db.run_many(
             """INSERT INTO slices VALUES (?1, ?2)

@@ -35,6 +35,10 @@ class Attachment(Record, frozen=True):
     name: str
     text: str = ""
     image: Image | None = None
+    notes: tuple[str, ...] = ()  # what the reader left out or is unsure of
+    pictures: tuple[Image, ...] = ()  # the parts of a long screenshot, or scanned pages
+    data: bytes | None = None  # the file's bytes, until the message is stored
+    original: str = ""  # from then on, the id of the body that holds them
 
 
 class Options(Record, frozen=True):

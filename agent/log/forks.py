@@ -90,6 +90,8 @@ def body_ids(events: Iterable[e.Event]) -> Iterator[str]:
                 yield event.request
             case e.ModelReplied() | e.ModelFailed() if event.response:
                 yield event.response
+            case e.UserMessage():
+                yield from (each.original for each in event.attachments if each.original)
 
 
 def _events_before(history: History, step: int) -> int:

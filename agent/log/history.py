@@ -30,6 +30,7 @@ class History:
     calls: dict[str, Call] = field(default_factory=dict)
     open_calls: dict[str, Call] = field(default_factory=dict)
     messages: dict[str, UserTurn] = field(default_factory=dict)
+    attachments: list[e.Attachment] = field(default_factory=list)  # of all messages, in order
     spent: RunUsage = field(default_factory=RunUsage)
     inherited: e.Inherited | None = None
     revisions: int = 0  # goes up when something already finished is changed
@@ -82,8 +83,12 @@ class History:
             return self.calls[id].result
         if id in self.messages:
             return self.messages[id].text
-        attached = (each for turn in self.messages.values() for each in turn.attachments)
-        return next((each.text for each in attached if each.id == id), None)
+        return next((each.text for each in self.attachments if each.id == id), None)
+
+    def attachment(self, name_or_id: str) -> e.Attachment | None:
+        """Of several attachments with one name, the latest."""
+        found = (each for each in reversed(self.attachments) if name_or_id in (each.id, each.name))
+        return next(found, None)
 
     def apply(self, event: e.Event) -> None:
         self.length += 1
@@ -97,6 +102,7 @@ class History:
             case e.UserMessage():
                 turn = UserTurn(self.length, event.at, event.id, event.text, event.attachments)
                 self.messages[event.id] = turn
+                self.attachments += event.attachments
                 self.typed.append(event.text)
                 self._set_goal(self.main, turn)
             case e.RunStarted():

@@ -57,11 +57,15 @@ class Journal:
             store.damaged.add(chat)
         return journal
 
-    def record(self, *events: Event, body: Chain | None = None) -> None:
+    def record(
+        self, *events: Event, body: Chain | None = None, originals: Sequence[Chain] = ()
+    ) -> None:
         """Write to disk first, so that memory never holds what a crash would lose."""
         self.require_intact()
         kept, copies = without_undo_copies(events)
-        missed = self.store.append(self.chat, self.history.length, kept, body, copies)
+        missed = self.store.append(
+            self.chat, self.history.length, kept, body, [*copies, *originals]
+        )
         self._apply([*missed, *kept])
         self.require_intact()
 

@@ -18,9 +18,11 @@ class ScratchJournal(Journal):
         self.events: list[Event] = []
         self.bodies: list[Chain] = []
 
-    def record(self, *events: Event, body: Chain | None = None) -> None:
+    def record(
+        self, *events: Event, body: Chain | None = None, originals: Sequence[Chain] = ()
+    ) -> None:
         self.events += events
-        self.bodies += [body] if body else []
+        self.bodies += [body, *originals] if body else originals
         for event in () if self._read_only else events:
             self.history.apply(event)
 

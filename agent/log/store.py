@@ -71,7 +71,7 @@ class Store:
         known: int,
         events: Sequence[e.Event],
         body: Chain | None = None,
-        undo_copies: Sequence[Chain] = (),
+        large_values: Sequence[Chain] = (),
     ) -> list[e.Event]:
         """Add events, all or none. Returns any that another process added after the first `known`.
 
@@ -86,7 +86,7 @@ class Store:
             missed = self.events(chat, known) if row.length > known else []
             if claims:
                 self._db.run_many("INSERT INTO claims VALUES (?, ?)", claims)
-            for chain in filter(None, (body, *undo_copies)):
+            for chain in filter(None, (body, *large_values)):
                 self.bodies.put(chat, chain)
             self._insert(row, [(event, encode(event)) for event in events])
         return missed

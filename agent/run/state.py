@@ -13,9 +13,10 @@ from ..log.entries import Branch
 from ..log.events import ToolFinished
 from ..log.history import History, RunUsage
 from ..log.journal import Journal
+from ..log.originals import read_original
 from ..models.messages import Model
 from ..tools.builtin.delegate import delegate
-from ..tools.tool import Tool, ToolContext
+from ..tools.tool import AttachedFile, Tool, ToolContext
 
 
 @dataclass
@@ -79,7 +80,15 @@ class Run:
             allowed_hosts=history.allowed_hosts,
             stored_text=history.stored_text,
             page_tokens=self.context.page_tokens,
+            attachment_names=tuple(dict.fromkeys(each.name for each in history.attachments)),
+            attachment=self._attached_file,
         )
+
+    def _attached_file(self, name_or_id: str) -> AttachedFile | None:
+        if (file := self.history.attachment(name_or_id)) is None:
+            return None
+        data = read_original(self.journal.store.database.path, self.journal.chat, file)
+        return None if data is None else AttachedFile(file.name, data)
 
     @property
     def writes(self) -> set[str]:

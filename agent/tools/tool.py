@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ..base.errors import StepglassError
 from ..base.language import tr
@@ -15,6 +15,11 @@ from ..models.messages import ToolSpec
 from .plan import Outcome, Plan
 
 Kind = Literal["read", "network", "write"]
+
+
+class AttachedFile(NamedTuple):
+    name: str
+    data: bytes  # the file as it was when the person attached it
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,9 @@ class ToolContext:
     allowed_hosts: frozenset[str] = frozenset()  # what the person allowed for this chat
     page_tokens: int = 2000  # how much of a long text the model can be shown at once
     stored_text: Callable[[str], str | None] = lambda _: None  # a result or attachment, by id
+    attachment_names: Sequence[str] = ()  # of this chat's attachments, the oldest first
+    # By name or id; None if there is none, or its bytes were not kept. Call it in a thread.
+    attachment: Callable[[str], AttachedFile | None] = lambda _: None
     recall: Callable[[str], Awaitable[str]] | None = None  # search notes and other chats
 
 
