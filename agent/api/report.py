@@ -1,5 +1,6 @@
 """The one result object: the command line, the HTTP service and the Python API all give this."""
 
+import base64
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
@@ -30,6 +31,9 @@ class Step:
     calls: tuple[Call, ...]
     stage: str | None = None  # "plan", "fill" or "speak", under the guided protocol
     agent: dict[str, Any] | None = None  # the agent's name, and the values that this step used
+    cut_off: bool = False  # the model ran out of tokens, so the reply is incomplete
+    citations: tuple[dict[str, str], ...] = ()  # each has "url" and "title"
+    images: tuple[dict[str, str], ...] = ()  # each has "media_type" and "data", in base64
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +68,9 @@ def as_json(report: Report) -> dict[str, Any]:
         for optional in ("parent", "stage", "agent"):
             if step[optional] is None:
                 del step[optional]
+        for optional in ("cut_off", "citations", "images"):
+            if not step[optional]:
+                del step[optional]
     return {**vars(report), "steps": steps}
 
 
@@ -79,6 +86,12 @@ def _step(step: entries.Step) -> Step:
         calls=tuple(map(_call, step.calls)),
         stage=step.stage or None,
         agent=step.agent.values() if step.agent else None,
+        cut_off=step.reply.cut_off,
+        citations=tuple({"url": each.url, "title": each.title} for each in step.reply.citations),
+        images=tuple(
+            {"media_type": each.media_type, "data": base64.b64encode(each.data).decode()}
+            for each in step.reply.images
+        ),
     )
 
 

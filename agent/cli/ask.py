@@ -23,6 +23,8 @@ from .plan_text import plan_text, reminder
 from .terminal import (
     OutputError,
     call_line,
+    citation_lines,
+    image_note,
     keep_stdout_for_json,
     print_json,
     say,
@@ -148,6 +150,10 @@ def _print_update(chat: LiveChat, streamed: set[int], update: Update) -> None:
         case e.ModelReplied(step=step, reply=reply) if is_main_reply(step):
             if step in streamed or reply.text:
                 say("" if step in streamed else reply.text)
+            if reply.citations:
+                say("\n".join(["", *citation_lines(reply)]))
+            if reply.images:
+                warn(image_note(reply, chat.id))
             if reply.cut_off and reply.text:
                 warn(tr("The model ran out of tokens, so this reply is incomplete."))
         case e.ModelFailed():

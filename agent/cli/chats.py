@@ -13,6 +13,8 @@ from ..log.forks import no_such_step
 from .ask import print_status
 from .terminal import (
     call_line,
+    citation_lines,
+    image_note,
     keep_stdout_for_json,
     print_body,
     print_bytes,
@@ -36,6 +38,12 @@ async def show(engine: Engine, arguments: Namespace) -> int:
             continue
         indent = "    " if entry.parent else ""
         say(f"{indent}{status_mark(entry.status).sign} {entry.number}. {entry.text}".rstrip())
+        for line in citation_lines(entry.reply):
+            say(f"{indent}    {line}")
+        if entry.reply.images:
+            say(f"{indent}    {image_note(entry.reply, chat.id)}")
+        if entry.reply.cut_off and entry.text:
+            say(f"{indent}    ! {tr('The reply was cut off at the token limit.')}")
         for call in entry.calls:
             say(f"{indent}    {call_line(call)}")
         for found in diagnose(history, entry):

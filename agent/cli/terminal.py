@@ -13,6 +13,7 @@ from ..base.language import tr
 from ..base.text import one_line
 from ..inspection.formatting import status_mark
 from ..log.entries import Call
+from ..models.messages import Reply
 from ..tools.functions import as_text
 
 PROGRESS_WIDTH = 64
@@ -98,6 +99,19 @@ def keep_stdout_for_json(wanted: bool) -> Iterator[None]:
     finally:
         os.dup2(kept, 1)
         os.close(kept)
+
+
+def citation_lines(reply: Reply) -> list[str]:
+    numbered = enumerate(reply.citations, 1)
+    return [" ".join(filter(None, [f"[{number}]", x.title, x.url])) for number, x in numbered]
+
+
+def image_note(reply: Reply, chat: str) -> str:
+    return tr(
+        "Images in this reply: {count}. See them in the window, or run: {command}",
+        count=len(reply.images),
+        command=f"stepglass export {chat} --format html",
+    )
 
 
 def call_line(call: Call) -> str:

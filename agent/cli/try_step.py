@@ -48,7 +48,7 @@ async def try_step(engine: Engine, arguments: Namespace) -> int:
 
 
 def _as_json(tried: StepReply) -> Json:
-    extra = {"stage": tried.stage, "error": tried.error}
+    extra = {"stage": tried.stage, "error": tried.error, "cut_off": tried.reply.cut_off}
     calls = [call._asdict() for call in tried.calls]
     return {"text": tried.reply.text, "calls": calls} | {k: v for k, v in extra.items() if v}
 

@@ -87,8 +87,9 @@ def _step_messages(step: Step, sizes: TokenLimits) -> tuple[Message, ...]:
         for call in step.calls
     ]
     messages = []
-    if reply.text.strip() or sent:
-        messages.append(Message("assistant", reply.text, calls=tuple(sent), opaque=reply.opaque))
+    text = f"{reply.text}\n\n{notice('generated_image')}".strip() if reply.images else reply.text
+    if text.strip() or sent:
+        messages.append(Message("assistant", text, calls=tuple(sent), opaque=reply.opaque))
     share = sizes.result * 2 // max(len(sent), 2)  # all results share two pages
     messages += [_tool_message(*pair, share) for pair in zip(step.calls, sent, strict=True)]
     if reply.problem:

@@ -61,11 +61,12 @@ class Totals:
             parts = [reply.text, reply.reasoning, *(call.name + call.raw for call in reply.calls)]
             parts += [json.dumps({"tools": reply.planned})] if step.stage == "plan" else []
             written, guessed = sum(map(tokens_in, parts)), True
+        written += usage.unlisted
         cached = usage.cached or 0
         self.input += sent
         self.cached += cached
         self.output += written
-        self.reasoning += usage.reasoning or 0
+        self.reasoning += usage.reasoning or usage.unlisted
         self.estimated |= guessed
         if prices := step.request.prices:
             price = max(sent - cached, 0) * prices.input + cached * prices.cached

@@ -178,7 +178,7 @@ class History:
         if step.purpose == "reply":
             self.branches[step.parent].counted.append(step)
         self.spent.tokens += reply.usage.input or attempt.requested.sizing.estimate
-        self.spent.tokens += reply.usage.output or event.estimate
+        self.spent.tokens += (reply.usage.output or event.estimate) + reply.usage.unlisted
 
     def _add_call(self, step: Step, call: Call) -> None:
         if call.id in self.calls:

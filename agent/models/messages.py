@@ -43,6 +43,7 @@ class ProviderData(Record, frozen=True):
 
     origin: str
     fields: Json
+    call_ids: tuple[str, ...] = ()  # the provider's ids of the reply's calls, which fields may name
 
 
 class Usage(Record, frozen=True):
@@ -52,6 +53,14 @@ class Usage(Record, frozen=True):
     output: int | None = None
     cached: int | None = None
     reasoning: int | None = None
+    unlisted: int = 0  # in the provider's total, but in neither `input` nor `output`: thinking
+
+
+class Citation(Record, frozen=True):
+    """A source that a reply names. The first is the text's [1]."""
+
+    url: str  # http or https; "" if the provider gave no such address
+    title: str = ""
 
 
 class RawCall(Record, frozen=True):
@@ -71,6 +80,8 @@ class Reply(Record, frozen=True):
     opaque: ProviderData | None = None
     planned: tuple[str, ...] = ()  # guided: the tools that a plan step chose
     added: str = ""  # guided: what we appended to `text` to report the result of a write
+    citations: tuple[Citation, ...] = ()
+    images: tuple[Image, ...] = ()  # those that the model generated
 
 
 class Fault(Record, frozen=True):

@@ -217,3 +217,15 @@ def test_an_export_can_be_piped_into_import(stepglass):
 def test_a_mistake_in_the_settings_is_told_in_their_language(stepglass, home):
     home.settings.write_text('language = "zh"\n[limits\n')
     assert "有错误" in stepglass("ask", "你好", "--json").json["error"]
+
+
+def test_sources_and_a_cut_are_in_the_text_and_in_the_json(stepglass, endpoint):
+    source = {"url": "https://a.example/", "title": "A"}
+    delta = {"content": "So [1]", "annotations": [{"url_citation": source}]}
+    endpoint.otherwise = Raw(event(delta, "length") + chat_format.DONE)
+    assert b"So [1]\n\n[1] A https://a.example/" in stepglass("ask", "Why?").out.replace(b"\r", b"")
+    report = stepglass("ask", "Why?", "--json").json
+    assert (report["steps"][0]["cut_off"], report["steps"][0]["citations"]) == (True, [source])
+    shown = stepglass("show", report["chat"]).out
+    assert b"[1] A https://a.example/" in shown
+    assert b"cut off" in shown

@@ -19,6 +19,8 @@ _SERVER_FAILED = re.compile(r"error|abort|insufficient_system_resource|malformed
 # The value that Gemini documents for a call that it did not make itself.
 _PLACEHOLDER_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 _REASONING_KEYS = ("reasoning_content", "reasoning", "reasoning_text", "thinking")
+# Where several are given, the later one sets the order.
+_SOURCE_LISTS = ("annotations", "web_search", "search_results", "citations")
 _OPAQUE_KEYS = ("extra_content", "thought_signature", "reasoning_opaque", "encrypted_content")
 
 
@@ -63,7 +65,7 @@ class ChatCompletions(WireFormat):
                     *({"type": "image_url", "image_url": url} for url in urls),
                 ]
             return [item]
-        item |= provider_fields(message.opaque, origin, dialect)
+        item |= _with_our_ids(provider_fields(message.opaque, origin, dialect), message)
         if "needs_reasoning" in dialect.quirks and not item.get("reasoning_content"):
             item["reasoning_content"] = " "  # some servers treat "" as missing
         calls = [
@@ -102,7 +104,8 @@ class ChatReader(DocumentReader):
         return False
 
     def is_trailer(self, document: Json) -> bool:
-        return any(isinstance(document.get(key), dict) for key in ("usage", "x_groq"))
+        has_usage = any(isinstance(document.get(key), dict) for key in ("usage", "x_groq"))
+        return has_usage or any(key in document for key in _SOURCE_LISTS)
 
     def read(self, document: Json) -> None:
         partial = self._partial
@@ -121,6 +124,12 @@ class ChatReader(DocumentReader):
                     raise classify_error(extension, None, "server")
                 partial.add_usage(extension.get("usage"))
         partial.add_usage(document.get("usage"))
+        self._read_sources(document)
+
+    def _read_sources(self, holder: Json) -> None:
+        for key in _SOURCE_LISTS:
+            if key in holder:
+                self._partial.extras.add_sources(holder[key], numbered=key != "annotations")
 
     def close(self) -> None:
         fields = self._partial.fields
@@ -175,8 +184,14 @@ class ChatReader(DocumentReader):
             match part:
                 case {"type": "thinking" | "reasoning"} | {"thought": True}:
                     partial.add_reasoning(text_of(part))
+                case {"type": "image_url" | "image" | "output_image"}:
+                    partial.extras.add_image(part)
                 case _ if part:
                     partial.add_text(text_of(part))
+        if isinstance(images := message.get("images"), list):
+            for image in images:
+                partial.extras.add_image(image)
+        self._read_sources(message)
         if message.get("refusal"):
             partial.add_text(text_of(message["refusal"]))
         partial.fields |= {key: message[key] for key in _OPAQUE_KEYS if message.get(key)}
@@ -208,7 +223,8 @@ class ChatReader(DocumentReader):
             if new.id and not same_id and not arguments:
                 return None  # its name is yet to come
             elsewhere = [call for call in calls if call.id == new.id or not new.id]
-            return next(iter(same_id or same_index or elsewhere), None)
+            named = next(iter(same_id or same_index or elsewhere), None)
+            return self._open_instead(named) if named and arguments.strip() else named
         opens_object = arguments.lstrip().startswith("{")
         if not (call := next(iter(same_id or same_index), None)):
             # Only a piece from the middle of the arguments can outweigh a new index.
@@ -224,6 +240,30 @@ class ChatReader(DocumentReader):
         if opens_object and call.complete and "".join(call.pieces) not in (arguments, "{}"):
             return None
         return call
+
+    def _open_instead(self, call: PartialCall) -> PartialCall:
+        """A piece for a call that is already whole belongs to a later one that is still open."""
+        latest = self._partial.calls[-1]
+        return latest if latest is not call and call.complete and not latest.complete else call
+
+
+def _with_our_ids(fields: Json, message: Message) -> Json:
+    """Calls go back under our ids, so a signature that names its call must name our id too."""
+    theirs = message.opaque.call_ids if message.opaque else ()
+    pairs = reversed(list(zip(theirs, message.calls, strict=False)))  # a repeated id is the first's
+    ours = {id: call.id for id, call in pairs if id}
+
+    def renamed(value: Any, key: str = "") -> Any:
+        match value:
+            case dict():
+                return {name: renamed(each, name) for name, each in value.items()}
+            case list():
+                return list(map(renamed, value))
+            case str() if key.lower().endswith("id"):
+                return ours.get(value, value)
+        return value
+
+    return {key: renamed(value) for key, value in fields.items()} if ours else fields
 
 
 def _as_objects(value: Any) -> list[Json]:

@@ -1,6 +1,5 @@
 """Collect a reply while it arrives. The readers of all wire formats write to it."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,20 +12,17 @@ from ...base.nesting import nests_too_deeply
 from ...base.records import Json
 from ..compat.failures import RequestFailure
 from ..messages import Channel, Problem, ProviderData, RawCall, Reply, ToolSpec, Usage
-from ..repair.lenient_json import Unfinished, Unreadable, find_object, objects
+from ..repair.lenient_json import Unfinished, Unreadable, objects
+from .extras import Extras
 from .json_text import encode
+from .special_tokens import SpecialTokens, split_stripped
 from .strict_history import wire_name
-from .think_tags import ThinkTags, outside_code, split_unopened
+from .think_tags import ThinkTags, split_unopened
+from .written_calls import is_written_call
 
 MAX_CHARACTERS = 4_000_000
 MAX_CALLS = 512
 
-_MARKUP = re.compile(
-    r"<(\w+:)?(tool_calls?|function_calls?|tool_use)>\s*([{\[<]|[\w.-]+\s*[<({])"
-    r"|<function=[\w.-]|<function_call\s+name="
-    r"|<invoke name="
-    r"|\[TOOL_(CALLS|REQUEST)\]|<[|｜]\s*(tool[_▁ ]call|DSML|python_tag)|to=functions\."
-)
 _USAGE_FIELDS = {
     "input": ("prompt_tokens", "input_tokens", "prompt_eval_count"),
     "output": ("completion_tokens", "output_tokens", "eval_count"),
@@ -93,16 +89,22 @@ class PartialReply:
         self.finished = False  # the model said that it had ended
         self.out_of_tokens = False
         self.size = 0
+        self.extras = Extras()
         self._show = show
+        self._total_tokens = 0
         self._usage = Usage()
         self._parts: dict[Channel, list[str]] = {"text": [], "reasoning": []}
         self._pending_surrogates: dict[Channel, str] = {}
-        self._tags = ThinkTags()
+        self._tokens, self._tags = SpecialTokens(), ThinkTags()
         # Reasoning may come both in its own field and in tags. Only the first source is used.
         self._reasoning_in_field: bool | None = None
 
     def add_text(self, text: str) -> None:
-        for channel, part in self._tags.feed(text):
+        for channel, part in self._tokens.feed(text):
+            self._add_tagged(channel, part)
+
+    def _add_tagged(self, source: Channel, text: str) -> None:
+        for channel, part in self._tags.feed(text) if source == "text" else [(source, text)]:
             if channel == "text":
                 self._add(channel, part)
             else:
@@ -128,6 +130,8 @@ class PartialReply:
         """Record token usage. Each report is a total, so it replaces the one before."""
         if not isinstance(usage, dict):
             return
+        if type(total := usage.get("total_tokens")) is int and 0 < total < 2**40:
+            self._total_tokens = total
         details = [each for each in usage.values() if isinstance(each, dict)]
         for ours, theirs in _USAGE_FIELDS.items():
             places = [usage] if ours in ("input", "output") else [usage, *details]
@@ -138,6 +142,7 @@ class PartialReply:
 
     def reply(self, tools: tuple[ToolSpec, ...], model: str) -> Reply:
         """Return the finished reply of `model`. `tools` are those that were offered natively."""
+        self._add_tagged(*self._tokens.flush())
         self._add(*self._tags.flush())
         text, reasoning = (
             join_surrogates("".join(parts) + self._pending_surrogates.get(channel, ""))
@@ -147,22 +152,30 @@ class PartialReply:
             reasoning = reasoning.strip()
         elif (split := split_unopened(text))[0] in ("", reasoning.strip()) or not reasoning:
             reasoning, text = reasoning or split[0], split[1]
+        if not reasoning:
+            reasoning, text = split_stripped(text)
         origin = f"{model} {self.api}"
         names = {wire_name(tool.name): tool.name for tool in tools}
-        calls = tuple(
-            self._finish_call(call, names, origin)
-            for call in self.calls
-            if call.name or call.pieces
-        )
+        made = [call for call in self.calls if call.name or call.pieces]
+        calls = tuple(self._finish_call(call, names, origin) for call in made)
         text = text if text.strip() else ""
         problem: Problem = ""
-        if not calls and not text:
+        if not (calls or text or self.extras.images or self.extras.image_links):
             problem = "empty"
-        elif not calls and tools and _is_markup(text, names):
+        elif not calls and tools and is_written_call(text, names):
             problem = "markup"
         cut_off = self.out_of_tokens or any(call.cut_off for call in calls)
         opaque = _provider_data(origin, self.fields)
-        return Reply(text, reasoning, calls, self._usage, cut_off, problem, opaque)
+        if opaque and made:
+            opaque = replace(opaque, call_ids=tuple(join_surrogates(call.id) for call in made))
+        reply = Reply(text, reasoning, calls, self._final_usage(), cut_off, problem, opaque)
+        return replace(reply, citations=self.extras.citations, images=tuple(self.extras.images))
+
+    def _final_usage(self) -> Usage:
+        usage = self._usage
+        if usage.input is None or usage.output is None:
+            return usage
+        return replace(usage, unlisted=max(self._total_tokens - usage.input - usage.output, 0))
 
     def _finish_call(self, call: PartialCall, names: dict[str, str], origin: str) -> RawCall:
         raw = join_surrogates(call.arguments(self.out_of_tokens))
@@ -197,13 +210,3 @@ def _provider_data(origin: str, fields: Json) -> ProviderData | None:
         raise RequestFailure("too_large", tr("The reply's JSON is nested too deeply."))
     # The round trip removes lone surrogates, which the log could not store.
     return ProviderData(origin, msgspec.json.decode(encode(fields))) if fields else None
-
-
-def _is_markup(text: str, names: dict[str, str]) -> bool:
-    if _MARKUP.search(text) and _MARKUP.search(outside_code(text)):
-        return True
-    written = find_object(text) if text.lstrip().startswith(("{", "[{")) else None
-    match written:
-        case {"name": str(name), **rest} if rest.keys() & {"arguments", "parameters"}:
-            return name in names
-    return False

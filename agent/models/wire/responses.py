@@ -108,6 +108,8 @@ class ResponsesReader(DocumentReader):
             case {"type": "response.function_call_arguments.delta", "delta": str(delta)}:
                 if call := self._calls.get(place) or next(reversed(self._partial.calls), None):
                     self._partial.add_arguments(call, delta)
+            case {"type": "response.output_text.annotation.added", "annotation": annotation}:
+                self._partial.extras.add_sources([annotation])
             case {"type": "response.output_item.done", "item": dict(item)}:
                 self._done_types.add(str(item.get("type")))
                 self._read_item(item, place)
@@ -135,7 +137,12 @@ class ResponsesReader(DocumentReader):
         match item.get("type"):
             case "function_call":
                 self._read_call(item, place, done=True)
+            case "image_generation_call":
+                self._partial.extras.add_image(item)
             case "message":
+                for part in content if isinstance(content := item.get("content"), list) else []:
+                    if isinstance(part, dict):
+                        self._partial.extras.add_sources(part.get("annotations"))
                 if "text" not in self._streamed:
                     self._add_text("text", text_of(item.get("content")), place)
                 if item.get("phase"):
