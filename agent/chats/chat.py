@@ -121,8 +121,7 @@ class LiveChat:
 
     async def tools(self, *, start_servers: bool = True) -> dict[str, Tool]:
         """The tools that this chat offers to its model."""
-        options = self.history.options
-        return await self._tools.enabled(options, self.profile, start_servers=start_servers)
+        return await self._tools.enabled(self.history, self.profile, start_servers=start_servers)
 
     def refresh(self) -> None:
         """Load other processes' events, and recover the chat if one died while running it."""
@@ -273,7 +272,7 @@ class LiveChat:
         options = history.options
         self._settings.require()
         await self._models.load_key(options.chosen_profile)
-        tools = await self._tools.enabled(options, self._models.profile(options.chosen_profile))
+        tools = await self._tools.enabled(history, self._models.profile(options.chosen_profile))
         context = self._context if history is self.history else ContextBuilder(history)
         model, tool_context = partial(self._model, history), self._tools.context(self.id)
         return Run(self._journal, context, tool_context, tools, model, self._report_wait)

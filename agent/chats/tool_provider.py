@@ -9,7 +9,7 @@ from ..config.home import Home
 from ..config.keys import Keys
 from ..config.settings import Profile
 from ..log.entries import Call
-from ..log.events import Options
+from ..log.history import History
 from ..run import approval
 from ..tools.plan import Outcome, Plan
 from ..tools.registry import ToolRegistry, enabled_tools
@@ -33,9 +33,10 @@ class ToolProvider:
         self._search_memory = search_memory
 
     async def enabled(
-        self, options: Options, profile: Profile | None, *, start_servers: bool = True
+        self, history: History, profile: Profile | None, *, start_servers: bool = True
     ) -> dict[str, Tool]:
-        """The tools that are set up and switched on for a chat with these options."""
+        """The tools that are set up and switched on for a chat in this state."""
+        options = history.options
         tools = await self.registry.tools(start_servers=start_servers)
         small = bool(profile and (profile.builtin or profile.protocol == "guided"))
         settings = self._settings.current
@@ -43,7 +44,7 @@ class ToolProvider:
         if options.agent and options.agent.tools is not None:  # The chat's own switches win.
             on |= set(options.agent.tools) - off
             off = tools.keys() - on
-        return enabled_tools(tools.values(), settings, on, off, small)
+        return enabled_tools(tools.values(), settings, on, off, small, history.has_table)
 
     async def require_switched_on(self, calls: Iterable[Call]) -> None:
         """A restored call must not fail as unknown only because its tool is still switched off."""

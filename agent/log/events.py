@@ -13,6 +13,7 @@ from msgspec import field
 
 from ..base.records import Image, Json, Record
 from ..config.agent import Agent
+from ..documents.table_records import TableInfo
 from ..models.messages import Api, Fault, Reply, Stage, ToolProtocol
 from ..tools.plan import Outcome, Plan
 
@@ -39,6 +40,8 @@ class Attachment(Record, frozen=True):
     pictures: tuple[Image, ...] = ()  # the parts of a long screenshot, or scanned pages
     data: bytes | None = None  # the file's bytes, until the message is stored
     original: str = ""  # from then on, the id of the body that holds them
+    tables: tuple[TableInfo, ...] = ()  # what `query_tables` finds in it
+    overview: str = ""  # of those tables: the model gets it if the text is too long
 
 
 class Options(Record, frozen=True):

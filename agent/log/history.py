@@ -74,6 +74,10 @@ class History:
             return None
         return last.calls[0].result if last.purpose == "manual" else last.text
 
+    @property
+    def has_table(self) -> bool:
+        return any(each.tables for each in self.attachments)
+
     def step_of(self, call: Call) -> Step:
         return self.steps[call.step - 1]
 

@@ -81,6 +81,7 @@ class Run:
             stored_text=history.stored_text,
             page_tokens=self.context.page_tokens,
             attachment_names=tuple(dict.fromkeys(each.name for each in history.attachments)),
+            attachment_ids={each.name: each.id for each in history.attachments if each.original},
             attachment=self._attached_file,
         )
 

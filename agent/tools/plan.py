@@ -4,6 +4,7 @@ from typing import Literal
 
 from ..base.invisible import reveal_invisible
 from ..base.records import Image, Json, Record
+from ..documents.table_records import ResultTable
 
 # Bytes under this key of an undo receipt are stored apart from the chat's events.
 UNDO_COPY = "undo_copy"
@@ -40,3 +41,4 @@ class Outcome(Record, frozen=True):
     urls: tuple[str, ...] = ()  # a search's hits, which may then be fetched without approval
     images: tuple[Image, ...] = ()
     traceback: str = ""  # of an exception: for the person only
+    table: ResultTable | None = None  # set if the text is a query's result

@@ -84,6 +84,7 @@ def enabled_tools(
     on: Collection[str],
     off: Collection[str],
     small: bool,
+    has_table: bool = False,
 ) -> dict[str, Tool]:
     """The tools to offer. A chat's switches override the settings, which override the default."""
 
@@ -93,4 +94,4 @@ def enabled_tools(
                 return tool.name in yes
         return tool.spec.replaces_built_in or not (small and tool.name in OFF_FOR_SMALL_MODELS)
 
-    return {tool.name: tool for tool in tools if tool.is_set_up(settings) and is_on(tool)}
+    return {x.name: x for x in tools if x.is_available(settings, has_table) and is_on(x)}

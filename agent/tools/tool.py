@@ -1,8 +1,8 @@
 """What a tool is. `functions.py` makes one from a typed function."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from ..base.errors import StepglassError
@@ -35,6 +35,7 @@ class ToolContext:
     page_tokens: int = 2000  # how much of a long text the model can be shown at once
     stored_text: Callable[[str], str | None] = lambda _: None  # a result or attachment, by id
     attachment_names: Sequence[str] = ()  # of this chat's attachments, the oldest first
+    attachment_ids: Mapping[str, str] = field(default_factory=dict)  # by name, if bytes were kept
     # By name or id; None if there is none, or its bytes were not kept. Call it in a thread.
     attachment: Callable[[str], AttachedFile | None] = lambda _: None
     recall: Callable[[str], Awaitable[str]] | None = None  # search notes and other chats
@@ -51,6 +52,7 @@ class Tool(ABC):
     name: str
     kind: Kind
     source: str = "built-in"  # or "user", or "mcp:SERVER"
+    reads_attached_tables = False  # if so, a chat with an attached table offers it, set up or not
 
     @property
     @abstractmethod
@@ -58,6 +60,10 @@ class Tool(ABC):
 
     def is_set_up(self, settings: Settings) -> bool:
         return True
+
+    def is_available(self, settings: Settings, has_table: bool) -> bool:
+        """Whether a chat can offer it. `has_table` says that a table is attached to that chat."""
+        return self.is_set_up(settings) or (has_table and self.reads_attached_tables)
 
     @abstractmethod
     async def prepare(self, arguments: Json, context: ToolContext) -> Plan | None:

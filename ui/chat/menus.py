@@ -136,7 +136,8 @@ class ToolsButton(QPushButton):
             await engine.toolbox.tools(start_servers=False),
             await chat.tools(start_servers=False),
         )
-        return [(x, x.name in on) for x in every.values() if x.is_set_up(engine.settings)]
+        settings, has_table = engine.settings, chat.history.has_table
+        return [(x, x.name in on) for x in every.values() if x.is_available(settings, has_table)]
 
     def _pop_up(self, tools: list[tuple[Tool, bool]]) -> None:
         menu = new_menu(self, _ToggleMenu)
