@@ -8,6 +8,7 @@ from ....base.errors import StepglassError
 from ....base.language import tr
 from ....base.streams import body_chunks
 from ....base.threads import in_thread
+from ....config.proxy import proxy_for
 from . import http
 from .urls import Url, is_private
 
@@ -45,7 +46,7 @@ async def download(url: Url, allow_private: bool) -> Download:
     addresses = await resolve(url)
     if not allow_private and any(map(is_private, addresses)):
         raise PrivateAddress
-    if await in_thread(http.proxy_for, str(url)):
+    if await in_thread(proxy_for, str(url)):
         addresses = [url.host]  # a proxy looks the name up itself, and may know it when we do not
     cause = tr("its name was not found")
     async with await http.client(str(url), CONNECT_SECONDS) as web:
