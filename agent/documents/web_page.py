@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from urllib.parse import urljoin
 
 from ..base.language import tr
@@ -17,6 +18,21 @@ _BLOCK_TAG = re.compile(
 )
 _DECLARED = re.compile(rb"<(?:meta|\?xml)[^<>]*?(?:charset|encoding)\s*=[\s\"']*([\w-]+)", re.I)
 _HEAD_BYTES = 16_384
+# React sends the slow parts of a page hidden, under such ids, and a script then shows them.
+_STREAMED_ID = re.compile(r".*S:[0-9a-f]+")
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    whole: str
+    marked: str  # what the page itself marks as <main> or <article>
+    articles: int
+    unmarked_chars: int  # of the other text, apart from links, headers and side notes
+
+    def titled(self, body: str) -> str:
+        body = body or tr("The page has no readable text. It may need JavaScript or a login.")
+        return f"# {self.title}\n\n{body}" if self.title else body
 
 
 def decode_page(data: bytes, charset: str) -> str:
@@ -26,16 +42,21 @@ def decode_page(data: bytes, charset: str) -> str:
 
 
 def read_page(data: bytes, charset: str, base: str) -> str:
-    """With `base`, the page's own address, its links are written out."""
+    """All the text of a page. With `base`, its own address, its links are written out."""
+    page = parse_page(data, charset, base)
+    return page.titled(page.whole)
+
+
+def parse_page(data: bytes, charset: str, base: str) -> Page:
     from lxml import etree
 
-    page = _TextExtractor(base)
-    parser = etree.HTMLParser(target=page, encoding="utf-8", huge_tree=True)  # type: ignore[arg-type]
+    extractor = _TextExtractor(base)
+    parser = etree.HTMLParser(target=extractor, encoding="utf-8", huge_tree=True)  # type: ignore[arg-type]
     parser.feed(decode_page(data, charset).encode(errors="replace") or b" ")
     parser.close()
-    text = page.text()
-    limits.check_characters(len(text))
-    return text
+    page = extractor.page()
+    limits.check_characters(len(page.title) + len(page.whole))
+    return page
 
 
 class _TextExtractor:
@@ -49,21 +70,21 @@ class _TextExtractor:
         self._all: list[str] = []
         self._main: list[str] = []
         self._link = ""
+        self._articles = self._unmarked_chars = 0
 
-    def text(self) -> str:
-        main = _tidy(self._main)
-        body = main if len(main) > 200 and not self._base else _tidy(self._all)
+    def page(self) -> Page:
         title = " ".join("".join(self._title).split())
-        body = body or tr("The page has no readable text. It may need JavaScript or a login.")
-        return f"# {title}\n\n{body}" if title else body
+        return Page(
+            title, _tidy(self._all), _tidy(self._main), self._articles, self._unmarked_chars
+        )
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         unseen = _INVISIBLE_TAG.fullmatch(tag) or (tag in ("nav", "footer") and not self._base)
-        style = attributes.get("style", "").replace(" ", "")
-        if self._hidden or unseen or "hidden" in attributes or "display:none" in style:
+        if self._hidden or unseen or _is_hidden(tag, attributes):
             self._hidden += 1
             return
         self._depth[tag] += 1
+        self._articles += tag == "article"
         if _BLOCK_TAG.fullmatch(tag):
             self._write("\n")
         if re.fullmatch("h[1-6]", tag):
@@ -102,6 +123,16 @@ class _TextExtractor:
         self._all.append(text)
         if self._depth["main"] or self._depth["article"]:
             self._main.append(text)
+        elif not any(self._depth[tag] for tag in ("a", "header", "aside")):
+            self._unmarked_chars += len(text.strip())
+
+
+def _is_hidden(tag: str, attributes: Mapping[str, str]) -> bool:
+    if tag in ("html", "body") or _STREAMED_ID.fullmatch(attributes.get("id", "")):
+        return False  # a script shows it once the page has loaded
+    if "display:none" in attributes.get("style", "").replace(" ", "").lower():
+        return True
+    return attributes.get("hidden", "until-found") != "until-found"  # that is a folded section
 
 
 def _tidy(pieces: list[str]) -> str:

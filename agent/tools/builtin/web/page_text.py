@@ -8,7 +8,8 @@ from ....base.processes import in_process
 from ....base.threads import in_thread
 from ....documents import limits
 from ....documents.reading import explain_failures, parse_document
-from ....documents.web_page import decode_page, read_page
+from ....documents.web_page import decode_page
+from .article import read_article
 from .download import Download
 from .urls import Url
 
@@ -31,4 +32,4 @@ async def readable(url: Url, response: Download, links: bool) -> str:
         return await in_thread(decode_page, data, charset)
     with explain_failures(str(url)):
         base = str(url) if links else ""
-        return await in_process(limits.budget(len(data)), read_page, data, charset, base)
+        return await in_process(limits.budget(len(data)), read_article, data, charset, base)

@@ -23,7 +23,8 @@ def lookups(monkeypatch):
 
     for module in (download, fetch_url):
         monkeypatch.setattr(module, "resolve", resolve)
-    monkeypatch.setattr(download.http, "proxy_for", lambda url: None)
+    for module in (download, download.http):
+        monkeypatch.setattr(module, "proxy_for", lambda url: None)
     return asked
 
 
@@ -165,7 +166,8 @@ async def test_a_page_that_cannot_be_read_says_why(read, site, monkeypatch, page
 
 
 async def test_a_proxy_is_given_the_name(read, site, public, monkeypatch):
-    monkeypatch.setattr(download.http, "proxy_for", lambda url: site.url)
+    for module in (download, download.http):
+        monkeypatch.setattr(module, "proxy_for", lambda url: site.url)
     site.page("http://news.example/a", "through the proxy")
     assert await read("http://news.example/a") == "through the proxy"
 
@@ -192,6 +194,28 @@ async def test_an_article_is_read_without_its_surroundings(read, site):
     words = "Tea. " * 50
     page = f"<div>Subscribe!</div><article>{words}</article>"
     assert await read(site.page("/a", page)) == words.strip()
+
+
+STORY = "<p>The harvest came early this year, and the pickers were out before dawn.</p>" * 6
+TEASER = f"<article><h2>Read next</h2><p>{'Another story that you may like. ' * 9}</p></article>"
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        '<main><template id="B:1"></template>Loading</main><div hidden id="S:1">@</div>',
+        f'<main>{TEASER}</main><div hidden="" id="app-S:1a">@</div>',
+        '<body style="display: none"><div hidden="until-found">@</div></body>',
+        f"{TEASER}<div>@</div>",
+        f"<div>@</div><main>{TEASER * 20}</main>",
+    ],
+    ids=["streamed", "streamed beside a teaser", "folded", "one teaser", "many teasers"],
+)
+async def test_the_story_is_read_wherever_it_is_and_hidden_text_is_not(read, site, layout):
+    hidden = '<p hidden id="menu">Unseen</p><p style="DISPLAY: none">Unseen</p>'
+    text = await read(site.page("/a", layout.replace("@", STORY + hidden)))
+    assert text.count("The harvest came early") == 6
+    assert "Unseen" not in text
 
 
 @pytest.mark.parametrize(
