@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ..base.language import tr
 from ..config.agent import Agent
 from ..config.settings import Limits
-from ..log.entries import Branch, Step
+from ..log.entries import Branch, Call, Step
 from ..log.events import ChatStatus
 from ..log.history import RunUsage
 
@@ -79,14 +79,22 @@ def most_urgent(results: Iterable[RunResult | None]) -> RunResult | None:
 
 
 def repeated_call(steps: list[Step], times: int) -> str | None:
-    """The tool that each of the last `times` steps called with the same arguments."""
+    """The tool that each of the last `times` steps called with the same arguments, to no end."""
     if len(steps) < times:
         return None
     first, *rest = (
-        [(call.name, call.arguments) for call in step.calls if call.arguments is not None]
+        [(x.name, x.arguments, _news(x)) for x in step.calls if x.arguments is not None]
         for step in steps[-times:]
     )
     return first[0][0] if first and all(calls == first for calls in rest) else None
+
+
+def _news(call: Call) -> object:
+    """What a read found. A model that waits for a job reads again, and learns something new."""
+    is_write = call.plan is not None and not call.plan.host
+    if is_write or call.name == "get_current_time" or call.outcome is None:
+        return None  # the clock always differs, and a write is repeated whatever it answers
+    return call.outcome.text, call.outcome.images
 
 
 def _stuck(steps: list[Step]) -> RunResult | None:

@@ -94,3 +94,35 @@ async def test_waiting_for_the_person_is_not_counted_as_time(engine, endpoint, h
     await chat.approve(chat.history.waiting[0].id)
     events = chat.events()
     assert 0 < chat.history.spent.seconds <= events[-1].at - events[0].at - waited
+
+
+@pytest.mark.parametrize(
+    ("states", "status"),
+    [(["10%", "40%", "40%", "90%", "done"], "answered"), (["10%", "40%", "40%", "40%"], "limit")],
+)
+async def test_a_read_is_a_repeat_only_if_its_result_repeats(engine_with, endpoint, states, status):
+    left = iter(states)
+
+    @tool(kind="read")
+    def job_state() -> str:
+        """Say how far the job is."""
+        return next(left)
+
+    endpoint.play(*[calls("job_state")] * len(states))
+    chat = await asked(engine_with(job_state))
+    assert (chat.history.status, statuses(chat)) == (status, ["ok"] * len(states))
+
+
+async def test_a_write_is_a_repeat_whatever_it_answers(engine_with, endpoint):
+    numbers = itertools.count()
+
+    @tool
+    def order_tea() -> str:
+        """Order tea."""
+        return f"Order {next(numbers)}"
+
+    endpoint.otherwise = calls("order_tea")
+    chat = await asked(engine_with(order_tea))
+    for _ in range(3):
+        await chat.approve(chat.history.waiting[0].id)
+    assert "same call" in chat.history.error
