@@ -2,13 +2,16 @@
 
 import asyncio
 import re
+import tomllib
 import unicodedata
 from datetime import date
+from functools import cache
 from typing import Any, Literal, TypeVar, get_args
 
 import msgspec
 from msgspec import Struct
 
+from ... import resources
 from ...base.errors import StepglassError
 from ...base.language import tr
 from ...base.text import one_line
@@ -23,6 +26,7 @@ Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "satur
 Day = Literal[Nearby, Weekday, "weekend", "week"]
 
 SECONDS = 15
+FAR_LARGER = 20  # a place with this many times the people is the one that is meant
 _CHINESE = re.compile("[\u4e00-\u9fff]")
 # A name and its region with no comma: "London UK", and in Chinese 浙江杭州.
 _JOINED = {
@@ -55,8 +59,22 @@ class Place(Struct, frozen=True):
         region = region.casefold().replace(".", "")
         if _COUNTRY_CODES.get(region, region) == self.country_code.lower():
             return True
+        if self.has_postal_code(region):
+            return True
+        if len(region) == 2 and region.isascii():  # a code: MA is not Maine
+            return False
         names = [name.casefold() for name in (self.admin1, self.admin2, self.country) if name]
         return any(name.startswith(region) or region.startswith(name) for name in names)
+
+    def has_postal_code(self, region: str) -> bool:
+        names = _postal_codes().get(self.country_code.lower(), {}).get(_folded(region), [])
+        return _folded(self.admin1) in map(_folded, names)
+
+    def rank(self, regions: list[str]) -> tuple[int, int]:
+        """A code may name a state or a country: Richmond, CA is in California, and London, CA
+        in Canada."""
+        weight = FAR_LARGER if any(map(self.has_postal_code, regions)) else 1
+        return sum(map(self.lies_in, regions)), weight * (self.population or 0)
 
 
 class Places(Struct, frozen=True):
@@ -79,6 +97,7 @@ async def get_weather(city: str, context: ToolContext, day: Day = "week") -> str
     places = await _search(service.geocoding_url, name)
     if not places and not regions and (joined := _JOINED[bool(_CHINESE.match(name))].match(name)):
         found = await _search(service.geocoding_url, joined["name"])
+        regions = [joined["region"]]
         places = [place for place in found if place.lies_in(joined["region"])]
     if not places:
         raise StepglassError(
@@ -88,7 +107,7 @@ async def get_weather(city: str, context: ToolContext, day: Day = "week") -> str
                 city=one_line(city, 100),
             )
         )
-    place = max(places, key=lambda p: (sum(map(p.lies_in, regions)), p.population or 0))
+    place = max(places, key=lambda each: each.rank(regions))
     query = {"latitude": place.latitude, "longitude": place.longitude, "timezone": "auto"}
     forecast = await _ask(
         service.forecast_url, Forecast, {**query, "current": _CURRENT, "daily": _DAILY}
@@ -110,8 +129,18 @@ def _parts(city: str) -> tuple[str, list[str]]:
         raise StepglassError(tr("Give the name of one city, in at most 100 characters."))
     if chinese := re.fullmatch(r"(中国|\w{2,}?(?:省|自治区|市)) ?(\w{2,})", text):
         return chinese[2], [chinese[1]]
+    # A state's code may be followed by a ZIP code or a country: "ME 04101", "ME USA".
+    text = re.sub(r"(?<=[A-Za-z.]) (\d{4,5}(-\d{3,4})?|[A-Z]\d[A-Z] ?\d[A-Z]\d)\b", "", text)
+    text = re.sub(r"(?<=[ ,])([A-Z]{2,3}) (?=[A-Z])", r"\1,", text)
     name, *regions = (part.strip() for part in re.split("[,、()]", text))
+    if coded := re.fullmatch(r"(.*[a-z].*) ([A-Z]{2,3})", name):
+        name, regions = coded[1], [coded[2], *regions]
     return name, list(filter(None, regions))
+
+
+@cache
+def _postal_codes() -> dict[str, dict[str, list[str]]]:
+    return tomllib.loads(resources.read("presets/regions.toml"))
 
 
 async def _search(url: str, name: str) -> list[Place]:
@@ -126,7 +155,7 @@ async def _search(url: str, name: str) -> list[Place]:
     exact = [place for place in found if _folded(place.name) in wanted]
     largest = max((place.population or 0 for place in exact), default=0)
     # A much larger place at the top is the one that was meant: Mumbai for Bombay.
-    famous = [place for place in found[:1] if (place.population or 0) > 20 * largest]
+    famous = [place for place in found[:1] if (place.population or 0) > FAR_LARGER * largest]
     return exact + famous if exact else found
 
 

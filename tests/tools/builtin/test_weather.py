@@ -82,6 +82,45 @@ async def test_a_region_chooses_among_namesakes(service, city, latitude):
     assert service.queries[-1]["latitude"] == latitude
 
 
+NAMESAKES = {
+    "Portland": [("Oregon", "US", 650_000), ("Maine", "US", 68_000), ("Victoria", "AU", 10_000)],
+    "Springfield": [("Massachusetts", "US", 155_000), ("Maine", "US", 400)],
+    "Augusta": [("Maine", "US", 19_000), ("Massachusetts", "US", 10)],
+    "Richmond": [("British Columbia", "CA", 210_000), ("California", "US", 110_000)],
+    "London": [
+        ("England", "GB", 9_000_000),
+        ("Ontario", "CA", 420_000),
+        ("California", "US", 1800),
+    ],
+}
+
+
+@pytest.mark.parametrize(
+    ("city", "state"),
+    [
+        ("Portland, ME", "Maine"),
+        ("Portland me", "Maine"),
+        ("Portland, ME 04101", "Maine"),
+        ("Portland ME USA", "Maine"),
+        ("Portland (VIC)", "Victoria"),
+        ("Springfield, Me.", "Maine"),
+        ("Augusta, MA", "Massachusetts"),
+        ("Richmond, B.C.", "British Columbia"),
+        ("Richmond, CA", "California"),
+        ("London, CA", "Ontario"),
+        ("London, ON N6A 3K7, Canada", "Ontario"),
+    ],
+)
+async def test_a_region_may_be_given_by_its_postal_code(service, city, state):
+    keys = ("admin1", "country_code", "population")
+    service.places = {
+        name: places(*({"name": name, **dict(zip(keys, each, strict=True))} for each in found))
+        for name, found in NAMESAKES.items()
+    }
+    answer = await service.ask(city)
+    assert answer.splitlines()[0].endswith(state) and "may not be" not in answer
+
+
 async def test_a_region_that_fits_no_place_is_flagged(service):
     assert "may not be the place in France" in await service.ask("London, France")
 
