@@ -42,4 +42,9 @@ def find_claims(answer: str) -> Iterator[Claim]:
 @cache
 def _patterns() -> dict[str, re.Pattern[str]]:
     phrases = tomllib.loads(resources.read("phrases.toml"))
-    return {name: re.compile("|".join(each), re.IGNORECASE) for name, each in phrases.items()}
+    parts = phrases.pop("parts")
+
+    def expand(pattern: str) -> str:
+        return re.sub(r"<(\w+)>", lambda found: expand(parts[found[1]]), pattern)
+
+    return {name: re.compile(expand("|".join(each)), re.I) for name, each in phrases.items()}
