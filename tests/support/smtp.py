@@ -9,7 +9,7 @@ import ssl
 import threading
 from dataclasses import dataclass
 
-from aiosmtpd.smtp import SMTP, AuthResult
+from aiosmtpd.smtp import MISSING, SMTP, AuthResult
 
 from stepglass.config.settings import Email
 
@@ -34,6 +34,8 @@ class MailServer:
         self.received = []
         self.logins = []  # every user and password that it was told
         self.refused = set()  # recipients that get a 550
+        self.refusal = "550 No such user"  # text, or bytes in another encoding
+        self.login_refusal = None  # if set, it says this to a login and hangs up, as QQ does
         self.after_data = "accept"  # or "reject"; or keep the mail, then "hang" or "drop"
         self.got_data = threading.Event()
         self._security, self._password = security, password
@@ -73,9 +75,15 @@ class MailServer:
 
     async def handle_RCPT(self, server, session, envelope, address, options):
         if address in self.refused:
-            return "550 No such user"
+            return self.refusal
         envelope.rcpt_tos.append(address)
         return "250 OK"
+
+    async def handle_AUTH(self, server, session, envelope, arguments):
+        if self.login_refusal is None:
+            return MISSING
+        server.loop.call_soon(server.transport.close)
+        return self.login_refusal
 
     async def handle_DATA(self, server, session, envelope):
         if self.after_data == "reject":

@@ -1,6 +1,7 @@
 """Talking to the person's mail server."""
 
 import importlib
+import re
 import ssl
 import tomllib
 from collections.abc import AsyncIterator, Sequence
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, Literal
 from .... import resources
 from ....base.errors import OutcomeUnknown, StepglassError
 from ....base.language import tr
+from ....base.text import decode, storable
 from ....base.threads import in_thread
 from ....config.keys import password_name as password_name
 from ....config.masking import mask
@@ -22,6 +24,9 @@ if TYPE_CHECKING:
 
 _DEFAULT_PORTS = {"tls": 465, "starttls": 587, "none": 25}
 _MIN_BYTES_PER_SECOND = 20_000  # the slowest upload that we wait for
+# Tencent's and NetEase's mail takes an authorisation code in place of the password.
+_CODE_DOMAINS = re.compile(r"[.@](qq\.com|foxmail\.com|163\.com|126\.com|yeah\.net)\b(?!\.)", re.I)
+_CODE_WORDS = re.compile(r"授权码|授權碼|authori[sz](ation|ed) code", re.I)
 
 
 @dataclass(frozen=True)
@@ -131,19 +136,12 @@ async def _session(account: Email, password: str) -> AsyncIterator["SMTP"]:
     try:
         await smtp.connect(hostname=account.host.strip(), port=_port(account))
         if password:
-            await smtp.login(account.username.strip() or sender(account).address, password)
+            await _log_in(smtp, account.username.strip() or sender(account).address, password)
         yield smtp
         with suppress(SMTPException, OSError):  # the mail is sent even if QUIT fails
             await smtp.quit(timeout=2)
     except SMTPAuthenticationError as error:
-        raise StepglassError(
-            tr(
-                "{server} refused the login ({cause}), so nothing was sent. Check the address and "
-                "password in Settings: most providers want an app password, not your usual one.",
-                server=server(account),
-                cause=_cause(error, password),
-            )
-        ) from error
+        raise StepglassError(_login_refused(account, _cause(error, password))) from error
     except (SMTPException, OSError, ValueError) as error:
         raise StepglassError(
             tr(
@@ -155,6 +153,47 @@ async def _session(account: Email, password: str) -> AsyncIterator["SMTP"]:
         ) from error
     finally:
         smtp.close()
+
+
+async def _log_in(smtp: "SMTP", user: str, password: str) -> None:
+    """Like `smtp.login`, which loses the reason if the server refuses and then hangs up."""
+    from aiosmtplib import SMTPAuthenticationError, SMTPException
+
+    if smtp.is_ehlo_or_helo_needed:
+        await smtp.ehlo()
+    methods = {"cram-md5": smtp.auth_crammd5, "plain": smtp.auth_plain, "login": smtp.auth_login}
+    refusal = None
+    for name in filter(methods.__contains__, smtp.supported_auth_methods):
+        try:
+            await methods[name](user, password)
+            return
+        except SMTPAuthenticationError as error:
+            refusal = refusal or error
+        except (SMTPException, OSError):
+            if refusal is None:
+                raise
+            break
+    if refusal:
+        raise refusal
+    await smtp.login(user, password)  # it says why there is no way to log in
+
+
+def _login_refused(account: Email, cause: str) -> str:
+    names = f"{account.host} {account.username or account.sender} {cause}"
+    if _CODE_WORDS.search(cause) or _CODE_DOMAINS.search(names):
+        return tr(
+            "{server} refused the login ({cause}), so nothing was sent. It wants an authorisation "
+            "code, not your usual password. In your mailbox's settings on the web, turn on the "
+            "POP3/IMAP/SMTP service and make a code. Enter it as the password in Settings.",
+            server=server(account),
+            cause=cause,
+        )
+    return tr(
+        "{server} refused the login ({cause}), so nothing was sent. Check the address and "
+        "password in Settings: most providers want an app password, not your usual one.",
+        server=server(account),
+        cause=cause,
+    )
 
 
 def _tls_context() -> ssl.SSLContext:
@@ -173,5 +212,12 @@ def _cause(error: Exception, password: str) -> str:
     from aiosmtplib import SMTPResponseException
 
     if isinstance(error, SMTPResponseException):
-        return f"{error.code} {mask(error.message, [password])}"
-    return mask(str(error), [password]).rstrip(".") or type(error).__name__
+        return f"{error.code} {mask(_readable(error.message), [password])}"
+    return mask(_readable(str(error)), [password]).rstrip(".") or type(error).__name__
+
+
+def _readable(reply: str) -> str:
+    """Chinese servers answer in GBK. The library keeps bytes that are not UTF-8 as surrogates."""
+    if storable(reply) == reply:
+        return reply
+    return decode(reply.encode(errors="surrogateescape"), "gbk")

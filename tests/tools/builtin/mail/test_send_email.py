@@ -175,3 +175,29 @@ def test_each_preset_is_encrypted_and_explains_its_password():
     presets = mail_presets()
     assert [each.label for each in presets] == ["Gmail", "QQ Mail", "163 Mail"]
     assert all(each.security == "tls" and "password" in each.advice for each in presets)
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "utf-8"])
+async def test_a_refusal_in_chinese_is_readable(context, server, encoding):
+    server.refused = {"a@example.com"}
+    server.refusal = "550 用户不存在".encode(encoding)
+    assert "(550 用户不存在)" in (await send(using(context, server.account))).text
+
+
+@pytest.mark.parametrize(
+    ("sender", "reply", "advice"),
+    [
+        (SENDER, "535 Error: 请使用授权码登录", "authorisation code"),
+        (SENDER, "535 Login fail. See https://help.mail.qq.com/detail", "authorisation code"),
+        ("me@163.com", "535 Error: authentication failed", "authorisation code"),
+        ("me@126.com", "550 User has no permission", "authorisation code"),
+        (SENDER, "535 Error: authentication failed", "app password"),
+    ],
+)
+async def test_a_refused_login_says_what_to_enter(tmp_path, monkeypatch, sender, reply, advice):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "server.pem"))
+    with MailServer("tls", certify(tmp_path / "server.pem")) as server:
+        server.login_refusal = reply.encode("gbk")
+        with pytest.raises(StepglassError, match=advice) as refused:
+            await check_account(msgspec.structs.replace(server.account, sender=sender), "usual")
+    assert reply in str(refused.value)
