@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 import qasync
 from PySide6.QtWidgets import QApplication
@@ -9,8 +11,26 @@ from stepglass.ui.widgets.theme import apply_theme
 LOOPS = []
 
 
+class Loop(qasync.QEventLoop):
+    """Qt's timers also fire between a fixture and its test, when no loop counts as running.
+
+    A task that took a step just then would fail with "no running event loop".
+    """
+
+    def call_later(self, delay, callback, *args, context=None):
+        return super().call_later(delay, self._as_running, callback, *args, context=context)
+
+    def _as_running(self, callback, *args):
+        before = asyncio._get_running_loop()
+        asyncio._set_running_loop(self)
+        try:
+            callback(*args)
+        finally:
+            asyncio._set_running_loop(before)
+
+
 def new_loop():
-    LOOPS.append(qasync.QEventLoop(QApplication.instance() or QApplication([])))
+    LOOPS.append(Loop(QApplication.instance() or QApplication([])))
     return LOOPS[-1]
 
 
