@@ -3,6 +3,7 @@ import os
 
 import pytest
 
+from stepglass.base import atomic
 from stepglass.base.atomic import save_text
 from stepglass.base.errors import StepglassError
 
@@ -36,3 +37,15 @@ def test_a_failed_save_leaves_a_linked_file_whole(linked, monkeypatch, failing):
     with pytest.raises(StepglassError, match="No space"):
         save_text(linked / "one", "new")
     assert contents(linked) == ["the earlier text"] * 2
+
+
+@pytest.mark.parametrize("has_the_call", [True, False])
+def test_a_rename_never_replaces_a_file(tmp_path, monkeypatch, has_the_call):
+    if not has_the_call:
+        monkeypatch.setattr(atomic, "_exclusive_rename", lambda: lambda *_: errno.EINVAL)
+    for name in "ab":
+        (tmp_path / name).write_text(name)
+    with pytest.raises(FileExistsError):
+        atomic.rename_without_replacing(tmp_path / "a", tmp_path / "b")
+    atomic.rename_without_replacing(tmp_path / "a", tmp_path / "c")
+    assert {path.name: path.read_text() for path in tmp_path.glob("?")} == {"b": "b", "c": "a"}

@@ -5,7 +5,6 @@ import bisect
 import hashlib
 import itertools
 import os
-import re
 import stat
 import threading
 import unicodedata
@@ -13,19 +12,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ....base.atomic import write_atomically
+from ....base.atomic import held_open, is_in_use, retry_while_in_use, write_atomically
 from ....base.errors import StepglassError
 from ....base.language import tr
 from ....base.records import Json
 from ...plan import UNDO_COPY
+from .names import FORBIDDEN_CHARS, WINDOWS_DEVICE
 
 MAX_MEGABYTES = 10  # a changed file's earlier bytes are kept, for undo
 
-_FORBIDDEN_CHARS = re.compile(r'[<>:"/\\|?*]')
-_WINDOWS_DEVICE = re.compile(
-    r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(\.|$)", re.IGNORECASE
-)
-_write_lock = threading.Lock()  # chats run side by side, and a check must hold until its write
+write_lock = threading.Lock()  # chats run side by side, and a check must hold until its write
 
 
 def fingerprint(data: bytes | None) -> str:
@@ -44,7 +40,7 @@ def read_bytes(path: Path, max_megabytes: int = MAX_MEGABYTES) -> bytes | None:
             raise StepglassError(tr("{path} is not an ordinary file. Choose a file.", path=path))
         if status.st_size > max_megabytes * 2**20:
             raise too_large(path, max_megabytes)
-        return path.read_bytes()
+        return retry_while_in_use(path.read_bytes)
 
 
 def too_large(path: Path, max_megabytes: int = MAX_MEGABYTES) -> StepglassError:
@@ -59,7 +55,7 @@ def too_large(path: Path, max_megabytes: int = MAX_MEGABYTES) -> StepglassError:
 
 def replace(path: Path, previewed: str, data: bytes) -> Json:
     """Write `data` if the file still has the fingerprint `previewed`; return the undo receipt."""
-    with _write_lock, explain_os_errors(path):
+    with write_lock, explain_os_errors(path):
         before = read_bytes(path)
         if fingerprint(before) != previewed:
             raise changed_since_preview(path)
@@ -117,7 +113,7 @@ def _earlier_bytes(receipt: Json, current: bytes) -> bytes | None:
 def restore(receipt: Json, max_megabytes: int = MAX_MEGABYTES) -> str:
     """Put the earlier bytes back, unless that would lose a later change."""
     path = Path(receipt["path"])
-    with _write_lock, explain_os_errors(path):
+    with write_lock, explain_os_errors(path):
         current = read_bytes(path, max_megabytes)
         if fingerprint(current) != receipt["after"]:
             raise StepglassError(
@@ -132,7 +128,7 @@ def restore(receipt: Json, max_megabytes: int = MAX_MEGABYTES) -> str:
         if (earlier := _earlier_bytes(receipt, current or b"")) is not None:
             write_atomically(path, earlier)
             return tr("Restored the earlier content of {path}.", path=path) + links
-        path.unlink()
+        retry_while_in_use(path.unlink)
         for folder in path.parents[: receipt.get("new_folders", 0)]:
             if not any(folder.iterdir()):
                 folder.rmdir()
@@ -142,9 +138,9 @@ def restore(receipt: Json, max_megabytes: int = MAX_MEGABYTES) -> str:
 def file_stem(title: str, default: str) -> str:
     """Turn any title into a file name that is valid on every operating system."""
     title = unicodedata.normalize("NFC", " ".join(title[:1000].split()))
-    name = " ".join(_FORBIDDEN_CHARS.sub(" ", "".join(filter(str.isprintable, title))).split())
+    name = " ".join(FORBIDDEN_CHARS.sub(" ", "".join(filter(str.isprintable, title))).split())
     name = name.lstrip(". ").encode()[:120].decode(errors="ignore").rstrip(". ")
-    return f"_{name}" if _WINDOWS_DEVICE.match(name) else name or default
+    return f"_{name}" if WINDOWS_DEVICE.match(name) else name or default
 
 
 def unused_paths(folder: Path, stem: str, suffix: str) -> Iterator[Path]:
@@ -185,6 +181,8 @@ def explain_os_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        if is_in_use(error):
+            raise StepglassError(held_open(path)) from error
         raise StepglassError(
             tr(
                 "Cannot use {path}: {cause}. Check the path, its permissions "

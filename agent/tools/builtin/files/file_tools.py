@@ -18,7 +18,7 @@ from ....documents.reading import read_document
 from ...functions import tool
 from ...plan import Outcome, Plan
 from ...tool import ToolContext
-from . import changes, folders, hard_links
+from . import changes, folders, hard_links, holding
 from .diff import unified_diff
 from .saved_text import LINE_END, SavedText
 
@@ -45,7 +45,8 @@ def list_files(context: ToolContext, path: str = ".") -> str:
     """List the files in one of the user's folders. Leave path out for the main folder."""
     folder = folders.locate(path, context)
     with changes.explain_os_errors(folder):
-        names = sorted((path.name for path in folder.iterdir()), key=lambda n: (n.casefold(), n))
+        found = [path.name for path in folder.iterdir() if path.name != holding.NAME]
+    names = sorted(found, key=lambda name: (name.casefold(), name))
     entries = filter(None, (_listing_line(folder / name) for name in names[:MAX_LISTED]))
     lines = [f"{folder}:", *entries] if names else [tr("{path} is empty.", path=folder)]
     if len(names) > MAX_LISTED:

@@ -8,6 +8,7 @@ from ....base.language import tr
 from ....base.text import one_line, storable
 from ....config.addresses import clean_value
 from ...tool import ToolContext
+from . import holding, names
 
 
 def granted(context: ToolContext) -> list[Path]:
@@ -23,6 +24,7 @@ def locate(written: str, context: ToolContext) -> Path:
         raise StepglassError(tr("No folder has been granted. Add one in Settings."))
     if "\0" in written or len(written) > 4096 or storable(written) != written:
         raise StepglassError(tr("{path} is not a valid path.", path=repr(one_line(written, 100))))
+    names.check(written)
     # Merely looking at \\host\share would make Windows log in to that host.
     drive = Path(written).drive.lower()
     remote = len(drive) > 2 and all(drive != folder.drive.lower() for folder in folders)
@@ -35,7 +37,7 @@ def locate(written: str, context: ToolContext) -> Path:
                 folders=", ".join(map(str, folders)),
             )
         )
-    if is_in_home(path, context):
+    if is_in_home(path, context) or holding.contains(path):
         raise StepglassError(
             tr("{path} is part of Stepglass's own data, which file tools never touch.", path=path)
         )
