@@ -15,6 +15,7 @@ from .limits import Unreadable
 from .tables import read_csv
 
 _OFFICE = "application/vnd.openxmlformats-officedocument"
+_ODS = "application/vnd.oasis.opendocument.spreadsheet"
 _IMAGE = re.compile(rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP", re.DOTALL)
 _PDF = re.compile(rb"(\xef\xbb\xbf)?\s*%PDF-")
 _ZIP = b"PK\x03\x04"
@@ -38,6 +39,7 @@ def parse(suffix: str, data: bytes) -> tuple[str, Content]:
 def is_plain(suffix: str, data: bytes) -> bool:
     """Whether no format's library is needed, so that the cost follows from the size."""
     is_packed = _IMAGE.match(data) or _PDF.match(data) or data.startswith(_ZIP)
+    is_packed = is_packed or data.startswith(b"\xd0\xcf\x11\xe0")
     return not is_packed and suffix not in NEVER_TEXT
 
 
@@ -62,6 +64,10 @@ def _parse(suffix: str, data: bytes) -> tuple[str, Content]:
     if data.startswith(b"\xd0\xcf\x11\xe0"):  # Office's old container, and its encrypted one
         if "EncryptedPackage".encode("utf-16-le") in data:
             raise limits.encrypted()
+        if _is_xls(suffix, data):
+            from .workbooks.text import workbook_text
+
+            return "application/vnd.ms-excel", workbook_text(data)
         raise Unreadable(tr("It is in an old Office format. Save it as .docx, .xlsx or PDF."))
     if suffix in NEVER_TEXT:
         raise _damaged(tr("its content is not {suffix}", suffix=suffix))
@@ -88,15 +94,38 @@ def _parse_office(data: bytes) -> tuple[str, Content]:
     names = [part.filename for part in parts]
     if "xl/workbook.xml" in names:
         _check_unpacked(parts, limits.MAX_EXCEL_MEGABYTES)
-        from .excel import read_workbook
+        from .workbooks.text import workbook_text
 
-        return f"{_OFFICE}.spreadsheetml.sheet", Content(read_workbook(data))
+        return f"{_OFFICE}.spreadsheetml.sheet", workbook_text(data)
+    if "content.xml" in names and _is_ods(data):
+        _check_unpacked(parts, limits.MAX_EXCEL_MEGABYTES)
+        from .workbooks.text import workbook_text
+
+        return _ODS, workbook_text(data)
     if any(name.startswith("word/document") for name in names):
         _check_unpacked(parts, limits.MAX_WORD_MEGABYTES)
         from .word import read_word
 
         return f"{_OFFICE}.wordprocessingml.document", Content(read_word(data))
     raise _unknown_format()
+
+
+def _is_ods(data: bytes) -> bool:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if "mimetype" not in archive.namelist():
+            return False
+        with archive.open("mimetype") as part:
+            return part.read(len(_ODS)) == _ODS.encode()
+
+
+def _is_xls(suffix: str, data: bytes) -> bool:
+    """A workbook may hold a Word document and the other way round, and then the name decides."""
+
+    def has(*streams: str) -> bool:
+        return any(f"{name}\0".encode("utf-16-le") in data for name in streams)
+
+    is_other = suffix != ".xls" and has("WordDocument", "PowerPoint Document")
+    return has("Workbook", "WORKBOOK", "Book") and not is_other
 
 
 def _check_unpacked(parts: list[zipfile.ZipInfo], limit: int) -> None:

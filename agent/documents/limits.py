@@ -5,7 +5,7 @@ from ..base.language import tr
 from ..base.processes import Budget
 
 MAX_MEGABYTES = 64
-MAX_EXCEL_MEGABYTES = 512  # unpacked; a workbook is read as a stream
+MAX_EXCEL_MEGABYTES = 512  # unpacked; a workbook is read sheet by sheet
 MAX_WORD_MEGABYTES = 128  # unpacked; a document is held whole
 MAX_CELLS = 20_000_000  # with the gaps between them
 MAX_CHARACTERS = 100_000_000

@@ -143,8 +143,9 @@ def test_neither_a_wrong_declared_size_nor_a_far_off_cell_loses_anything():
 
 
 def test_a_sparse_giant_sheet_is_refused():
+    diagonal = {f"{openpyxl.utils.get_column_letter(n)}{n}": 1 for n in range(1, 4500)}
     with pytest.raises(StepglassError, match="span over 20,000,000 cells"):
-        parse_document("a.xlsx", workbook({f"XFD{row}": 1 for row in range(1, 1300)}))
+        parse_document("a.xlsx", workbook(diagonal))
 
 
 def test_word_keeps_its_order_and_its_tracked_insertions():
