@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from .chat import LiveChat
     from .engine import Engine, preload
     from .retry import MAX_TRIES, StepReply, StepRetry, why_not_fork, why_not_try
+    from .review import Change, Decision
 else:
     __getattr__ = lazy_exports(
         __name__,
@@ -18,5 +19,6 @@ else:
             ".chat": ["LiveChat"],
             ".engine": ["Engine", "preload"],
             ".retry": ["MAX_TRIES", "StepReply", "StepRetry", "why_not_fork", "why_not_try"],
+            ".review": ["Change", "Decision"],
         },
     )

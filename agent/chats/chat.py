@@ -36,6 +36,7 @@ from .agent_provider import AgentProvider
 from .attachments import MAX_ATTACHMENTS, storable_attachments
 from .live_settings import LiveSettings
 from .model_provider import ModelProvider
+from .review import Decision, Review, decision_events, rejection_events
 from .runner import Runner, Work
 from .tool_provider import ToolProvider
 
@@ -74,6 +75,7 @@ class LiveChat:
         self._context = ContextBuilder(self.history)
         self._runner = Runner(self._journal, self._lock, keys)
         self._exclusive = self._runner.exclusive
+        self.review = Review(self.history, self._new_run)
         self.waiting_for = Waiting("")
         self.partial_reply = self._journal.partial_reply
 
@@ -172,17 +174,20 @@ class LiveChat:
 
     async def reject(self, call: str, reason: str = "", *, step: bool = False) -> None:
         async with self._exclusive():
-            calling_step = self.history.step_of(self._waiting_call(call))
+            waiting = self._waiting_call(call)
             await self._load_keys()
-            reason = self._sanitise(reason.strip())
-            result = " ".join(filter(None, [tr("Rejected. Nothing was done."), reason]))
-            finished = e.ToolFinished(call, "rejected", Outcome(result, ok=False))
-            events: list[e.Event] = [e.ApprovalDecided(call, False, reason), finished]
-            if step and calling_step.purpose == "reply" and len(calling_step.open_calls) == 1:
-                self._journal.record(*events)
-                self._end_after_edit()  # a request would come next, and step mode pauses before it
-            else:
-                await self._start_run(events, step=step)
+            events = rejection_events(call, self._sanitise(reason.strip()))
+            await self._go_on_after(waiting, events, step)
+
+    async def decide(
+        self, decisions: Sequence[Decision], reason: str = "", *, step: bool = False
+    ) -> None:
+        """Decide the changes that `review` listed, all at once. `reason` goes with a rejection."""
+        async with self._exclusive():
+            waiting = self._waiting_call(decisions[0].listed.call)
+            await self._load_keys()
+            events = decision_events(self.history, decisions, self._sanitise(reason.strip()))
+            await self._go_on_after(waiting, events, step)
 
     async def call_by_hand(self, tool: str, arguments: Json) -> None:
         """Run a tool with no model. A write still waits for approval."""
@@ -373,6 +378,15 @@ class LiveChat:
             self.configure(listed=True)  # a check's run joins the list once it is continued
         self._journal.record(*first_events, e.RunStarted(fresh), originals=originals)
         await self._runner.execute(self._new_run, work, self._settings.current.limits, step)
+
+    async def _go_on_after(self, call: Call, decided: list[e.Event], step: bool) -> None:
+        reply = self.history.step_of(call)
+        rejected = sum(isinstance(each, e.ToolFinished) for each in decided)
+        if step and reply.purpose == "reply" and len(reply.open_calls) == rejected:
+            self._journal.record(*decided)
+            self._end_after_edit()  # a request would come next, and step mode pauses before it
+        else:
+            await self._start_run(decided, step=step)
 
     async def _new_run(self) -> Run:
         return await self.run_for(self.history)

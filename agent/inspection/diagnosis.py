@@ -297,6 +297,6 @@ def _explain_outcome(call: Call) -> str:
         return tr("But you rejected {tool}.", tool=call.name)
     if _is_draft(call):
         return tr("But the mail was only saved as a draft.")
-    if call.status == "unknown" and not call.settled:
+    if call.needs_settling:
         return tr("But it is not known whether {tool} took effect.", tool=call.name)
     return tr("But {tool} failed or did not run.", tool=call.name)

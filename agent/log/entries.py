@@ -52,6 +52,7 @@ class Call:
     plan: Plan | None = None
     planned_at: float | None = None
     decision: e.ApprovalDecided | None = None
+    approved_ahead: e.ApprovedAhead | None = None  # until its turn comes
     effect: bool = False  # its side effect was started
     started_at: float | None = None
     finished_at: float | None = None
@@ -93,8 +94,15 @@ class Call:
     def took_effect(self) -> bool:
         """Whether its side effect happened, or may have happened, and has not been undone."""
         if self.settled:
-            return self.settled.happened
-        return self.effect and self.status in ("ok", "unknown", "running") and not self.undone
+            return self.settled.happened and not self.undone
+        partly = self.outcome is not None and self.outcome.undo is not None  # a batch that failed
+        done = self.status in ("ok", "unknown", "running") or partly
+        return self.effect and done and not self.undone
+
+    @property
+    def needs_settling(self) -> bool:
+        """Whether the user has yet to find out if it happened."""
+        return self.status == "unknown" and not self.settled and not self.undone
 
     def apply(self, event: e.CallEvent) -> None:
         match event:
@@ -106,12 +114,15 @@ class Call:
                 self.finished_at, self.supplied = self.finished_at or event.at, event.supplied
             case e.CallEdited():
                 self.edited, self.status, self.plan = event.arguments, "queued", None
-                self.decision = None
+                self.decision = self.approved_ahead = None
             case e.CallRestored():
                 self.status, self.plan, self.decision, self.restored = "queued", None, None, True
+                self.approved_ahead = None
             case e.ApprovalRequested():
                 self.status, self.plan, self.decision = "waiting", event.plan, None
-                self.planned_at = self.planned_at or event.at
+                self.planned_at, self.approved_ahead = self.planned_at or event.at, None
+            case e.ApprovedAhead():
+                self.approved_ahead = event
             case e.ApprovalDecided():
                 self.status, self.decision = "queued", event
             case e.Undone():

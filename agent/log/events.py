@@ -187,6 +187,13 @@ class ApprovalDecided(CallEvent, frozen=True):
     allow_host: str = ""
 
 
+class ApprovedAhead(CallEvent, frozen=True):
+    """The user approved a queued call. It holds only if the plan made in its turn is the same."""
+
+    digest: str  # of the plan that was shown
+    allow_host: str = ""
+
+
 class ToolStarted(CallEvent, frozen=True):
     effect: bool = False  # stored with a claim, synced to disk
 
@@ -271,6 +278,7 @@ TYPES: dict[str, type[Event]] = {
     "call_edited": CallEdited,
     "approval_requested": ApprovalRequested,
     "approval_decided": ApprovalDecided,
+    "approved_ahead": ApprovedAhead,
     "tool_started": ToolStarted,
     "delegated": Delegated,
     "tool_finished": ToolFinished,

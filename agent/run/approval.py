@@ -18,6 +18,7 @@ from ..base.text import storable
 from ..base.threads import uncancellable
 from ..log import events as e
 from ..log.entries import Call
+from ..tools.interrupted import receipt_of
 from ..tools.plan import Outcome, Plan
 from ..tools.tool import Tool
 from ..tools.tracebacks import format_traceback
@@ -40,10 +41,22 @@ async def prepare_calls(run: Run, calls: list[Call]) -> list[Call]:
             continue
         if request:
             if not reads:
-                run.journal.record(request)
+                run.journal.record(*_with_earlier_approval(call, request))
             break
         reads.append(call)
     return reads
+
+
+def _with_earlier_approval(call: Call, request: e.ApprovalRequested) -> list[e.Event]:
+    """An approval that was given ahead holds only for the very plan that was shown."""
+    if (ahead := call.approved_ahead) is None:
+        return [request]
+    if ahead.digest == request.plan.digest():
+        return [request, e.ApprovalDecided(call.id, True, allow_host=ahead.allow_host)]
+    changed = tr("This plan has changed since you approved it, so it needs a new approval.")
+    return [
+        replace(request, plan=replace(request.plan, warnings=(changed, *request.plan.warnings)))
+    ]
 
 
 async def prepare(run: Run, call: Call, arguments: Json) -> e.ApprovalRequested | None:
@@ -99,7 +112,7 @@ async def _commit_and_record(run: Run, call: Call, tool: Tool, plan: Plan) -> No
     else:
         work.cancel()  # A thread cannot be cancelled, so the effect may still come.
         text = tr("Given up before it finished. It may have happened, or may still happen.")
-        result = _result(run, call, Outcome(text, ok=False), "unknown")
+        result = _result(run, call, Outcome(text, ok=False, undo=receipt_of(plan)), "unknown")
     run.effects.append(result)
     run.journal.record(result)
 

@@ -1,6 +1,9 @@
 """A Plan is what the user approves. An Outcome is the result of a tool call."""
 
+import hashlib
 from typing import Literal
+
+import msgspec
 
 from ..base.invisible import reveal_invisible
 from ..base.records import Image, Json, Record
@@ -23,6 +26,15 @@ class Plan(Record, frozen=True):
     recipients: tuple[str, ...] = ()  # bare addresses, to warn of a first mail to one
     host: str = ""  # set if the person may allow this host for the rest of the chat
     data: Json = {}  # noqa: RUF012 - all that `commit` needs; msgspec copies the default
+    list_argument: str = ""  # the body has a line for each entry of it, which can be unticked
+
+    @property
+    def items(self) -> list[str]:
+        return self.body.split("\n") if self.list_argument else []
+
+    def digest(self) -> str:
+        """Equal for equal plans, and for no others."""
+        return hashlib.sha256(msgspec.json.encode(self, order="deterministic")).hexdigest()
 
     def text(self) -> str:
         """The whole plan as plain text, with nothing hidden."""

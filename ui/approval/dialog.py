@@ -1,6 +1,6 @@
-"""Shows one plan to approve, edit or reject. `flow.py` decides when it is open."""
+"""Shows a plan or a list of changes to approve, edit or reject. `flow.py` decides when."""
 
-from PySide6.QtCore import QEvent, QObject, QSize, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, QObject, QPoint, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QInputMethodEvent, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QCheckBox, QFrame, QLayout, QLineEdit, QScrollArea, QWidget
 
@@ -10,8 +10,10 @@ from ...base.language import tr
 from ...base.records import Json
 from ...base.text import one_line
 from ...tools import Plan
-from ..widgets.basic import button, column, label, no_mnemonic, row
+from ..widgets.basic import button, column, flush_layouts, label, no_mnemonic, row
 from ..widgets.tab_order import move_focus
+from .change_list import ChangeList
+from .choices import Choices
 from .form import SchemaForm
 from .preview import Preview
 from .text_views import LongText, text_view
@@ -26,11 +28,14 @@ class ApprovalDialog(QFrame):
     edit_requested = Signal()
     edited = Signal(object)  # the new arguments
     postponed = Signal()
+    ticks_changed = Signal()
+    content_changed = Signal()  # another preview is open, so the dialog wants another size
 
     def __init__(self, window: QWidget) -> None:
         super().__init__(window, Qt.WindowType.Dialog)
         self.setObjectName("approval")
         self.plan: Plan | None = None
+        self.choices: Choices | None = None  # set if a list is shown, which `plan` then begins
         self.form: SchemaForm | None = None
         self._busy = False
         self._composing = False  # an input method holds text that is not yet in the reason box
@@ -41,7 +46,7 @@ class ApprovalDialog(QFrame):
         self._scroll = QScrollArea(widgetResizable=True)
         self._scroll.setFrameShape(QFrame.Shape.NoFrame)
         self._scroll.setAccessibleName(tr("Plan"))
-        self.place = label(role="muted")
+        self.count = label(role="muted")
         self.error = label(role="bad", wrap=True)
         self.allow_host = QCheckBox()
         self.reason = QLineEdit(placeholderText=tr("Tell the assistant why not (optional)"))
@@ -58,15 +63,17 @@ class ApprovalDialog(QFrame):
         self.discard = button(tr("Cancel"), self.show_plan)
         self.apply = button(tr("Preview the change"), self._apply, "primary")
         deciding = (self.later, self.reject, self.approve)
-        buttons = row(self.edit, self.place, None, *deciding, self.discard, self.apply)
+        buttons = row(self.edit, self.count, None, *deciding, self.discard, self.apply)
         parts = (self._scroll, self.error, self.allow_host, self.reason, buttons)
         self.setLayout(column(*parts, spacing=10, margin=_MARGIN))
 
-    def present(self, plan: Plan) -> None:
-        self.plan = plan
+    def present(self, plan: Plan, choices: Choices | None = None) -> None:
+        self.plan, self.choices = plan, choices
         self.setWindowTitle(
-            tr("Approve: {action}", action=one_line(reveal_invisible(plan.title), 80))
+            tr("Approve: {action}", action=one_line(reveal_invisible(self._question()), 80))
         )
+        self.reject.setText(tr("Reject all") if choices else tr("Reject"))
+        self.count.clear()
         self.approve.setText(no_mnemonic(one_line(reveal_invisible(plan.button), 36)))
         allow = tr("Allow {host} for the rest of this chat", host=reveal_invisible(plan.host))
         self.allow_host.setText(no_mnemonic(allow))
@@ -76,18 +83,19 @@ class ApprovalDialog(QFrame):
 
     def show_plan(self) -> None:
         assert self.plan
-        undoing = tr("You can undo this.") if self.plan.undoable else tr("This cannot be undone.")
-        notes = column(label(undoing, "muted" if self.plan.undoable else "warn"), spacing=2)
-        if self.plan.warnings:
-            notes.addWidget(
-                text_view("\n".join(f"⚠ {each}" for each in self.plan.warnings), "warn")
-            )
-        content = column(text_view(self.plan.title, "title"), notes, spacing=4)
-        content.addSpacing(6)
-        content.addWidget(Preview(self.plan), 1)
-        self._show(content, None)
+        self._show(self._list(self.choices) if self.choices else _single(self.plan), None)
         self.delay_decision()
+        self.show_ticks()
         self.reason.setFocus()
+
+    def show_ticks(self) -> None:
+        """Name on the button just what it would approve."""
+        if choices := self.choices:
+            count, total = choices.ticked, sum(each.size for each in choices.all)
+            self.count.setText(tr("{count:,} of {total:,} ticked", count=count, total=total))
+            words = tr("Make {count:,} changes", count=count) if count != 1 else tr("Make 1 change")
+            self.approve.setText(words)
+        self._update_buttons()
 
     def delay_decision(self) -> None:
         """Disable Approve and Reject for a moment."""
@@ -115,9 +123,11 @@ class ApprovalDialog(QFrame):
     def wanted_size(self, max_size: QSize) -> QSize:
         content, layout = self._scroll.widget(), self.layout()
         assert content and layout and self.plan
-        width = self.fontMetrics().height() * (40 if self.plan.view == "diff" else 32)
+        is_wide = self.choices or self.plan.view == "diff"
+        width = self.fontMetrics().height() * (40 if is_wide else 32)
         width = max(min(width, max_size.width()), layout.minimumSize().width())
-        if self.form or any(text.is_long for text in content.findChildren(LongText)):
+        is_long = not self.choices and any(x.is_long for x in content.findChildren(LongText))
+        if self.form or is_long:
             return QSize(width, max_size.height())
         content.ensurePolished()
         layout.activate()
@@ -157,11 +167,47 @@ class ApprovalDialog(QFrame):
     def closeEvent(self, event: QCloseEvent) -> None:
         self.postponed.emit()
 
+    def _question(self) -> str:
+        assert self.plan
+        several = self.choices and len(self.choices.all) > 1
+        return tr("Make these changes?") if several else self.plan.title
+
+    def _list(self, choices: Choices) -> QLayout:
+        changes = ChangeList(choices)
+        changes.ticks_changed.connect(self._ticks_changed)
+        changes.selection_changed.connect(self._selection_changed)
+        note = tr("What you leave unticked is rejected.")
+        if all(each.change.plan.undoable for each in choices.all):
+            note = tr("You can undo this. What you leave unticked is rejected.")
+        content = column(
+            text_view(self._question(), "title"), label(note, "muted", wrap=True), spacing=4
+        )
+        content.addSpacing(6)
+        content.addWidget(changes, 1)
+        return content
+
+    def _ticks_changed(self) -> None:
+        self.error.hide()
+        self.show_ticks()
+        self.ticks_changed.emit()
+
+    def _selection_changed(self, opened: QWidget) -> None:
+        def bring_into_view() -> None:
+            flush_layouts()
+            self.content_changed.emit()
+            flush_layouts()
+            top = opened.mapTo(self._scroll.widget() or self, QPoint()).y()
+            self._scroll.ensureVisible(0, top + opened.height(), 0, 0)
+            self._scroll.ensureVisible(0, top, 0, 0)
+
+        QTimer.singleShot(0, opened, bring_into_view)  # once its new widgets are shown
+
     def _show(self, content: QLayout, form: SchemaForm | None) -> None:
         self.form = form
-        for each in (self.edit, self.place, self.later, self.reject, self.approve, self.reason):
+        for each in (self.edit, self.count, self.later, self.reject, self.approve, self.reason):
             each.setVisible(form is None)
-        self.allow_host.setVisible(form is None and bool(self.plan and self.plan.host))
+        has_host = bool(self.plan and self.plan.host and not self.choices)
+        self.allow_host.setVisible(form is None and has_host)
         self.discard.setVisible(form is not None)
         self.apply.setVisible(form is not None)
         self.error.hide()
@@ -185,7 +231,7 @@ class ApprovalDialog(QFrame):
 
     def _update_buttons(self) -> None:
         can_decide = not self._busy and not self._delay_timer.isActive()
-        self.approve.setEnabled(can_decide)
+        self.approve.setEnabled(can_decide and (not self.choices or self.choices.can_approve))
         self.reject.setEnabled(can_decide)  # a double click must not reject the next plan too
         self.edit.setEnabled(not self._busy)
         self.apply.setEnabled(not self._busy)
@@ -204,6 +250,17 @@ class ApprovalDialog(QFrame):
             self.edited.emit(self.form.values())
         except StepglassError as error:
             self.show_error(error)
+
+
+def _single(plan: Plan) -> QLayout:
+    undoing = tr("You can undo this.") if plan.undoable else tr("This cannot be undone.")
+    notes = column(label(undoing, "muted" if plan.undoable else "warn"), spacing=2)
+    if plan.warnings:
+        notes.addWidget(text_view("\n".join(f"⚠ {each}" for each in plan.warnings), "warn"))
+    content = column(text_view(plan.title, "title"), notes, spacing=4)
+    content.addSpacing(6)
+    content.addWidget(Preview(plan), 1)
+    return content
 
 
 def _key_name(keys: str) -> str:

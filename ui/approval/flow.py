@@ -7,14 +7,14 @@ from PySide6.QtCore import QEvent, QObject, QPoint, QRect, QSize, Qt, QTimer, Si
 from PySide6.QtWidgets import QApplication, QWidget
 
 from ...base.errors import StepglassError
-from ...base.language import tr
 from ...base.records import Json
-from ...chats import LiveChat
+from ...chats import Change, LiveChat
 from ...log import Call, Update
 from ...log import events as e
 from ...tools import Plan, Tool
 from ..shell.controller import Controller
 from ..widgets.input_guard import is_composing
+from .listing import Listing
 from .notifications import Notifier
 
 if TYPE_CHECKING:
@@ -37,6 +37,11 @@ class ApprovalFlow(QObject):
         self._notifier = Notifier(controller, window)
         self.dialog: ApprovalDialog | None = None
         self._call: Call | None = None  # the one in the dialog
+        self._requested: Call | None = None  # the person asked for it, and its list is on its way
+        self._listing = Listing(controller, self)
+        self._listing.loaded.connect(self._sync_dialog)
+        self._listing.replanned.connect(self._replanned)
+        self._listing.failed.connect(self._show_error)
         self._postponed = controller.postponed
         self._tools: dict[str, Tool] = {}
         self._opened_in_background = (
@@ -102,6 +107,7 @@ class ApprovalFlow(QObject):
         self._postponed.discard(id)
         call = self._controller.chat.history.calls.get(id)
         if call and call.status == "waiting":
+            self._requested = call
             self._open(call, take_focus=True)
 
     def _sync_dialog(self) -> None:
@@ -114,6 +120,8 @@ class ApprovalFlow(QObject):
         waiting = [call for call in history.waiting if call.id not in self._postponed]
         if not self._anchor.isVisible():
             self._close()
+        elif self._requested and self._requested.status == "waiting":
+            self._open(self._requested, take_focus=True)
         elif shown and shown.status == "waiting":
             self._open(shown, take_focus=False)
         elif waiting and not running:
@@ -122,26 +130,20 @@ class ApprovalFlow(QObject):
             self._open(
                 waiting[0], take_focus=self._nothing_typed() and not self._opened_in_background
             )
-        elif self.dialog and shown and running and self._has_more_writes(shown):
-            self.dialog.set_busy(True)
         else:
             self._close()
 
-    def _writes_in_step(self, call: Call) -> list[Call]:
-        writes = {name for name, tool in self._tools.items() if tool.kind == "write"}
-        calls = self._controller.chat.history.step_of(call).calls
-        return [each for each in calls if each.plan or (each.open and each.name in writes)]
-
-    def _has_more_writes(self, call: Call) -> bool:
-        return any(each.open and each is not call for each in self._writes_in_step(call))
-
     def _open(self, call: Call, take_focus: bool) -> None:
         assert call.plan
+        if not self._listing.load(call):
+            if self.dialog:
+                self.dialog.set_busy(True)
+            return
         dialog = self.dialog = self.dialog or self._new_dialog()
-        if call is not self._call or call.plan is not dialog.plan:
+        choices, self._requested = self._listing.choices, None
+        if call is not self._call or call.plan is not dialog.plan or choices is not dialog.choices:
             self._call = call
-            dialog.present(call.plan)
-            self._show_position()
+            dialog.present(call.plan, choices)
             self._place(dialog)
             tools = self._controller.engine.toolbox.tools(start_servers=False)
             self._controller.spawn(tools, self._set_tools)
@@ -161,6 +163,8 @@ class ApprovalFlow(QObject):
         dialog.edit_requested.connect(self._begin_edit)
         dialog.edited.connect(self._edit)
         dialog.postponed.connect(self._postpone)
+        dialog.ticks_changed.connect(self._listing.replan)
+        dialog.content_changed.connect(self._fit)
         dialog.installEventFilter(self)
         return dialog
 
@@ -176,18 +180,19 @@ class ApprovalFlow(QObject):
 
     def _set_tools(self, tools: dict[str, Tool]) -> None:
         self._tools = tools
-        self._show_position()
 
-    def _show_position(self) -> None:
-        if self.dialog and self._call:
-            ids = [each.id for each in self._writes_in_step(self._call)]
-            several = len(ids) > 1 and self._call.id in ids
-            place = ids.index(self._call.id) + 1 if several else 0
-            text = tr("{place} of {count}", place=place, count=len(ids))
-            self.dialog.place.setText(text if several else "")
+    def _fit(self) -> None:
+        if self.dialog:
+            self._place(self.dialog)
+
+    def _replanned(self) -> None:
+        if self.dialog:
+            self.dialog.show_ticks()
 
     def _close(self) -> None:
         dialog, self.dialog, self._call, self._deciding = self.dialog, None, None, False
+        self._requested = None
+        self._listing.close()
         if dialog:
             if dialog.isActiveWindow():  # without a window manager, focus does not return by itself
                 self._window.activateWindow()
@@ -200,29 +205,51 @@ class ApprovalFlow(QObject):
         self._close()
 
     def _approve(self, plan: Plan, allow_host: bool) -> None:
-        assert self._call
+        assert self.dialog and self._call
         chat, step = self._controller.chat, self._controller.stepping
-        self._decide(chat.approve(self._call.id, shown=plan, allow_host=allow_host, step=step))
+        if choices := self.dialog.choices:
+            self._decide(chat.decide(choices.decisions(True), self.dialog.reason.text(), step=step))
+        else:
+            self._decide(chat.approve(self._call.id, shown=plan, allow_host=allow_host, step=step))
 
     def _reject(self, reason: str) -> None:
-        assert self._call
+        assert self.dialog and self._call
         chat, step = self._controller.chat, self._controller.stepping
-        self._decide(chat.reject(self._call.id, reason, step=step))
+        if choices := self.dialog.choices:
+            self._decide(chat.decide(choices.decisions(False), reason, step=step))
+        else:
+            self._decide(chat.reject(self._call.id, reason, step=step))
+
+    def _selected(self) -> Change:
+        assert self.dialog and self.dialog.plan and self._call
+        if choices := self.dialog.choices:
+            return choices.selected.change
+        call = self._call
+        return Change(call.id, call.name, call.effective_arguments or {}, self.dialog.plan)
 
     def _begin_edit(self) -> None:
-        assert self.dialog and self._call
-        tool = self._tools.get(self._call.name)
-        schema = tool.spec.parameters if tool else {}
-        self.dialog.show_form(schema, self._call.effective_arguments or {})
+        assert self.dialog
+        change = self._selected()
+        tool = self._tools.get(change.tool)
+        self.dialog.show_form(tool.spec.parameters if tool else {}, change.arguments)
         self._place(self.dialog)
 
     def _edit(self, arguments: Json) -> None:
-        assert self.dialog and self._call
-        if arguments == self._call.effective_arguments:
+        assert self.dialog
+        chat, change = self._controller.chat, self._selected()
+
+        async def edit() -> None:
+            if (
+                chat.call(change.call).status == "queued"
+            ):  # A bad edit must fail now, and not later.
+                await chat.review.replan(change, arguments)
+            await chat.edit_call(change.call, arguments)
+
+        if arguments == change.arguments:
             self.dialog.show_plan()
             self._place(self.dialog)
         else:
-            self._decide(self._controller.chat.edit_call(self._call.id, arguments))
+            self._decide(edit())
 
     def _decide(self, work: Awaitable[None]) -> None:
         assert self.dialog
@@ -233,7 +260,10 @@ class ApprovalFlow(QObject):
     def _decision_failed(self, error: StepglassError) -> None:
         self._deciding = False
         self._sync_dialog()
-        if self.dialog:
+        self._show_error(error)
+
+    def _show_error(self, error: StepglassError) -> None:
+        if self.dialog and self._listing.is_loaded:  # A new list would replace the message.
             self.dialog.show_error(error)
         else:
             self._controller.failed.emit(str(error))

@@ -11,7 +11,7 @@ MAX_ROWS = 60  # each row is two widgets; more fields are shown as one text
 
 
 class Preview(QWidget):
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, *, with_body: bool = True) -> None:
         super().__init__()
         box = column()
         if len(plan.fields) > MAX_ROWS:
@@ -19,7 +19,7 @@ class Preview(QWidget):
             box.addWidget(LongText("\n".join(lines)), 1)
         elif plan.fields:
             box.addLayout(_table(plan))
-        if plan.body:
+        if plan.body and with_body:
             is_diff = plan.view == "diff"
             body = LongText(plan.body, diff=True) if is_diff else text_view(plan.body, "body")
             body.setAccessibleName(tr("Changes") if is_diff else tr("Text"))

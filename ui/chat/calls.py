@@ -122,7 +122,7 @@ class CallRow(QFrame):
         if state == self._shown:
             return
         self._shown, status, text = state, status_mark(call.status), _summary(call)
-        urgent = call.status == "waiting" or (call.status == "unknown" and not call.settled)
+        urgent = call.status == "waiting" or call.needs_settling
         sentence = call_sentence(call.name, call.effective_arguments)
         name = one_line(reveal_invisible(call.name[:200]), 80)
         self._sign.setText(status.sign)
@@ -175,7 +175,7 @@ class CallRow(QFrame):
         widgets: list[QWidget] = [label(text, "tag") for shown, text in tags if shown]
         if call.status == "waiting":
             widgets.append(button(tr("Review"), self._review, "urgent-link"))
-        if call.status == "unknown" and not call.settled and not self._controller.chat.damage:
+        if call.needs_settling and not self._controller.chat.damage:
             widgets.append(button(tr("Record outcome"), self._settle, "urgent-link"))
         if call.file:
             widgets.append(button(tr("Open"), self._open, "link"))

@@ -58,7 +58,7 @@ class ActionsPage(ListPage[Action]):
             self.status.show_text()  # it was about the action before
         self._shown_action = action
         self._show_action(action, None)
-        if action.call.can_undo or _is_unsettled(action.call):
+        if action.call.can_undo or action.call.needs_settling:
             self._controller.with_chat(action.chat, self._chat_read)
 
     def _chat_read(self, chat: LiveChat) -> None:
@@ -77,7 +77,7 @@ class ActionsPage(ListPage[Action]):
         parts = column(heading, text_view(asked, "muted"), self._buttons(call, can_record))
         if chat and chat.damage:
             parts.addWidget(label(chat.damage, "warn", wrap=True))
-        if can_record and _is_unsettled(call):
+        if can_record and call.needs_settling:
             question = tr("Stepglass does not know whether this happened. Check, then record it.")
             parts.addWidget(label(question, "warn", wrap=True))
             yes = button(tr("It happened"), self._happened)
@@ -134,6 +134,8 @@ class ActionsPage(ListPage[Action]):
             self._controller.spawn(undo(), self.status.show_success, self.status.show_error)
 
         detail = tr("The file is put back as it was before, or removed if this action made it.")
+        if action.call.plan and action.call.plan.items:
+            detail = tr("The files are put back where they were.")
         confirm(self, tr("Undo this action?"), detail, tr("Undo"), begin)
 
     def _happened(self) -> None:
@@ -153,10 +155,6 @@ class ActionsPage(ListPage[Action]):
         self._controller.spawn(settle(), failed=self.status.show_error)
 
 
-def _is_unsettled(call: Call) -> bool:
-    return call.status == "unknown" and not call.settled
-
-
 def _line(action: Action) -> Line:
     call, state = action.call, _mark(action.call)
     title = f"{_name(call)} · {_subject(call)}" if _subject(call) else _name(call)
@@ -171,6 +169,8 @@ def _name(call: Call) -> str:
 def _subject(call: Call) -> str:
     """Who or what it was about, in a few words."""
     plan = call.plan
+    if plan and plan.items:
+        return ", ".join(plan.items[:3])[:1000]
     if plan is None or not plan.fields:
         return ""
     first = plan.fields[0][1][:1000]

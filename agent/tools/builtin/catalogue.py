@@ -5,6 +5,7 @@ from .calculator.calculate import calculate
 from .clock import get_current_time
 from .delegate import delegate
 from .files.file_tools import edit_file, list_files, read_file, write_file
+from .files.move_tools import delete_files, move_files
 from .mail.send_email import send_email
 from .notes import append_note, list_notes, read_note, save_note
 from .read_result import read_result
@@ -32,4 +33,6 @@ BUILT_IN: tuple[Tool, ...] = (
     edit_file,
     web_search,
     fetch_url,
+    move_files,
+    delete_files,
 )

@@ -13,10 +13,12 @@ from stepglass.base.language import set_language
 from stepglass.base.threads import in_thread
 from stepglass.chats.engine import Engine
 from stepglass.ui.approval import dialog as dialog_module
+from stepglass.ui.approval.change_list import ChangeRow
 from stepglass.ui.approval.flow import ApprovalFlow
 from stepglass.ui.widgets.basic import column
-from support.chats import statuses, until
+from support.chats import configure, statuses, until
 from support.endpoint import calls, says
+from support.smtp import MailServer
 from support.website import site  # noqa: F401
 from support.widgets import show  # noqa: F401
 from support.window import shown
@@ -196,18 +198,6 @@ async def test_the_model_reads_why_it_was_rejected(ask, controller, endpoint, ho
     assert notes(home) == []
 
 
-async def test_several_writes_are_decided_one_by_one_in_one_dialog(ask, window, controller, home):
-    first, *rest = [("save_note", {"title": name, "content": name}) for name in "abc"]
-    dialog = await ask(first, ("calculate", {"expression": "1+1"}), *rest)
-    for place, decide in enumerate([dialog.approve, dialog.reject, dialog.approve], 1):
-        await until(lambda: dialog.place.text() == f"{place} of 3")  # noqa: B023
-        assert window.dialog is dialog
-        await press(decide)
-        decide.click()  # a double click
-    await until(lambda: controller.chat.history.status == "answered" and not window.dialog)
-    assert notes(home) == ["# a\n\na\n", "# c\n\nc\n"]
-
-
 async def test_an_edit_gives_a_new_plan_that_needs_its_own_approval(ask, controller, home):
     dialog = await ask()
     await press(dialog.edit)
@@ -317,3 +307,106 @@ async def test_a_click_approves_even_with_a_reason_typed(ask, home):
     QTest.keyClicks(dialog.reason, "hmm")
     QTest.mouseClick(dialog.approve, Qt.MouseButton.LeftButton)
     await until(lambda: notes(home))
+
+
+THREE_NOTES = [("save_note", {"title": name, "content": f"Text {name}"}) for name in "abc"]
+
+
+def rows(dialog):
+    return [each for each in dialog.findChildren(ChangeRow) if each.isVisible()]
+
+
+def click(widget):
+    QTest.mouseClick(widget, Qt.MouseButton.LeftButton)
+
+
+async def ctrl_enter(dialog):
+    await until(dialog.approve.isEnabled)
+    QTest.keyClick(dialog.reason, Qt.Key.Key_Return, CONTROL)
+
+
+async def test_one_dialog_lists_a_replys_changes_and_approves_the_ticked(ask, controller, home):
+    dialog = await ask(THREE_NOTES[0], ("calculate", {"expression": "1+1"}), *THREE_NOTES[1:])
+    assert dialog.windowTitle() == "Approve: Make these changes?"
+    assert "Text a" in shown(dialog) and "Text c" not in shown(dialog)
+    click(rows(dialog)[2].head)
+    await until(lambda: "Text c" in shown(dialog) and "Text a" not in shown(dialog))
+    click(rows(dialog)[1].tick)
+    assert (dialog.count.text(), dialog.approve.text()) == ("2 of 3 ticked", "Make 2 changes")
+    await ctrl_enter(dialog)
+    await until(lambda: controller.chat.history.status == "answered")
+    assert statuses(controller.chat) == ["ok", "ok", "rejected", "ok"] and len(notes(home)) == 2
+
+
+async def test_a_mail_is_ticked_only_by_hand_with_its_preview_open(ask, window, controller, home):
+    mail = "send_email", {"to": "lin@example.com", "subject": "Hi", "body": "Run at seven?"}
+    with MailServer() as server:
+        configure(home, server.settings)
+        dialog = await ask(THREE_NOTES[0], mail)
+        tick = rows(dialog)[1].tick
+        assert not tick.isChecked() and "Run at seven?" not in shown(dialog)
+        click(tick)
+        assert not tick.isChecked()
+        await until(lambda: "Run at seven?" in shown(dialog))
+        click(tick)
+        assert tick.isChecked()
+        QTest.keyClick(dialog.reason, Qt.Key.Key_Escape)
+        controller.review_requested.emit(controller.chat.history.waiting[0].id)
+        await ctrl_enter(await until(lambda: window.dialog))
+        await until(lambda: controller.chat.history.status == "answered")
+        assert statuses(controller.chat) == ["ok", "rejected"] and server.received == []
+
+
+async def test_only_the_fetches_that_need_approval_are_counted(ask, controller, endpoint, site):
+    controller.change_settings({("web", "enabled"): True})
+    typed, other = (site.page(f"/{name}", "<p>Text</p>") for name in "ab")
+    await controller.chat.send(f"Remember {typed}")
+    dialog = await ask(THREE_NOTES[0], *(("fetch_url", {"url": x}) for x in (typed, other)))
+    assert dialog.count.text() == "1 of 2 ticked"
+
+
+async def test_in_a_list_a_reason_keeps_keys_from_approving_and_goes_to_all(ask, controller):
+    dialog = await ask(*THREE_NOTES)
+    QTest.keyClicks(dialog.reason, "no")
+    await ctrl_enter(dialog)
+    await press(dialog.reject)
+    await until(lambda: controller.chat.history.status == "answered")
+    assert [x.decision.reason for x in controller.chat.history.calls.values()] == ["no"] * 3
+    assert statuses(controller.chat) == ["rejected"] * 3
+
+
+async def test_a_queued_change_can_be_edited_and_the_ticks_stay(ask, controller, home):
+    dialog = await ask(*THREE_NOTES)
+    click(rows(dialog)[0].tick)
+    click(rows(dialog)[1].head)
+    await press(dialog.edit)
+    field(dialog, "content").setPlainText("Edited")
+    dialog.apply.click()
+    await until(lambda: dialog.form is None and "Edited" in shown(dialog))
+    await ctrl_enter(dialog)
+    await until(lambda: controller.chat.history.status == "answered")
+    assert notes(home) == ["# b\n\nEdited\n", "# c\n\nText c\n"]
+
+
+async def test_an_unticked_file_gives_a_new_plan_and_stays_unticked_after_later(
+    ask, window, controller, tmp_path
+):
+    (folder := tmp_path / "work").mkdir()
+    controller.change_settings({("files", "folders"): [str(folder)]})
+    for name in "abc":
+        (folder / name).touch()
+    dialog = await ask(("move_files", {"moves": [{"path": x, "to": f"{x}2"} for x in "abc"]}))
+    await until(dialog.approve.isEnabled)
+    click(rows(dialog)[0].tick)
+    assert dialog.count.text() == "0 of 3 ticked" and not dialog.approve.isEnabled()
+    click(rows(dialog)[0].tick)
+    rows(dialog)[0].items.item(1).setCheckState(Qt.CheckState.Unchecked)
+    assert not dialog.approve.isEnabled()  # until the new plan is made
+    await until(dialog.approve.isEnabled)
+    QTest.keyClick(dialog.reason, Qt.Key.Key_Escape)
+    [call] = controller.chat.history.waiting
+    controller.review_requested.emit(call.id)
+    await ctrl_enter(window.dialog)
+    await until(lambda: controller.chat.history.status == "answered")
+    assert sorted(path.name for path in folder.iterdir()) == ["a2", "b", "c2"]
+    assert call.plan.items == ["a → a2", "c → c2"]
