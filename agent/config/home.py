@@ -34,6 +34,10 @@ class Home:
         return self.root / "mcp.json"
 
     @property
+    def error_log(self) -> Path:
+        return self.root / "errors.log"
+
+    @property
     def notes(self) -> Path:
         return self.root / "notes"
 

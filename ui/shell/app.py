@@ -13,8 +13,8 @@ from PySide6.QtWidgets import QApplication
 
 from ...base.errors import StepglassError
 from ...config import Home
+from ..widgets.alert import alert
 from ..widgets.theme import icon
-from .error_log import alert
 from .fcitx import fcitx_through_ibus
 from .import_hook import drop_import_hook
 from .single_instance import SingleInstance

@@ -13,10 +13,11 @@ from ...base.errors import StepglassError
 from ...base.language import set_language
 from ...base.threads import in_thread
 from ...chats import Engine, preload
+from ..widgets.alert import alert
 from ..widgets.input_guard import InputGuard
 from ..widgets.theme import apply_text_size, apply_theme
 from .controller import Controller
-from .error_log import alert, log_error, unexpected_error_text
+from .error_log import log_error, unexpected_error_text
 from .window import MainWindow
 
 POLL_MS = 1000
@@ -58,7 +59,7 @@ class Desktop(QObject):
         if isinstance(error, StepglassError):
             self.controller.failed.emit(str(error))
             return
-        log = self._engine.home.root / "errors.log"
+        log = self._engine.home.error_log
         log_error(log, error)
         if not self.quitting.is_set() and not (self._alert and isValid(self._alert)):
             self._alert = alert(self.window, unexpected_error_text(error, log))
@@ -91,13 +92,13 @@ class Desktop(QObject):
         needs_rebuild = text_settings != self._text_settings
         if needs_rebuild:
             set_language(text_settings[0])
-            apply_text_size(app, settings.text_size)
             app.removeTranslator(self._translator)
             folder = QLibraryInfo.path(QLibraryInfo.LibraryPath.TranslationsPath)
             if text_settings[0] == "zh" and self._translator.load("qtbase_zh_CN", folder):
                 app.installTranslator(self._translator)
         if needs_rebuild or dark != self._dark:
             apply_theme(app, dark)
+            apply_text_size(app, settings.text_size)  # a style sheet restores Windows's own fonts
         self._dark, self._text_settings = dark, text_settings
         return needs_rebuild
 

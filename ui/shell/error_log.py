@@ -1,12 +1,9 @@
-"""Shows unexpected errors, and logs where they were raised."""
+"""Log where an unexpected error was raised. This works without Qt, which may be the cause."""
 
 import logging
 import traceback
 from contextlib import suppress
 from pathlib import Path
-
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QMessageBox, QWidget
 
 from ...base.language import tr
 
@@ -30,16 +27,6 @@ def log_error(path: Path, error: BaseException) -> None:
         handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
         handler.handle(logging.makeLogRecord({"msg": "\n".join(lines)}))
         handler.close()
-
-
-def alert(parent: QWidget | None, text: str) -> QMessageBox:
-    box = QMessageBox(QMessageBox.Icon.Warning, "Stepglass", "", parent=parent)
-    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    box.setTextFormat(Qt.TextFormat.PlainText)
-    box.setText(text)
-    box.addButton(tr("Close"), QMessageBox.ButtonRole.RejectRole)
-    box.open()
-    return box
 
 
 def unexpected_error_text(error: BaseException, log: Path) -> str:

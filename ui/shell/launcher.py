@@ -16,9 +16,19 @@ def main() -> int:
         processes.serve()
         return 0
     if not sys.argv[1:]:
-        from .app import run
-
-        return run()
+        return _open_window()
     from ...cli.commands import run_command
 
     return run_command(sys.argv[1:])
+
+
+def _open_window() -> int:
+    try:
+        from .app import run
+
+        return run()
+    except Exception as error:
+        from .failed_start import report_failed_start
+
+        report_failed_start(error)
+        return 1
