@@ -12,7 +12,7 @@ from ..chats.engine import Engine
 from ..config.home import Home
 from . import ask, backup, chats, setup
 from .parser import build_parser
-from .terminal import OutputError, print_json, say, warn
+from .terminal import OutputError, print_json, say, warn, write_utf8
 
 
 async def _check(engine: Engine, arguments: Namespace) -> int:
@@ -52,9 +52,7 @@ COMMANDS = {
 
 def run_command(words: list[str]) -> int:
     sys.stderr = sys.stderr or io.StringIO()  # if it is closed, `print` would use standard output
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="replace")
+    write_utf8()
     set_language("")
     if not sys.stdout:
         warn(tr("Standard output is closed, so nothing was done. Send it to a file instead."))
@@ -62,7 +60,7 @@ def run_command(words: list[str]) -> int:
     try:
         return _run_and_report(_parse(words))
     except OutputError as error:
-        if not isinstance(error.__cause__, BrokenPipeError):  # `| head` has read all that it wants
+        if not error.reader_has_left:
             warn(str(error))
         return 1
     except KeyboardInterrupt:

@@ -1,7 +1,10 @@
 """Print to the terminal. Control characters from models and tools are escaped."""
 
+import errno
+import io
 import json
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
@@ -17,10 +20,27 @@ from ..models.messages import Reply
 from ..tools.functions import as_text
 
 PROGRESS_WIDTH = 64
+_reader_expects_utf8 = True
 
 
 class OutputError(StepglassError):
     """Standard output cannot be written to."""
+
+    @property
+    def reader_has_left(self) -> bool:
+        """As `| head` does. Windows reports a closed pipe as an invalid argument."""
+        return getattr(self.__cause__, "errno", None) in (errno.EPIPE, errno.EINVAL)
+
+
+def write_utf8() -> None:
+    """Print UTF-8 from now on, and note whether the program that reads it expects that."""
+    global _reader_expects_utf8
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        is_windows_pipe = sys.platform == "win32" and not sys.stdout.isatty()
+        _reader_expects_utf8 = sys.stdout.encoding.lower() == "utf-8" and not is_windows_pipe
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
 
 
 @contextmanager
@@ -71,7 +91,7 @@ def print_body(body: bytes) -> None:
 
 
 def print_json_lines(lines: Iterable[bytes]) -> None:
-    texts = (escape_json_controls(line.decode(errors="surrogateescape")) for line in lines)
+    texts = (_printable_json(line.decode(errors="surrogateescape")) for line in lines)
     print_bytes(text.encode(errors="surrogateescape") for text in texts)
 
 
@@ -82,7 +102,14 @@ def show_progress(line: str) -> None:
 
 
 def print_json(value: object) -> None:
-    say(escape_json_controls(json.dumps(value, ensure_ascii=False)))
+    say(_printable_json(json.dumps(value, ensure_ascii=False)))
+
+
+def _printable_json(document: str) -> str:
+    if _reader_expects_utf8:
+        return escape_json_controls(document)
+    # Read as code page 936, the last byte of a UTF-8 character can swallow a closing quote.
+    return re.sub(r"[^\x00-\x7e]+", lambda run: json.dumps(run[0])[1:-1], document)
 
 
 @contextmanager
