@@ -1,6 +1,7 @@
 """The models that Stepglass can download and run by itself."""
 
 import tomllib
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
@@ -9,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from ... import resources
-from ...base.errors import UsageError
+from ...base.errors import StepglassError, UsageError
 from ...base.language import tr
 from ...config.home import models_folder
 
@@ -87,6 +88,16 @@ def find_model(name: str) -> BuiltinModel:
             names=", ".join(models),
         )
     )
+
+
+def require_runtime() -> None:
+    if not find_spec("xllamacpp"):  # it is not built for Windows on Arm
+        raise StepglassError(
+            tr(
+                "Built-in models are not available on this kind of computer. "
+                "Choose a provider in Settings, or run the model in Ollama."
+            )
+        )
 
 
 def size_text(size: int) -> str:

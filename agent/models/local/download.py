@@ -14,7 +14,7 @@ from ...base.language import tr
 from ...base.threads import in_thread
 from ...config.addresses import clean_url
 from ...config.home import models_folder
-from .catalogue import BuiltinModel, HubFile, catalogue, find_model, size_text
+from .catalogue import BuiltinModel, HubFile, catalogue, find_model, require_runtime, size_text
 from .child import Child, Convert
 from .hub import HubError, HubUnreachable, fetch, open_client, probe
 
@@ -69,6 +69,7 @@ async def download(
 
     It can be cancelled at any moment, and the next call resumes it.
     """
+    require_runtime()
     models = _models_that_fit_memory() if name is None else [find_model(name)]
     if models[0].downloaded:
         return models[0]

@@ -15,11 +15,12 @@ from ...base.language import tr
 from ...base.threads import in_thread
 from ...config.addresses import clean_value
 from ...config.settings import Profile
-from .catalogue import BuiltinModel, find_model, size_text
+from .catalogue import BuiltinModel, find_model, require_runtime, size_text
 from .child import Child, Serve
 from .prompt_cache import PromptCache, cache_folder
 
 IDLE_SECONDS = 600
+MAX_LOAD_SECONDS = 300  # enough for a few gigabytes from a slow disk
 _ILLEGAL_INSTRUCTION = (-signal.SIGILL, 0xC000001D)  # as POSIX and Windows report it
 
 
@@ -117,6 +118,7 @@ class Runtimes:
 
 
 def _locate(builtin: str) -> tuple[BuiltinModel, Path]:
+    require_runtime()
     name = clean_value(builtin)
     path = Path(name).expanduser()
     if path.name != name or path.suffix.lower() == ".gguf":
@@ -164,9 +166,15 @@ def _usable_cache_folder() -> str:
 
 
 async def _await_url(child: Child, path: Path) -> str:
-    if report := await child.report():
-        return f"{report.address}/v1"
-    raise StepglassError(explain_exit(path, *await child.wait()))
+    try:
+        async with asyncio.timeout(MAX_LOAD_SECONDS):  # on Windows, a damaged file can hang it
+            if report := await child.report():
+                return f"{report.address}/v1"
+            status, log = await child.wait()
+    except TimeoutError:
+        await child.stop()
+        status, log = 0, tr("It was still loading after {count} s.", count=MAX_LOAD_SECONDS)
+    raise StepglassError(explain_exit(path, status, log))
 
 
 def explain_exit(path: Path, status: int, log: str) -> str:

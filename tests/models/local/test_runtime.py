@@ -1,5 +1,6 @@
 import asyncio
 import signal
+import sys
 from pathlib import Path
 
 import httpx2
@@ -9,8 +10,10 @@ import pytest
 from stepglass.base.errors import StepglassError
 from stepglass.config.settings import Profile
 from stepglass.models.http.pool import EndpointPool
+from stepglass.models.local import runtime
 from stepglass.models.local.catalogue import find_model
 from stepglass.models.local.child import Child, Serve
+from stepglass.models.local.download import download
 from stepglass.models.local.runtime import Runtimes, explain_exit
 from support.real_model import use_real_models
 
@@ -44,6 +47,24 @@ async def test_a_bad_model_file_is_named_with_its_fault(runtimes, tmp_path, cont
         path.write_bytes(content)
     with pytest.raises(StepglassError, match=f"我的 model.gguf {cause}"):
         await runtimes.serve(Profile(builtin=f'"{path}"'))
+
+
+async def test_without_llama_cpp_nothing_is_downloaded_or_started(runtimes, monkeypatch):
+    monkeypatch.setitem(sys.modules, "xllamacpp", None)
+    monkeypatch.setenv("HF_ENDPOINT", "http://127.0.0.1:9")
+    with pytest.raises(StepglassError, match="not available on this kind of computer"):
+        await runtimes.serve(MINILM)
+    with pytest.raises(StepglassError, match="not available on this kind of computer"):
+        await download("minilm", print)
+
+
+async def test_a_model_that_never_loads_is_given_up(runtimes, tmp_path, monkeypatch):
+    monkeypatch.setattr(runtime, "MAX_LOAD_SECONDS", 0)
+    (path := tmp_path / "stuck.gguf").write_bytes(b"GGUF")
+    server = await runtimes.start(Profile(builtin=str(path)))
+    with pytest.raises(StepglassError, match="still loading"):
+        await server.ready()
+    assert not server.child.alive
 
 
 @pytest.mark.parametrize(
