@@ -14,6 +14,7 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
+from supported_systems import unsupported_system
 from system_packages import apt_install, missing_packages, output_of
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -25,6 +26,8 @@ OLDEST_UV = (0, 9)
 
 
 def install(tests: bool = False) -> None:
+    if problem := unsupported_system():
+        sys.exit(problem)
     if sys.platform == "linux":
         apt_install(missing_packages(tests))
     stamp = VENV / "installed.txt"
@@ -65,6 +68,7 @@ def find_uv() -> str:
 def run(*command: str | Path) -> None:
     # Standard output is left to Stepglass, whose JSON a script may be reading.
     environment = {"PIP_ROOT_USER_ACTION": "ignore", "UV_SYSTEM_CERTS": "1", **os.environ}
+    environment["PYTHONUTF8"] = "1"  # or no bytecode is compiled in a folder with a Chinese name
     if subprocess.call(command, cwd=ROOT, env=environment, stdout=sys.stderr):
         sys.exit(
             "The installation stopped, for the reason above. Check the network and the free "

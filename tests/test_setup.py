@@ -1,4 +1,5 @@
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -25,7 +26,19 @@ def test_every_dependency_is_pinned_to_a_version_that_it_allows():
     for wanted in map(Requirement, project["dependencies"] + extras):
         versions = [version for name, version in pins if name == canonicalize_name(wanted.name)]
         assert versions, wanted
-        assert all(version in wanted.specifier for version in versions), wanted
+        fits = any if wanted.marker else all  # a bound for one system leaves the others' pin free
+        assert fits(version in wanted.specifier for version in versions), wanted
+
+
+def test_a_system_that_qt_is_not_built_for_is_told_what_it_needs():
+    systems = runpy.run_path(REPOSITORY / "scripts" / "supported_systems.py")
+    macos, linux = systems["macos_problem"], systems["linux_problem"]
+    assert "macOS 14 or later" in macos("13.6.1")
+    assert "glibc 2.34 or later" in linux("x86_64", "2.31")
+    assert "glibc 2.39 or later" in linux("aarch64", "2.36")
+    assert "no glibc" in linux("x86_64", "")
+    assert "armv7l" in linux("armv7l", "2.41")
+    assert not any([macos("14.0"), macos("26.1"), linux("x86_64", "2.34")])
 
 
 def test_the_pins_name_no_registry():

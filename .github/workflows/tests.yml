@@ -10,7 +10,11 @@ permissions:
 
 jobs:
   tests:
-    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-latest, windows-latest, macos-latest]
+    runs-on: ${{ matrix.os }}
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v5
@@ -18,8 +22,9 @@ jobs:
         with:
           python-version: "3.11"
       # Not .ci/run, which allows no skip: the providers' recordings are not in the repository.
-      - run: python3 scripts/test.py
+      - run: python scripts/test.py
       - name: Style, types and import contracts
+        if: runner.os == 'Linux'
         run: |
           .venv/bin/ruff check .
           .venv/bin/ruff format --check .

@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import random
 import signal
+import sys
 from collections import Counter
 
 from stepglass import tool
@@ -15,8 +16,14 @@ from stepglass.log.store import Store
 from .endpoint import says
 
 # Children are forked from a clean process that has done the slow imports once.
-PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload([__name__, "openai", "aiosmtplib", "pydantic.main", "filelock"])
+# Windows cannot fork, and its `os.kill` ends a process at once, with the signal as its exit code.
+if sys.platform == "win32":
+    PROCESSES, KILL = multiprocessing.get_context("spawn"), signal.SIGTERM
+else:
+    PROCESSES, KILL = multiprocessing.get_context("forkserver"), signal.SIGKILL
+    PROCESSES.set_forkserver_preload(
+        [__name__, "openai", "aiosmtplib", "pydantic.main", "filelock"]
+    )
 
 
 class Scenario:
@@ -63,7 +70,7 @@ def live(root, url, rejected, die_at):
 
     def moment():
         if next(moments) == die_at:
-            os.kill(os.getpid(), signal.SIGKILL)
+            os.kill(os.getpid(), KILL)
 
     def mortal_append(*args):
         moment()
@@ -107,7 +114,7 @@ def crash_and_resume(root, endpoint, mail, seed, die_at):
         assert mail.got_data.wait(60)
         doomed.kill()
     doomed.join()
-    assert doomed.exitcode in (0, -signal.SIGKILL)
+    assert doomed.exitcode in (0, KILL, -KILL)
     before = _check(root, mail, finished=False)
     assert before is not None or die_at == 1, "the chat was lost"
     mail.after_data = "accept"

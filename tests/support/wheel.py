@@ -43,7 +43,8 @@ def _install(root):
     _uv("pip", "install", "--no-deps", "--python", environment, wheel)
     # Borrow our dependencies. Their folder's own .pth files, the editable install's, go unread.
     paths = sysconfig.get_paths("venv", {"base": environment, "platbase": environment})
-    Path(paths["purelib"], "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    borrowed = f"import sys; sys.path.append({sysconfig.get_path('purelib')!a})"
+    Path(paths["purelib"], "dependencies.pth").write_text(borrowed, encoding="ascii")
     scripts, suffix = Path(paths["scripts"]), ".exe" if os.name == "nt" else ""
     return Installed(source, wheel, scripts / f"python{suffix}", scripts / f"stepglass{suffix}")
 
