@@ -1,7 +1,6 @@
 """Markdown as Qt's rich text. A model's HTML stays text, and its pictures are never loaded."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Sequence
 from functools import cache
 from html import escape
@@ -11,14 +10,13 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline, emphasis
 from markdown_it.token import Token
 
-from .markdown_blocks import Piece, Table
+from .markdown_blocks import Piece, Table, next_piece
+from .markdown_rules import DISPLAYED, emphasis_roles, keeps_backslash, match_formula
 
 Formula = Callable[[str, bool], str]  # from LaTeX, and whether it stands alone, to rich text
 
-_DISPLAYED = r"\$\$([^$]+?)\$\$|\\\[((?:[^\\]|\\[^\[\]])+?)\\\]"
-# As in Pandoc, "$5 and $10" holds no formula.
-_INLINE = r"\\\((.+?)\\\)|\$(?!\s)([^$`\n]+?)(?<!\s)\$(?![0-9A-Za-z{])"
-_FORMULA = re.compile(f"{_DISPLAYED}|{_INLINE}")
+_BAR = re.compile(r"(?<!\\)\|")
+_CODE = re.compile(r"`[^`]+`")
 _URL = re.compile(r"(https?://[A-Za-z0-9._~:/?#@!$&*+,;=%-]*[A-Za-z0-9/=_#-])")
 
 
@@ -35,25 +33,61 @@ def to_html(piece: Piece, formula: Formula) -> str:
     if isinstance(piece.within, Table):
         return _table(piece.text, piece.within, formula)
     # On one line, so that a row of a formula that begins with a minus starts no list.
-    text = re.sub(_DISPLAYED, lambda found: found[0].replace("\n", " "), piece.text)
+    text = re.sub(DISPLAYED, lambda found: found[0].replace("\n", " "), piece.text)
     return str(_parser().render(text, {"formula": formula})).replace(">\n", ">")
 
 
 def clipboard_html(text: str) -> str:
     """A whole answer as ordinary HTML, for other programs. A formula stays LaTeX."""
     env = {"formula": lambda latex, alone: escape(f"$${latex}$$" if alone else f"${latex}$")}
-    html = str(_parser(tables=True).render(text, env))
+    html = str(_parser(tables=True).render(_with_escaped_bars(text), env))
     return html.replace("<table>", '<table border="1" cellspacing="0" cellpadding="4">')
 
 
-def _cells(row: str) -> list[str]:
-    cells = re.split(r"(?<!\\)\|", re.sub(r"^\||(?<!\\)\|$", "", row.strip()))
+def _with_escaped_bars(text: str) -> str:
+    """Escape each bar that is within a table's cell, so that markdown-it finds the same cells."""
+    parts: list[str] = []
+    start, within = 0, None
+    while start < len(text):
+        piece = next_piece(text, start, within)
+        part = text[start : piece.end]
+        if isinstance(piece.within, Table):
+            columns = len(_cells(piece.within.start.split("\n")[1]))
+            part = "\n".join(_protect_bars(line, columns) for line in part.split("\n"))
+        parts.append(part)
+        start, within = piece.end, None if piece.closes else piece.within
+        if not piece.settled:
+            break
+    return "".join(parts) + text[start:]
+
+
+def _protect_bars(row: str, columns: int) -> str:
+    """In a row with too many cells, a bar in a formula or in code divides nothing."""
+    extra, at = len(_split_row(row)) - columns, 0
+    while extra > 0 and at < len(row):
+        found = _CODE.match(row, at) or match_formula(row, at, len(row))
+        if found and (bars := len(_BAR.findall(found[0]))) <= extra:
+            whole = _BAR.sub(r"\\|", found[0])
+            row, at, extra = row[:at] + whole + row[found.end() :], at + len(whole), extra - bars
+        else:
+            at += 1
+    return row
+
+
+def _split_row(row: str) -> list[str]:
+    return _BAR.split(re.sub(r"^\||(?<!\\)\|$", "", row.strip()))
+
+
+def _cells(row: str, columns: int = 0) -> list[str]:
+    cells = _split_row(_protect_bars(row, columns) if columns else row)
     return [cell.strip().replace("\\|", "|") for cell in cells]
 
 
 def _table(text: str, table: Table, formula: Formula) -> str:
     """Every piece of a table has the same columns, so that together they look like one."""
-    head, rule, *first = map(_cells, f"{table.start}\n".split("\n"))
+    lines = f"{table.start}\n".split("\n")
+    columns = len(_cells(lines[1]))
+    head, rule, *first = (_cells(line, columns) for line in lines)
     sample = [row + [""] * len(head) for row in (head, *first)]
     sizes = [
         max(len(row[at].encode("gbk", "replace")) for row in sample) for at in range(len(head))
@@ -71,7 +105,7 @@ def _table(text: str, table: Table, formula: Formula) -> str:
         )
         return f"<tr>{f'</{tag}>'.join(drawn)}</{tag}></tr>"
 
-    rows = [_cells(line) for line in text.split("\n") if line.strip()]
+    rows = [_cells(line, columns) for line in text.split("\n") if line.strip()]
     begins = rows[:2] == [head, rule]
     body = "".join(row_html(cells, "td") for cells in rows[2 * begins :])
     top = row_html(head, "th") if begins else ""
@@ -86,6 +120,7 @@ def _parser(tables: bool = False) -> MarkdownIt:
     )
     parser.validateLink = is_safe_link  # type: ignore[method-assign]
     parser.inline.ruler.before("escape", "formula", _formula)
+    parser.inline.ruler.before("escape", "backslash", _backslash)
     parser.inline.ruler.at("emphasis", _emphasis)
     parser.add_render_rule("formula", _draw_formula)
     parser.add_render_rule("text", _draw_text)
@@ -93,7 +128,7 @@ def _parser(tables: bool = False) -> MarkdownIt:
 
 
 def _formula(state: StateInline, silent: bool) -> bool:
-    found = _FORMULA.match(state.src, state.pos, state.posMax)
+    found = match_formula(state.src, state.pos, state.posMax)
     if found and not silent:
         token = state.push("formula", "", 0)
         token.content = next(filter(None, found.groups()))
@@ -102,16 +137,22 @@ def _formula(state: StateInline, silent: bool) -> bool:
     return bool(found)
 
 
+def _backslash(state: StateInline, silent: bool) -> bool:
+    if state.src[state.pos] != "\\" or not keeps_backslash(state.src, state.pos):
+        return False
+    state.pending += "" if silent else "\\"
+    state.pos += 1
+    return True
+
+
 def _emphasis(state: StateInline, silent: bool) -> bool:
-    """CommonMark wants a space after `**注意：**`, and Chinese has none."""
     start, known = state.pos, len(state.delimiters)
     if not emphasis.tokenize(state, silent):
         return False
-    before, after = state.src[start - 1 : start] or " ", state.src[state.pos :][:1] or " "
-    wide = any(unicodedata.east_asian_width(char) in "WF" for char in (before, after))
-    if wide and state.src[start] == "*":
-        for delimiter in state.delimiters[known:]:
-            delimiter.open, delimiter.close = not after.isspace(), not before.isspace()
+    run = state.delimiters[known:]
+    roles = emphasis_roles(state.src, start, state.pos, (run[0].open, run[0].close))
+    for delimiter in run:
+        delimiter.open, delimiter.close = roles
     return True
 
 

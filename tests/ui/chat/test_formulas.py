@@ -2,7 +2,11 @@ import subprocess
 import sys
 import threading
 
+import pytest
+from PySide6.QtGui import QFontDatabase
+
 from stepglass.ui.chat.background import in_background
+from stepglass.ui.chat.formulas import draw_formula
 from stepglass.ui.chat.markdown import MarkdownView
 from support.chats import until
 
@@ -43,3 +47,15 @@ async def test_a_formula_that_takes_too_long_stays_text_and_the_next_is_drawn(co
     view.set_text(f"$${NESTED}$$\n\nThen $y_7$.")
     await until(lambda: not view.drawing)
     assert text_of(view).split() == [NESTED, "Then", "▣."]
+
+
+@pytest.mark.parametrize("latex", [r"\text{%s} = \frac{\text{收入}}{2}", r"x_{%s}^2 + 1"])
+async def test_chinese_words_in_a_formula_are_drawn(controller, latex):
+    view = MarkdownView()
+    view.set_text(f"$${latex % '利润'}$$")
+    await until(lambda: not view.drawing)
+    assert text_of(view) == "▣"
+    one, other = (draw_formula(latex % x, True, 20, "#000000", 1) for x in ("利润", "成本"))
+    assert one.size() == other.size()
+    # Without a Chinese font, Qt draws the same box for each.
+    assert one != other or not QFontDatabase.families(QFontDatabase.WritingSystem.SimplifiedChinese)
