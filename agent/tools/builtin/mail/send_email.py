@@ -1,7 +1,6 @@
 """Email: sent through the person's account or, where there is none, left as a draft."""
 
 import mimetypes
-from pathlib import Path
 from typing import Annotated
 
 import msgspec
@@ -16,11 +15,11 @@ from ....config.settings import Email
 from ...functions import tool
 from ...plan import Outcome, Plan
 from ...tool import ToolContext
-from ..files import changes, folders
+from ..files import changes
 from . import smtp
+from .files import MAX_ATTACHED_MEGABYTES, find_files, read_again
 from .recipients import Mailbox, mailboxes
 
-MAX_ATTACHED_MEGABYTES = 25
 MAX_SUBJECT_CHARS = 2000
 
 
@@ -43,6 +42,7 @@ class MailData(Record, frozen=True):
     cc: tuple[Mailbox, ...]
     subject: str
     attachments: dict[str, str]  # path and fingerprint
+    from_chat: dict[str, str] = {}  # noqa: RUF012 - name and fingerprint; msgspec copies it
 
 
 @tool(kind="write")
@@ -54,7 +54,8 @@ def send_email(
     cc: OneOrMany = "",
     attachments: OneOrMany = "",
 ) -> Plan:
-    """Send an email. Use when the user asks to email someone. Attachments are file paths."""
+    """Send an email. Use when the user asks to email someone. Attachments are file paths,
+    or the names of files attached to this chat."""
     account = context.settings.email
     first = mailboxes(to or "")
     if not first:
@@ -64,24 +65,22 @@ def send_email(
             tr("The subject is over {limit} characters long. Shorten it.", limit=MAX_SUBJECT_CHARS)
         )
     addressed = {each.address.lower() for each in first}
-    files = _read_attachments(_attachment_paths(attachments, context))
+    files = find_files(attachments, context)
     mail = MailData(
         account=_account_identity(account),
         sender=smtp.sender(account) if account.host.strip() or account.sender.strip() else None,
         to=tuple(first),
         cc=tuple(each for each in mailboxes(cc or "") if each.address.lower() not in addressed),
         subject=storable(" ".join(subject.splitlines()).strip()),  # a break would add a header
-        attachments={str(path): changes.fingerprint(data) for path, data in files.items()},
+        attachments={str(each.path): each.fingerprint for each in files if each.path},
+        from_chat={each.name: each.fingerprint for each in files if not each.path},
     )
     fields = [
         (tr("From"), str(mail.sender or "")),
         (tr("To"), ", ".join(map(str, mail.to))),
         (tr("Cc"), ", ".join(map(str, mail.cc))),
         (tr("Subject"), mail.subject),
-        *(
-            (tr("Attachment"), tr("{path} ({size} bytes)", path=path, size=len(data)))
-            for path, data in files.items()
-        ),
+        *((tr("Attachment"), each.description) for each in files),
         (tr("Server"), smtp.server(account) if mail.account else ""),
     ]
     draft = tr("No mail account is set up, so this is saved as a draft and not sent.")
@@ -149,29 +148,6 @@ def _account_identity(account: Email) -> str:
     return f"{account.security} {smtp.server(account)} {account.username} {account.sender}"
 
 
-def _attachment_paths(written: str | list[str] | None, context: ToolContext) -> list[Path]:
-    if isinstance(written, str):  # a comma separates files, unless it is part of a name
-        is_one = "," not in written or folders.locate(written, context).exists()
-        written = written.splitlines() if is_one else written.split(",")
-    return [folders.locate(each.strip(), context) for each in written or [] if each.strip()]
-
-
-def _read_attachments(paths: list[Path]) -> dict[Path, bytes]:
-    files = {}
-    for path in paths:
-        if (data := changes.read_bytes(path, MAX_ATTACHED_MEGABYTES)) is None:
-            raise StepglassError(tr("There is no file {path}. Check the path.", path=path))
-        files[path] = data
-        if sum(map(len, files.values())) > MAX_ATTACHED_MEGABYTES * 2**20:
-            raise StepglassError(
-                tr(
-                    "The attachments are over {limit} MB together. Send fewer.",
-                    limit=MAX_ATTACHED_MEGABYTES,
-                )
-            )
-    return files
-
-
 def _build_message(mail: MailData, body: str, context: ToolContext) -> bytes:
     from email import policy, utils
     from email.message import EmailMessage
@@ -200,18 +176,15 @@ def _build_message(mail: MailData, body: str, context: ToolContext) -> bytes:
         if value:
             message.set_raw(name, value)
     message.set_content(body)
-    files = _read_attachments([folders.locate_again(path, context) for path in mail.attachments])
-    for path, data in files.items():
-        if changes.fingerprint(data) != mail.attachments[str(path)]:
-            raise changes.changed_since_preview(path)
-        kind, compression = mimetypes.guess_type(path.name)
+    for file in read_again(mail.attachments, mail.from_chat, context):
+        kind, compression = mimetypes.guess_type(file.name)
         if (
             not kind or compression or kind.startswith("message/")
         ):  # these would not arrive as they are
             kind = "application/octet-stream"
         main, _, sub = kind.partition("/")
-        filename = " ".join(path.name.replace("=?", "=_").splitlines())
-        message.add_attachment(data, maintype=main, subtype=sub, filename=filename)
+        filename = " ".join(file.name.replace("=?", "=_").splitlines())
+        message.add_attachment(file.data, maintype=main, subtype=sub, filename=filename)
     return message.as_bytes()
 
 

@@ -9,11 +9,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stepglass.base.errors import OutcomeUnknown, StepglassError
+from stepglass.chats.attachments import attach_data
 from stepglass.config.settings import Files, Settings
+from stepglass.log.events import Attachment
 from stepglass.tools.builtin.mail.recipients import mailboxes
 from stepglass.tools.builtin.mail.send_email import send_email
 from stepglass.tools.builtin.mail.smtp import check_account, mail_presets, password_name
 from stepglass.tools.plan import Plan
+from support.chats import asked, statuses, told
+from support.endpoint import calls
 from support.smtp import SENDER, MailServer, certify
 
 MAIL = {"to": "a@example.com", "subject": "周报", "body": "你好\n.\n<b>再见</b>\n"}
@@ -201,3 +205,28 @@ async def test_a_refused_login_says_what_to_enter(tmp_path, monkeypatch, sender,
         with pytest.raises(StepglassError, match=advice) as refused:
             await check_account(msgspec.structs.replace(server.account, sender=sender), "usual")
     assert reply in str(refused.value)
+
+
+@pytest.mark.parametrize("names", [["报价, 新.csv", "b.txt"], "报价, 新.csv\nb.txt"])
+async def test_an_attachment_is_mailed_by_its_name_after_a_restart(
+    engine_with, endpoint, home, names
+):
+    files = {"报价, 新.csv": "品名,价格\r\n茶,12\r\n".encode("gbk"), "b.txt": b"b"}
+    endpoint.play(calls("send_email", **MAIL, attachments=names))
+    attached = [await attach_data(*each) for each in files.items()]
+    chat = engine_with().chat((await asked(engine_with(), attachments=attached)).id)
+    [call] = chat.history.waiting
+    assert "报价, 新.csv, as you attached it to this chat (18 bytes)" in call.plan.text()
+    await chat.approve(call.id)
+    [draft] = home.outbox.glob("*.eml")
+    parts = email.message_from_bytes(draft.read_bytes(), policy=email.policy.default)
+    assert {x.get_filename(): x.get_payload(decode=True) for x in parts.iter_attachments()} == files
+
+
+@pytest.mark.parametrize(
+    ("name", "error"), [("old.txt", "Only the text of old.txt"), ("x.txt", "this chat: old.txt")]
+)
+async def test_an_attachment_that_cannot_be_mailed_is_explained(engine, endpoint, name, error):
+    endpoint.play(calls("send_email", **MAIL, attachments=name))
+    chat = await asked(engine, attachments=[Attachment("a", "old.txt", "text")])
+    assert statuses(chat) == ["error"] and error in told(endpoint)
