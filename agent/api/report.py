@@ -5,7 +5,8 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
-from ..log import entries
+from ..inspection.attachments import view_attachment
+from ..log import entries, events
 from ..log.history import History
 
 
@@ -37,6 +38,14 @@ class Step:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Attachment:
+    name: str
+    characters: int
+    sent_characters: int | None  # None until a model has answered
+    warnings: tuple[str, ...]  # what the model did not get of it
+
+
+@dataclass(frozen=True, kw_only=True)
 class Report:
     """A whole chat, as it stands."""
 
@@ -45,6 +54,7 @@ class Report:
     answer: str | None
     error: str | None
     steps: tuple[Step, ...]
+    attachments: tuple[Attachment, ...] = ()
 
     @property
     def waiting(self) -> tuple[Call, ...]:
@@ -59,6 +69,7 @@ def report_of(chat: str, history: History) -> Report:
         answer=history.answer,
         error=history.error or None,
         steps=tuple(map(_step, history.steps)),
+        attachments=tuple(_attachment(history, each) for each in history.attachments),
     )
 
 
@@ -71,7 +82,20 @@ def as_json(report: Report) -> dict[str, Any]:
         for optional in ("cut_off", "citations", "images"):
             if not step[optional]:
                 del step[optional]
-    return {**vars(report), "steps": steps}
+    whole = {**vars(report), "steps": steps, "attachments": list(map(vars, report.attachments))}
+    if not report.attachments:
+        del whole["attachments"]
+    return whole
+
+
+def _attachment(history: History, file: events.Attachment) -> Attachment:
+    view = view_attachment(history, file)
+    return Attachment(
+        name=file.name,
+        characters=len(file.text),
+        sent_characters=view.portion.characters if view.portion else None,
+        warnings=view.warnings,
+    )
 
 
 def _step(step: entries.Step) -> Step:

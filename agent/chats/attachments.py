@@ -1,7 +1,7 @@
 """Files that the user attaches to a message. Each is read once and stored in the log."""
 
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path, PurePath
 
 from msgspec.structs import replace
 
@@ -25,15 +25,8 @@ async def attach_data(name: str, data: bytes) -> Attachment:
     from ..documents.reading import parse_document
 
     document = await parse_document(name, data)
-    return Attachment(
-        new_id(),
-        document.name,
-        document.text,
-        document.image,
-        document.notes,
-        document.pictures,
-        data=data,
-    )
+    notes, pictures = document.notes, document.pictures
+    return Attachment(new_id(), document.name, document.text, None, notes, pictures, data)
 
 
 async def storable_attachments(
@@ -46,8 +39,21 @@ async def storable_attachments(
         masked = mask(text)
         # A file that holds a key is not kept: masking would damage it, and keys are never stored.
         holds_key = masked != text or mask(raw) != raw
-        return replace(file, text=masked, data=None if holds_key else file.data)
+        notes = tuple(mask(storable(note)) for note in file.notes)
+        return replace(file, text=masked, notes=notes, data=None if holds_key else file.data)
 
     if not files:
         return (), []
-    return await in_thread(lambda: set_originals_apart([*map(without_keys, files)]))
+    return await in_thread(lambda: set_originals_apart(_named_apart(map(without_keys, files))))
+
+
+def _named_apart(files: Iterable[Attachment]) -> list[Attachment]:
+    """Tools find an attachment by its name, so no two in one message may share one."""
+    named: dict[str, Attachment] = {}
+    for file in files:
+        name, path, number = file.name, PurePath(file.name), 1
+        while name in named:
+            number += 1
+            name = f"{path.stem} ({number}){path.suffix}"
+        named[name] = replace(file, name=name)
+    return list(named.values())

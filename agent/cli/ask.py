@@ -16,6 +16,7 @@ from ..base.threads import in_thread
 from ..chats.attachments import attach_file
 from ..chats.chat import LiveChat
 from ..chats.engine import Engine
+from ..inspection.attachments import attachment_warnings, unseen_pictures
 from ..inspection.formatting import format_duration, status_mark
 from ..log import events as e
 from ..log.journal import Delta, Update, Waiting
@@ -68,6 +69,7 @@ async def _run(engine: Engine, chat: LiveChat, work: Awaitable[None], arguments:
         except OutputError as error:  # The run goes on, and its answer is stored.
             output_errors.append(error)
 
+    warned = set(attachment_warnings(chat.history, chat.history.attachments))
     if not arguments.json:
         chat.listen(print_update)
     # After Ctrl+C we still print the chat's status.
@@ -77,6 +79,9 @@ async def _run(engine: Engine, chat: LiveChat, work: Awaitable[None], arguments:
         while not arguments.json and sys.stdin and sys.stdin.isatty() and chat.history.waiting:
             if not await _ask_for_approval(chat, arguments.step):
                 break
+    for warning in attachment_warnings(chat.history, chat.history.attachments):
+        if warning not in warned:
+            warn(warning)
     for problem in engine.toolbox.problems():
         warn(problem)
     if arguments.json:
@@ -154,6 +159,8 @@ def _print_update(chat: LiveChat, streamed: set[int], update: Update) -> None:
                 say("\n".join(["", *citation_lines(reply)]))
             if reply.images:
                 warn(image_note(reply, chat.id))
+            if unseen := unseen_pictures(chat.history, chat.history.steps[step - 1]):
+                warn(unseen)
             if reply.cut_off and reply.text:
                 warn(tr("The model ran out of tokens, so this reply is incomplete."))
         case e.ModelFailed():

@@ -25,6 +25,7 @@ from .terminal import (
 
 
 async def show(engine: Engine, arguments: Namespace) -> int:
+    from ..inspection.attachments import attachment_warnings
     from ..inspection.diagnosis import diagnose
 
     chat = engine.chat(arguments.chat)
@@ -35,6 +36,8 @@ async def show(engine: Engine, arguments: Namespace) -> int:
     for entry in sorted(entries, key=lambda each: each.seq):
         if isinstance(entry, UserTurn):
             say(" ".join(["\n>", entry.text, *(f"[{each.name}]" for each in entry.attachments)]))
+            for warning in attachment_warnings(history, entry.attachments):
+                say(f"    ! {warning}")
             continue
         indent = "    " if entry.parent else ""
         say(f"{indent}{status_mark(entry.status).sign} {entry.number}. {entry.text}".rstrip())

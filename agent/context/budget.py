@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from ..config.settings import Profile
 from ..log.entries import Step
 from ..log.events import Sizing
-from ..models.messages import Model
 
 MIN_TRIED_TOKENS = 1000  # we try this much chat even if the endpoint's limit seems smaller
 
@@ -32,10 +32,9 @@ class Budget:
         return Sizing(estimate, self.scale, self.window, self.tokens, self.configured)
 
 
-def budget_for(model: Model, steps: list[Step], steps_before: int) -> Budget:
+def budget_for(profile: Profile, window: int, steps: list[Step], steps_before: int) -> Budget:
     """Learn from this model's latest step that was answered, or was too long in this run."""
-    profile = model.profile
-    window, scale = model.context_tokens, 1.0
+    scale = 1.0
     for step in reversed(steps[-50:]):
         request = step.request
         if not request or (request.profile, request.model) != (profile.name, profile.model):

@@ -1,7 +1,10 @@
 """Build the messages that the model is sent, and count their tokens."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+
+from msgspec.structs import replace
 
 from .. import resources
 from ..base.errors import StepglassError
@@ -10,16 +13,19 @@ from ..base.notices import notice
 from ..base.paging import NOTE_TOKENS
 from ..base.tokens import estimate_tokens, first_tokens
 from ..config.agent import NO_AGENT
+from ..config.settings import Profile
 from ..log.entries import Branch, Entry, Step, UserTurn
-from ..log.events import Compacted
+from ..log.events import Attachment, Compacted, Portion
 from ..log.history import History
 from ..models.messages import Message, Model, ToolSpec
+from .attachments import IMAGE_TOKENS, MAX_PICTURES
 from .budget import Budget, budget_for
-from .rendering import MESSAGE_TOKENS, TokenLimits, render, tokens_of
+from .rendering import MESSAGE_TOKENS, TokenLimits, render, tokens_of, user_message
 
 MAX_PAGE_TOKENS = 8000
 OLD_RESULT_TOKENS = NOTE_TOKENS + 30  # what is left of an old result
 MIN_CHAT_TOKENS = 200
+USUAL_FIXED_TOKENS = 1500  # of the system prompt and tools, for an estimate before they are known
 SUMMARY_NOTICE_TOKENS = 60  # our own words around a summary
 ACTION_TOKENS = 90  # the JSON action protocol's words around each result
 
@@ -30,6 +36,7 @@ estimate_once = lru_cache(8)(estimate_tokens)
 class Rendered:
     messages: tuple[Message, ...]
     tokens: int
+    portions: tuple[Portion, ...] = ()  # of a user message's attachments
 
 
 @lru_cache(8)
@@ -50,6 +57,20 @@ def first_kept(branch: Branch, keep_turns: int | None) -> int:
     return first
 
 
+def expected_portions(
+    history: History, profile: Profile, text: str, files: Sequence[Attachment]
+) -> tuple[Portion, ...]:
+    """What a new message would hold of its files. It is an estimate, so that nothing need start."""
+    budget = budget_for(profile, profile.context_tokens, history.steps, len(history.steps))
+    sizes = _message_limits(max(budget.room(USUAL_FIXED_TOKENS), MIN_CHAT_TOKENS))
+    return user_message(UserTurn(0, 0, "", text, tuple(files)), sizes)[1]
+
+
+def _message_limits(room: int) -> TokenLimits:
+    """A message and its attachments leave a fifth of the room, for tool calls and a summary."""
+    return TokenLimits(0, room * 4 // 5, room * 4 // 5)
+
+
 def _instructions(custom: str, sub_agent: bool) -> str:
     parts = [notice("instructions", text=custom.strip())] if custom.strip() else []
     return "\n\n".join([*parts, notice("sub_agent")] if sub_agent else parts)
@@ -62,6 +83,8 @@ class ContextBuilder:
         self.history = history
         self.page_tokens = 1000
         self.cache: dict[str, tuple[object, dict[tuple[int, bool], Rendered]]] = {}
+        self.goals: dict[str, tuple[object, Rendered]] = {}  # a long file is slow to measure
+        self.has_images = False  # whether any message so far has held one
 
     def prompt_parts(
         self,
@@ -73,7 +96,7 @@ class ContextBuilder:
         described: frozenset[str] = frozenset(),
     ) -> "PromptParts":
         """`overhead` is the tokens that the tools and their protocol add to every request."""
-        budget = budget_for(model, self.history.steps, steps_before)
+        budget = budget_for(model.profile, model.context_tokens, self.history.steps, steps_before)
         parts = PromptParts(self, branch, model, tools, budget, overhead, described)
         self.page_tokens = parts.sizes.result
         return parts
@@ -93,7 +116,7 @@ class PromptParts:
         described: frozenset[str],
     ) -> None:
         self.branch, self.budget, self._history = branch, budget, context.history
-        self.tools = tools
+        self.tools, self._context = tools, context
         self.described = described  # the tools whose descriptions the agent has changed
         self.agent = self._history.options.agent or NO_AGENT
         self.first = first_kept(branch, self.agent.keep_turns)
@@ -106,11 +129,14 @@ class PromptParts:
         self.room = budget.room(self.fixed)  # the tokens left for the chat
         if self.room < MIN_CHAT_TOKENS:
             raise self.too_small()
-        max_message = self.room * 4 // 5
-        self.goal = self._render(branch.goal, TokenLimits(0, max_message, MAX_PAGE_TOKENS * 2))
+        limits = _message_limits(self.room)
+        self.goal = self._render_goal(limits)
         self.spare_tokens = self.room - self.goal.tokens  # left after the current message
-        result = min(MAX_PAGE_TOKENS, self.room // 4, self.spare_tokens // 2)
-        self.sizes = TokenLimits(result, max_message, MAX_PAGE_TOKENS * 2)
+        for_result = min(self.room // 4, self.spare_tokens // 2)
+        pictures = min(for_result // IMAGE_TOKENS, MAX_PICTURES) * IMAGE_TOKENS
+        self.sizes = TokenLimits(
+            min(MAX_PAGE_TOKENS, for_result), limits.message, limits.attachment, pictures
+        )
         self.summary_tokens = min(1000, self.spare_tokens // 5)  # the size that we ask for
         self.quote_tokens = self.summary_tokens // 2
         beside_quotes = self.spare_tokens - self.quote_tokens - SUMMARY_NOTICE_TOKENS
@@ -178,6 +204,30 @@ class PromptParts:
         messages = tuple(message for _, part in parts for message in part.messages)
         return Rendered(messages, sum(part.tokens for _, part in parts))
 
+    def holds_images(self) -> bool:
+        if not self._context.has_images:
+            return False
+        return any(message.images for message in self.shown(self.branch.compaction).messages)
+
+    def changed_portions(self, without_images: bool) -> tuple[Portion, ...]:
+        """What the request holds of each attachment, where the log does not say so already."""
+        if self.branch.parent or not self._history.attachments:
+            return ()
+        known = {id: sent[-1][1] for id, sent in self._history.portions.items()}
+        held = {id: Portion(id, 0, 0, without_notes=True) for id in known}
+        for _, part in self.rendered_entries(self.branch.compaction):
+            for each in part.portions:
+                refused = without_images and each.pictures > 0
+                held[each.attachment] = replace(each, pictures_refused=refused)
+        return tuple(each for id, each in held.items() if each != known.get(id))
+
+    def _render_goal(self, limits: TokenLimits) -> Rendered:
+        goal, goals = self.branch.goal, self._context.goals
+        key = (goal and goal.seq, self._history.revisions, limits)
+        if goals.get(self.branch.parent, (None,))[0] != key:
+            goals[self.branch.parent] = key, self._render(goal, limits)
+        return goals[self.branch.parent][1]
+
     def _summary(self, compaction: Compacted) -> Rendered:
         if compaction.since < self.first:  # It tells of messages that are no longer kept.
             compaction = Compacted()
@@ -192,9 +242,15 @@ class PromptParts:
         return Rendered((message,), tokens_of(message))
 
     def _render(self, entry: Entry | None, sizes: TokenLimits, per_call: int = 0) -> Rendered:
-        messages = render(entry, sizes, self._history) if entry else ()
+        portions: tuple[Portion, ...] = ()
+        if isinstance(entry, UserTurn):
+            message, portions = user_message(entry, sizes)
+            messages: tuple[Message, ...] = (message,)
+        else:
+            messages = render(entry, sizes, self._history) if entry else ()
+        self._context.has_images |= any(each.images for each in messages)
         tokens = sum(map(tokens_of, messages))
         if isinstance(entry, Step):
             tokens += per_call * len(entry.calls)
             tokens += estimate_tokens(entry.reply.reasoning) if entry.reply.opaque else 0
-        return Rendered(messages, tokens)
+        return Rendered(messages, tokens, portions)

@@ -19,7 +19,7 @@ from ..log.events import Compacted
 from ..log.journal import Journal
 from ..models.messages import Message, Prompt
 from .builder import SUMMARY_NOTICE_TOKENS, PromptParts
-from .rendering import TokenLimits, render, tokens_of, transcript
+from .rendering import TokenLimits, render, tokens_of, transcript, user_message
 
 # Sends a prompt, given with its estimated size, as a summary step. Returns "" if that fails.
 Summariser = Callable[[Prompt, int], Awaitable[str]]
@@ -157,7 +157,9 @@ def _choose_cut(parts: PromptParts, state: Compacted) -> int:
 def _summary_prompt(
     parts: PromptParts, journal: Journal, state: Compacted, cut: int
 ) -> tuple[Prompt, int]:
-    goal = parts.goal.messages[0].text if parts.goal.messages else ""
+    # The current message stays in the chat, so the summariser need not read its files again.
+    brief = TokenLimits(0, parts.sizes.message, MAX_RESULT_TOKENS)
+    goal = user_message(parts.branch.goal, brief)[0].text if parts.branch.goal else ""
     words = max(parts.summary_tokens // 2, 20)
     # No tools are offered, so their room goes to the transcript.
     room = parts.fixed + parts.room - tokens_of(parts.system) - 20

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 from ..base.notices import notice
 from ..base.paging import NOTE_TOKENS, page
-from ..base.records import Image, Json
+from ..base.records import Json
 from ..base.tokens import estimate_tokens, first_tokens
 from ..log import events as e
 from ..log.entries import Call, Entry, Step, SystemNote, UserTurn
 from ..log.history import History
 from ..models.messages import Message, ToolCall
 from ..tools.functions import as_text
+from .attachments import IMAGE_TOKENS, attachment_text, pictures_left_out, share_room
 
-IMAGE_TOKENS = 1000
 MESSAGE_TOKENS = 8  # the role and the markers around each message and call
 
 
@@ -23,12 +23,13 @@ class TokenLimits:
     result: int
     message: int
     attachment: int
+    pictures: int = 0  # of one result
 
 
 def render(entry: Entry, sizes: TokenLimits, history: History) -> tuple[Message, ...]:
     match entry:
         case UserTurn():
-            return (_user_message(entry, sizes),)
+            return (user_message(entry, sizes)[0],)
         case SystemNote():
             return (
                 Message(
@@ -55,24 +56,17 @@ def transcript(messages: tuple[Message, ...]) -> str:
     return "\n".join(lines)
 
 
-def _user_message(turn: UserTurn, sizes: TokenLimits) -> Message:
+def user_message(turn: UserTurn, sizes: TokenLimits) -> tuple[Message, tuple[e.Portion, ...]]:
+    """The message, and how much of each attachment it holds."""
     fits = len(turn.text) <= sizes.message * 4 and estimate_tokens(turn.text) <= sizes.message
-    parts = [turn.text if fits else page(turn.text, turn.id, sizes.message // 2)]
-    images: list[Image] = []
-    left = sizes.message - estimate_tokens(parts[0])
-    for index, attachment in enumerate(turn.attachments):
-        share = min(sizes.attachment, left // (len(turn.attachments) - index)) - NOTE_TOKENS
-        if attachment.image is None:
-            text = page(attachment.text, attachment.id, share)
-            parts.append(notice("attachment", name=attachment.name, text=text))
-        elif share >= IMAGE_TOKENS:
-            parts.append(notice("image", name=attachment.name))
-            images.append(attachment.image)
-            left -= IMAGE_TOKENS
-        else:
-            parts.append(notice("image_left_out"))
-        left -= estimate_tokens(parts[-1])
-    return Message("user", "\n\n".join(filter(None, parts)), tuple(images))
+    words = turn.text if fits else page(turn.text, turn.id, sizes.message // 2)
+    if not (files := turn.attachments):
+        return Message("user", words), ()
+    portions = share_room(files, sizes.message - estimate_tokens(words), sizes.attachment)
+    text = "\n\n".join(filter(None, [words, *map(attachment_text, files, portions)]))
+    pairs = zip(files, portions, strict=True)
+    images = tuple(image for file, portion in pairs for image in file.images[: portion.pictures])
+    return Message("user", text, images), portions
 
 
 def _step_messages(step: Step, sizes: TokenLimits) -> tuple[Message, ...]:
@@ -91,7 +85,10 @@ def _step_messages(step: Step, sizes: TokenLimits) -> tuple[Message, ...]:
     if text.strip() or sent:
         messages.append(Message("assistant", text, calls=tuple(sent), opaque=reply.opaque))
     share = sizes.result * 2 // max(len(sent), 2)  # all results share two pages
-    messages += [_tool_message(*pair, share) for pair in zip(step.calls, sent, strict=True)]
+    pictures = sizes.pictures // IMAGE_TOKENS // max(sum(map(_has_images, step.calls)), 1)
+    messages += [
+        _tool_message(*pair, share, pictures) for pair in zip(step.calls, sent, strict=True)
+    ]
     if reply.problem:
         messages.append(Message("user", notice(reply.problem), correction=True))
     return tuple(messages)
@@ -109,7 +106,11 @@ def _truncate_arguments(arguments: Json, tokens: int) -> Json:
     return {name: cut(value) for name, value in arguments.items()}
 
 
-def _tool_message(call: Call, sent: ToolCall, tokens: int) -> Message:
+def _has_images(call: Call) -> bool:
+    return bool(call.outcome and call.outcome.images)
+
+
+def _tool_message(call: Call, sent: ToolCall, tokens: int, max_pictures: int) -> Message:
     text = page(call.result, call.id, tokens)
     parts = [(text or notice("no_output")) if call.status == "ok" else ""]
     if call.status in ("error", "rejected", "skipped", "cancelled", "unknown"):
@@ -127,9 +128,9 @@ def _tool_message(call: Call, sent: ToolCall, tokens: int) -> Message:
     if call.supplied:
         parts.append(notice("supplied"))
     images = call.outcome.images if call.outcome else ()
-    if images and IMAGE_TOKENS * len(images) > tokens:
-        images = ()
-        parts.append(notice("image_left_out"))
+    if len(images) > max_pictures:
+        parts.append(pictures_left_out(max_pictures, len(images)))
+        images = images[:max_pictures]
     text = "\n".join(filter(None, parts))
     return Message("tool", text, images, call=sent, ok=call.status == "ok")
 

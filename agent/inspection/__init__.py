@@ -6,6 +6,7 @@ from ..base.exports import lazy_exports
 
 # The window imports these names from here. Add a new one to both lists.
 if TYPE_CHECKING:
+    from .attachments import AttachmentView, preview_attachments, unseen_pictures, view_attachment
     from .call_sentences import CallSentence, call_sentence
     from .compare import differing_excerpts, first_difference, side_by_side, step_at
     from .conversation import as_conversation
@@ -45,6 +46,12 @@ else:
     __getattr__ = lazy_exports(
         __name__,
         {
+            ".attachments": [
+                "AttachmentView",
+                "preview_attachments",
+                "unseen_pictures",
+                "view_attachment",
+            ],
             ".call_sentences": ["CallSentence", "call_sentence"],
             ".compare": ["differing_excerpts", "first_difference", "side_by_side", "step_at"],
             ".merged_reply": ["merge_chunks"],

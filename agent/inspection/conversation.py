@@ -8,6 +8,7 @@ from ..base.invisible import escape_controls
 from ..base.language import tr
 from ..chats.chat import LiveChat
 from ..log.entries import Step, UserTurn
+from .attachments import attachment_warnings
 from .diagnosis import diagnose
 from .export import code_fence, escape_markdown
 
@@ -24,6 +25,8 @@ def as_conversation(chat: LiveChat) -> str:
             who = tr("You")
             files = [tr("File: {name}", name=each.name) for each in entry.attachments]
             said = [_inert(entry.text), *map(escape_markdown, files)]
+            warnings = attachment_warnings(history, entry.attachments)
+            said += [f"> ⚠ {escape_markdown(each)}" for each in warnings]
         elif isinstance(entry, Step) and entry.text.strip():
             who = tr("Assistant")
             claims = (each for each in diagnose(history, entry) if each.kind == "false_claim")

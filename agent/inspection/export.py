@@ -15,6 +15,7 @@ from ..base.text import one_line
 from ..chats.chat import LiveChat
 from ..log.entries import UserTurn
 from ..log.history import History
+from .attachments import attachment_warnings
 from .diagnosis import diagnose
 from .lookback import unanswered
 from .loop_html import loop_html
@@ -61,7 +62,10 @@ def _rows_with_sections(history: History) -> Iterator[tuple[Row, list[Section]]]
     for row in rows_of(history, history.steps):
         found = diagnose(history, row.step) if row.item is row.step else []
         notes = [Section(f"⚠ {each.title}", f"{each.cause}\n{each.remedy}") for each in found]
-        yield row, [*notes, *sections_of(row)]
+        files = row.item.attachments if isinstance(row.item, UserTurn) else ()
+        left_out = "\n".join(attachment_warnings(history, files))
+        warnings = [Section(f"⚠ {tr('Notes on the attached files')}", left_out)] if left_out else []
+        yield row, [*notes, *sections_of(row), *warnings]
 
 
 def _closing_sections(history: History) -> list[Section]:

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from ..base.language import tr
-from ..context.rendering import IMAGE_TOKENS
+from ..context.attachments import IMAGE_TOKENS
 from .totals import tokens_in
 
 

@@ -35,13 +35,35 @@ class Attachment(Record, frozen=True):
     id: str
     name: str
     text: str = ""
-    image: Image | None = None
+    image: Image | None = None  # from an earlier release, which had no `pictures`
     notes: tuple[str, ...] = ()  # what the reader left out or is unsure of
-    pictures: tuple[Image, ...] = ()  # the parts of a long screenshot, or scanned pages
+    pictures: tuple[Image, ...] = ()  # an image or its parts, or scanned pages
     data: bytes | None = None  # the file's bytes, until the message is stored
     original: str = ""  # from then on, the id of the body that holds them
     tables: tuple[TableInfo, ...] = ()  # what `query_tables` finds in it
     overview: str = ""  # of those tables: the model gets it if the text is too long
+
+    @property
+    def images(self) -> tuple[Image, ...]:
+        return (self.image,) if self.image else self.pictures
+
+    @property
+    def is_picture(self) -> bool:
+        return bool(self.images) and not self.text
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.images and (not self.text or self.text.isspace())
+
+
+class Portion(Record, frozen=True):
+    """How much of an attachment a request holds, counted from its start."""
+
+    attachment: str  # its id
+    characters: int
+    pictures: int
+    without_notes: bool = False
+    pictures_refused: bool = False  # there was room for them, but the model takes no images
 
 
 class Options(Record, frozen=True):
@@ -134,6 +156,8 @@ class ModelRequested(Event, frozen=True):
     prices: Prices | None = None
     tools: int = 0  # how many the model was free to call
     stage: Stage = ""
+    portions: tuple[Portion, ...] = ()  # those that differ from the last request that was answered
+    without_images: bool = False  # the chat holds images, and this request leaves them out
 
 
 class ModelFailed(Event, frozen=True):

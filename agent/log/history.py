@@ -31,6 +31,8 @@ class History:
     open_calls: dict[str, Call] = field(default_factory=dict)
     messages: dict[str, UserTurn] = field(default_factory=dict)
     attachments: list[e.Attachment] = field(default_factory=list)  # of all messages, in order
+    # By attachment: each step at which the model was sent another portion of it.
+    portions: dict[str, list[tuple[int, e.Portion]]] = field(default_factory=dict)
     spent: RunUsage = field(default_factory=RunUsage)
     inherited: e.Inherited | None = None
     revisions: int = 0  # goes up when something already finished is changed
@@ -177,6 +179,8 @@ class History:
         attempt.ended = attempt.ended or event  # Stop may come in the wait after a failure
         step.reply, step.status = reply, "stopped" if event.stopped else "ok"
         step.first_token_at, step.ended_at = event.first_token, event.at
+        for portion in attempt.requested.portions:
+            self.portions.setdefault(portion.attachment, []).append((step.number, portion))
         for asked, new in zip(reply.calls, event.calls, strict=True):
             self._add_call(step, Call(new.id, asked.name, new.arguments, asked=asked, reading=new))
         if step.purpose == "reply":

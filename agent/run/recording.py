@@ -60,6 +60,9 @@ class StepRecorder:
         profile = self._profile
         may_call = self._purpose == "reply" and profile.tool_choice != "none"
         may_call &= self._stage in ("", "plan")
+        holds_chat = self._purpose == "reply" and self._stage in ("", "speak")
+        without_images = holds_chat and self._parts.holds_images() and not _has_images(request)
+        portions = self._parts.changed_portions(without_images) if holds_chat else ()
         self._journal.record_request(
             request.slices,
             lambda body: e.ModelRequested(
@@ -76,6 +79,8 @@ class StepRecorder:
                 _prices(profile),
                 len(self._parts.tools) if may_call else 0,
                 self._stage,
+                portions=portions,
+                without_images=without_images,
             ),
         )
 
@@ -130,6 +135,11 @@ class StepRecorder:
         data, self._received = b"".join(self._received), []
         masked = self._keys.mask(data.decode(errors="surrogateescape"))
         return Chain().followed_by([masked.encode(errors="surrogateescape")] if data else [])
+
+
+def _has_images(request: Request) -> bool:
+    """Both wire formats use this key. Within a text, its quotes would be escaped."""
+    return any(b'"image_url":' in message for message in request.slices[1:-1])
 
 
 def _prices(profile: Profile) -> e.Prices | None:

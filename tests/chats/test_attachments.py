@@ -58,3 +58,10 @@ async def test_a_file_that_holds_a_saved_key_is_not_kept(engine, home, monkeypat
     file = await attach_data("env.txt", "KEY=sk-other-profile-4711".encode(encoding))
     [stored] = (await asked(engine, attachments=[file])).history.attachments
     assert (stored.text, stored.data, stored.original) == ("KEY=[key hidden]", None, "")
+
+
+async def test_two_files_of_one_name_in_a_message_can_both_be_found(engine_with, endpoint):
+    files = [await attach_data("a.txt", data) for data in (b"one", b"two")]
+    chat = await asked(engine_with(checksum), attachments=files)
+    assert await checksum_in(chat, endpoint, "a.txt") == f"a.txt {zlib.crc32(b'one')}"
+    assert await checksum_in(chat, endpoint, "a (2).txt") == f"a (2).txt {zlib.crc32(b'two')}"

@@ -132,6 +132,13 @@ def test_an_attachment_reaches_the_model_and_a_bad_one_sends_nothing(stepglass, 
     assert (missing.code, len(endpoint.bodies)) == (1, 1) and "none.txt" in missing.json["error"]
 
 
+def test_a_file_with_no_text_is_never_sent_in_silence(stepglass, endpoint, tmp_path):
+    (tmp_path / "blank.txt").write_text(" \n")
+    done = stepglass("ask", "Read it.", "--attach", tmp_path / "blank.txt", "--json")
+    assert "blank.txt: No text was found" in done.err and "No text was found" in told(endpoint)
+    assert done.json["attachments"][0]["warnings"][0].startswith("No text was found")
+
+
 def test_a_models_text_cannot_steer_the_terminal(stepglass, endpoint):
     endpoint.play("\x1b[2Jhello")
     assert stepglass("ask", "Hi.").out.decode() == "⟦U+001B⟧[2Jhello\n"

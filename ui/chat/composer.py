@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QBuffer, QMimeData, QSize, Qt
+from PySide6.QtCore import QBuffer, QMimeData, Qt
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QFrame, QWidget
 
@@ -20,7 +20,6 @@ from ..widgets.basic import ElidedLabel, button, clear, column, icon_button, lab
 from ..widgets.file_dialogs import choose_files
 from .menus import ToolsButton
 from .message_box import MessageBox
-from .thumbnails import Thumbnail
 
 
 class Composer(QFrame):
@@ -49,7 +48,7 @@ class Composer(QFrame):
         self._drafts.changed.connect(self._show_draft)
         controller.chat_opened.connect(self._show_draft)
         controller.updated.connect(self._updated)
-        controller.settings_changed.connect(self._show_state)
+        controller.settings_changed.connect(self._show_draft)
 
     def is_empty(self) -> bool:
         return not self._drafts.of(self._controller.chat)
@@ -66,7 +65,7 @@ class Composer(QFrame):
         self.box.setFocus()
 
     def choose_files(self) -> None:
-        choose_files(self, tr("Attach files"), self.attach_files)
+        choose_files(self, tr("Attach files"), self.attach_files, _file_filters())
 
     def attach_files(self, paths: list[str]) -> None:
         if self._has_room(len(paths)):
@@ -145,18 +144,19 @@ class Composer(QFrame):
             withdraw = button(tr("Withdraw"), partial(self._drafts.withdraw, chat, index), "link")
             kind = tr("Held until the run continues") if held else tr("Queued")
             self._add_chip(label(kind, "muted"), text, withdraw)
-        for attached in draft.attachments:
-            remove = icon_button("close", tr("Remove this file"), partial(self._detach, attached))
-            self._add_chip(self._preview(attached), attached.name, remove)
+        if draft.attachments:
+            self._add_attachments(chat, draft)
         for name in self._files_loading():
             self._add_chip(label(tr("Reading…"), "muted"), name, None)
         self._show_state()
 
-    def _preview(self, attached: e.Attachment) -> QWidget:
-        if attached.image is None:
-            return label(tr("File"), "muted")
-        size = QSize(3, 2) * self.fontMetrics().height()
-        return Thumbnail(self._controller, attached.name, attached.image, size)
+    def _add_attachments(self, chat: LiveChat, draft: Draft) -> None:
+        from ...inspection import preview_attachments  # not needed before the first paint
+        from .attachment_chip import AttachmentChip
+
+        for view in preview_attachments(chat.history, chat.profile, draft.text, draft.attachments):
+            remove = icon_button("close", tr("Remove this file"), partial(self._detach, view.file))
+            self._chips.addWidget(AttachmentChip(self._controller, view, remove))
 
     def _add_chip(self, kind: QWidget, text: str, action: QWidget | None) -> None:
         chip, line = QFrame(), row(kind, ElidedLabel(text), action)
@@ -167,7 +167,9 @@ class Composer(QFrame):
         self._chips.addWidget(chip)
 
     def _updated(self, update: Update) -> None:
-        if not isinstance(update, Delta):
+        if isinstance(update, e.Configured):  # another model has room for more or less of a file
+            self._show_draft()
+        elif not isinstance(update, Delta):
             self._show_state()
 
     def _show_state(self) -> None:
@@ -181,6 +183,17 @@ class Composer(QFrame):
             tr("A new message skips the waiting tool call") if skips else tr("Message…")
         )
         self.context.setText(_context_usage(chat))
+
+
+def _file_filters() -> list[str]:
+    """All files come first, since text and source code have too many endings to list."""
+    kinds = {
+        tr("Documents"): "pdf docx doc odt rtf pptx eml html htm txt md",
+        tr("Tables"): "xlsx xlsm xls ods csv tsv",
+        tr("Pictures"): "png jpg jpeg gif webp heic heif bmp tif tiff",
+    }
+    named = (f"{kind} (*.{' *.'.join(endings.split())})" for kind, endings in kinds.items())
+    return [f"{tr('All files')} (*)", *named]
 
 
 def _context_usage(chat: LiveChat) -> str:

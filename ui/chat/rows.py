@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFrame, QGridLayout, QPushButton, QWidget
 
 from ...base.language import tr
 from ...base.text import one_line
-from ...inspection import diagnose
+from ...inspection import AttachmentView, diagnose, unseen_pictures, view_attachment
 from ...log import ChatRow, Delta, Entry, Step, SystemNote, UserTurn, versions
 from ...log import events as e
 from ..shell.controller import Controller
@@ -24,6 +24,7 @@ from ..widgets.basic import (
     label,
     row,
 )
+from .attachment_chip import AttachmentChip
 from .calls import CallList
 from .markdown import MarkdownView
 from .markdown_html import clipboard_html
@@ -75,18 +76,22 @@ class MessageRow(QWidget):
         self._versions: tuple[list[str], int] = [], 0
         self.view = MarkdownView(markdown=False, first_page=1)
         self.view.set_text(turn.text)
-        names = [tr("File: {name}", name=x.name) for x in turn.attachments if not x.image]
-        lines = [*turn.text[:600].split("\n"), *names]
+        lines = turn.text[:600].split("\n")
         self._width = max(map(self.fontMetrics().horizontalAdvance, lines)) + 30
+        self._chips = column(spacing=4) if turn.attachments else None
+        self._views: list[AttachmentView] = []
         self._bubble = QFrame()
         self._bubble.setProperty("role", "bubble")
-        inside = column(*(ElidedLabel(x, "muted") for x in names), self.view, spacing=2)
-        if any(each.image for each in turn.attachments):
+        inside = column(self.view, spacing=2)
+        if any(each.is_picture for each in turn.attachments):
             pictures = self._thumbnails()
             inside.insertLayout(0, pictures)
             self._width = max(self._width, pictures.sizeHint().width() + 26)
         inside.setContentsMargins(13, 9, 13, 7)
         self._bubble.setLayout(inside)
+        self._has_bubble = bool(turn.text.strip()) or inside.count() > 1
+        if not self._has_bubble:
+            self._bubble.hide()
         self._version_switcher = row(spacing=0)
         self._edit = icon_button("edit", tr("Edit and resend"), self.edit)
         copy = copy_button(tr("Copy message"), lambda: turn.text)
@@ -95,6 +100,9 @@ class MessageRow(QWidget):
             row(None, *mark, self._version_switcher, copy, self._edit, spacing=2), spacing=1
         )
         self._column.insertWidget(0, self._bubble, 0, Qt.AlignmentFlag.AlignRight)
+        if self._chips is not None:
+            self._chips.setContentsMargins(0, 3, 0, 0)
+            self._column.insertLayout(1, self._chips)
         self.setLayout(self._column)
         self.refresh()
 
@@ -103,7 +111,7 @@ class MessageRow(QWidget):
         grid.setSpacing(4)
         grid.setContentsMargins(0, 3, 0, 4)
         grid.setAlignment(Qt.AlignmentFlag.AlignLeft)
-        pictures = [(each.name, each.image) for each in self._turn.attachments if each.image]
+        pictures = [(x.name, x.images[0]) for x in self._turn.attachments if x.is_picture]
         size = QSize(*(12, 8) if len(pictures) == 1 else (6, 4)) * self.fontMetrics().height()
         for at, (name, image) in enumerate(pictures):
             place = divmod(at, THUMBNAILS_PER_LINE)
@@ -117,6 +125,19 @@ class MessageRow(QWidget):
         self._forkable = not isinstance(following, UserTurn)
         editable = self._forkable and not self._controller.chat.damaged
         self._edit.setVisible(editable and len(self._turn.text) <= 5 * MAX_PASTE_CHARS)
+        self.show_attachments()
+
+    def show_attachments(self) -> None:
+        history = self._controller.chat.history
+        views = [view_attachment(history, each) for each in self._turn.attachments]
+        if self._chips is None or views == self._views:
+            return
+        self._views = views
+        clear(self._chips)
+        for view in views:
+            if view.label or not view.file.is_picture:  # a picture has its thumbnail
+                chip = AttachmentChip(self._controller, view)
+                self._chips.addWidget(chip, 0, Qt.AlignmentFlag.AlignRight)
 
     def show_versions(self, family: list[ChatRow]) -> None:
         step = _first_step(self._controller, self._turn)
@@ -168,7 +189,7 @@ class MessageRow(QWidget):
             self._edit.setFocus()
             self._editor.deleteLater()
         self._editor = None
-        self._bubble.show()
+        self._bubble.setVisible(self._has_bubble)
 
     def _switch_version(self, by: int) -> None:
         (chats, place), controller = self._versions, self._controller
@@ -277,6 +298,8 @@ class StepRow(QWidget):
             text = tr("Step {number} got no reply", number=self.step.number)
             self._footer.addLayout(row(button(f"✕ {text}", self._select, "quiet"), None))
         self._mark_false_claim()
+        if unseen := unseen_pictures(self._controller.chat.history, self.step):
+            self._footer.addWidget(label(f"⚠ {unseen}", "left-out", wrap=True))
         for note in _notes(self.step):
             self._footer.addWidget(label(note, "note", wrap=True))
         if self.step.status != "running" and self._text.strip() and not self.step.calls:

@@ -269,6 +269,10 @@ class Transcript(QScrollArea):
         for row_changed in changed:
             if isinstance(row_changed, MessageRow | StepRow):
                 row_changed.refresh()
+        if isinstance(update, e.ModelReplied) and history.attachments:
+            for each in self.rows:
+                if isinstance(each, MessageRow):
+                    each.show_attachments()
         self._window_moved()
 
     def _take_new_entries(self, follow: bool) -> None:

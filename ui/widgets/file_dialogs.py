@@ -27,8 +27,11 @@ def choose_file(
     return dialog
 
 
-def choose_files(parent: QWidget, title: str, chosen: Callable[[list[str]], object]) -> None:
+def choose_files(
+    parent: QWidget, title: str, chosen: Callable[[list[str]], object], filters: list[str]
+) -> None:
     dialog = _dialog(parent, title, QFileDialog.FileMode.ExistingFiles)
+    dialog.setNameFilters(filters)
     dialog.filesSelected.connect(chosen)
     dialog.open()
 

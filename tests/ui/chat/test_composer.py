@@ -95,7 +95,9 @@ async def test_files_pictures_and_long_texts_paste_as_attachments(window, contro
     await until(lambda: "gone.txt" in shown(window.notice))
     say(window, "Read these")
     said = await until(lambda: controller.chat.history.main.goal)
-    got = {each.name: len(each.text) if not each.image else "image" for each in said.attachments}
+    got = {
+        each.name: len(each.text) if not each.is_picture else "image" for each in said.attachments
+    }
     assert got == {
         "a.txt": 11,
         "Pasted picture.png": "image",

@@ -10,6 +10,7 @@ import msgspec
 
 from ....base.errors import StepglassError
 from ....base.language import tr
+from ....base.notices import notice
 from ....base.records import Json, Record
 from ....base.text import one_line, storable
 from ....base.threads import in_thread
@@ -75,9 +76,13 @@ def _listing_line(path: Path) -> str:
 async def read_file(path: str, context: ToolContext) -> Outcome:
     """Read one of the user's files: text, CSV, Excel, Word, PDF or an image."""
     document = await read_document(await in_thread(folders.locate, path, context))
-    if document.image:
-        return Outcome(tr("{name} is an image.", name=document.name), images=(document.image,))
-    return Outcome(document.text or tr("The file is empty."))
+    text = document.text
+    if document.pictures and not text:
+        text = tr("{name} is an image.", name=document.name)
+    elif not text.strip():
+        text = tr("No text was found in this file.") if document.notes else tr("The file is empty.")
+    notes = [notice("file_note", note=note) for note in document.notes]  # first, so on page one
+    return Outcome("\n".join([*notes, text]), images=document.pictures)
 
 
 @tool(kind="write")
