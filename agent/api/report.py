@@ -5,7 +5,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
-from ..inspection.attachments import view_attachment
+from ..chats.attachment_view import view_attachment
 from ..log import entries, events
 from ..log.history import History
 

@@ -6,6 +6,12 @@ from ..base.exports import lazy_exports
 
 # The window imports these names from here. Add a new one to both lists.
 if TYPE_CHECKING:
+    from .attachment_view import (
+        AttachmentView,
+        preview_attachments,
+        unseen_pictures,
+        view_attachment,
+    )
     from .attachments import MAX_ATTACHMENTS, attach_data, attach_file
     from .chat import LiveChat
     from .engine import Engine, preload
@@ -15,6 +21,12 @@ else:
     __getattr__ = lazy_exports(
         __name__,
         {
+            ".attachment_view": [
+                "AttachmentView",
+                "preview_attachments",
+                "unseen_pictures",
+                "view_attachment",
+            ],
             ".attachments": ["MAX_ATTACHMENTS", "attach_data", "attach_file"],
             ".chat": ["LiveChat"],
             ".engine": ["Engine", "preload"],

@@ -13,10 +13,10 @@ from ..api.report import as_json, report_of
 from ..base.errors import UsageError
 from ..base.language import tr
 from ..base.threads import in_thread
+from ..chats.attachment_view import attachment_warnings, unseen_pictures
 from ..chats.attachments import attach_file
 from ..chats.chat import LiveChat
 from ..chats.engine import Engine
-from ..inspection.attachments import attachment_warnings, unseen_pictures
 from ..inspection.formatting import format_duration, status_mark
 from ..log import events as e
 from ..log.journal import Delta, Update, Waiting

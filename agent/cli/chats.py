@@ -25,7 +25,7 @@ from .terminal import (
 
 
 async def show(engine: Engine, arguments: Namespace) -> int:
-    from ..inspection.attachments import attachment_warnings
+    from ..chats.attachment_view import attachment_warnings
     from ..inspection.diagnosis import diagnose
 
     chat = engine.chat(arguments.chat)

@@ -6,7 +6,6 @@ from ..base.exports import lazy_exports
 
 # The window imports these names from here. Add a new one to both lists.
 if TYPE_CHECKING:
-    from .attachments import AttachmentView, preview_attachments, unseen_pictures, view_attachment
     from .call_sentences import CallSentence, call_sentence
     from .compare import differing_excerpts, first_difference, side_by_side, step_at
     from .conversation import as_conversation
@@ -17,6 +16,7 @@ if TYPE_CHECKING:
     from .lookback import fork_point
     from .merged_reply import merge_chunks
     from .replay import call_as_of, exists_at, step_as_of
+    from .reply_extras import IMAGE_SUFFIXES, CitedSource, cited_sources, generated_images
     from .reply_groups import (
         content_of,
         decision_of,
@@ -46,12 +46,6 @@ else:
     __getattr__ = lazy_exports(
         __name__,
         {
-            ".attachments": [
-                "AttachmentView",
-                "preview_attachments",
-                "unseen_pictures",
-                "view_attachment",
-            ],
             ".call_sentences": ["CallSentence", "call_sentence"],
             ".compare": ["differing_excerpts", "first_difference", "side_by_side", "step_at"],
             ".merged_reply": ["merge_chunks"],
@@ -62,6 +56,7 @@ else:
             ".formatting": ["StatusMark", "format_duration", "status_mark"],
             ".lookback": ["fork_point"],
             ".replay": ["call_as_of", "exists_at", "step_as_of"],
+            ".reply_extras": ["IMAGE_SUFFIXES", "CitedSource", "cited_sources", "generated_images"],
             ".reply_groups": [
                 "content_of",
                 "decision_of",

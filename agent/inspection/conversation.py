@@ -6,11 +6,11 @@ from markdown_it import MarkdownIt
 
 from ..base.invisible import escape_controls
 from ..base.language import tr
+from ..chats.attachment_view import attachment_warnings
 from ..chats.chat import LiveChat
 from ..log.entries import Step, UserTurn
-from .attachments import attachment_warnings
 from .diagnosis import diagnose
-from .export import code_fence, escape_markdown
+from .export import code_fence, escape_markdown, extras_markdown
 
 # Code spans and escapes are matched so that they are passed over.
 _HTML_OR_PICTURE = re.compile(r"(`+).+?\1|\\.|(<(?=[A-Za-z/!?])|!(?=\[))")
@@ -27,10 +27,13 @@ def as_conversation(chat: LiveChat) -> str:
             said = [_inert(entry.text), *map(escape_markdown, files)]
             warnings = attachment_warnings(history, entry.attachments)
             said += [f"> ⚠ {escape_markdown(each)}" for each in warnings]
-        elif isinstance(entry, Step) and entry.text.strip():
+        elif isinstance(entry, Step) and (entry.text.strip() or entry.reply.images):
             who = tr("Assistant")
             claims = (each for each in diagnose(history, entry) if each.kind == "false_claim")
             said = [_inert(entry.text), *(f"> ⚠ {escape_markdown(x.cause)}" for x in claims)]
+            if entry.reply.cut_off:
+                said.append(f"> ⚠ {tr('The reply was cut off at the token limit.')}")
+            said += extras_markdown(entry.reply)
         else:
             continue
         blocks += [f"## {who}"] * (who != speaker) + said

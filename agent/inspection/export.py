@@ -12,13 +12,15 @@ from .. import resources
 from ..base.invisible import escape_controls
 from ..base.language import current_language, tr
 from ..base.text import one_line
+from ..chats.attachment_view import attachment_warnings
 from ..chats.chat import LiveChat
 from ..log.entries import UserTurn
 from ..log.history import History
-from .attachments import attachment_warnings
+from ..models.messages import Reply
 from .diagnosis import diagnose
 from .lookback import unanswered
 from .loop_html import loop_html
+from .reply_extras import cited_sources, image_addresses
 from .rows import Row, rows_of
 from .sections import Section, sections_of
 from .spans import TimeAxis
@@ -33,12 +35,13 @@ def as_markdown(chat: LiveChat) -> str:
             facts = " · ".join(filter(None, [row.title, row.mark.word]))
             blocks.append(f"{'#' * (2 + row.depth)} {escape_markdown(facts)}")
         blocks += map(_fenced, sections)
+        blocks += extras_markdown(row.step.reply) if row.item is row.step else []
     blocks += map(_fenced, _closing_sections(history))
     return escape_controls("\n\n".join(blocks) + "\n")
 
 
 def as_html(chat: LiveChat) -> str:
-    """One page with no script. Its policy lets a browser load nothing and apply only our style."""
+    """One page with no script. Its policy lets a browser fetch nothing and apply only our style."""
     history, now = chat.history, time.time()
     turns: list[list[tuple[Row, list[Section]]]] = [[]]
     for part in _rows_with_sections(history):
@@ -62,6 +65,9 @@ def _rows_with_sections(history: History) -> Iterator[tuple[Row, list[Section]]]
     for row in rows_of(history, history.steps):
         found = diagnose(history, row.step) if row.item is row.step else []
         notes = [Section(f"⚠ {each.title}", f"{each.cause}\n{each.remedy}") for each in found]
+        if row.item is row.step and row.step.reply.cut_off:
+            cut = tr("The reply was cut off at the token limit.")
+            notes.append(Section(f"⚠ {tr('Incomplete reply')}", cut))
         files = row.item.attachments if isinstance(row.item, UserTurn) else ()
         left_out = "\n".join(attachment_warnings(history, files))
         warnings = [Section(f"⚠ {tr('Notes on the attached files')}", left_out)] if left_out else []
@@ -87,6 +93,19 @@ def code_fence(text: str) -> str:
     return f"{fence}text\n{text}\n{fence}"
 
 
+def extras_markdown(reply: Reply) -> list[str]:
+    """The blocks for a reply's generated images and its sources."""
+    blocks = [f"![{tr('Generated image')}]({address})" for address in image_addresses(reply)]
+    lines = []
+    for source in cited_sources(reply):
+        title, url = escape_markdown(source.title), source.url.replace("&", "&amp;")
+        link = f"[{title}]({url}) · {escape_markdown(source.host)}" if url else title
+        lines.append(f"{source.number}. {link}")
+    if lines:
+        blocks += [f"**{tr('Sources that the model names')}**", "\n".join(lines)]
+    return blocks
+
+
 def _fenced(section: Section) -> str:
     return f"**{escape_markdown(section.title)}**\n\n{code_fence(section.text)}"
 
@@ -105,6 +124,8 @@ def _turn_html(
         if isinstance(row.item, UserTurn):
             yield f'<div class="said">{blocks}</div>'
             continue
+        if row.item is row.step:
+            blocks += "".join(_extras_html(row.step.reply))
         if row.item is steps[0]:
             yield from loop_html(history, steps)
         warned = any(section.title.startswith("⚠") for section in sections)
@@ -119,6 +140,18 @@ def _turn_html(
             f"<small>{escape(row.time(now))}</small><small>{escape(row.tokens)}</small>"
             f"</summary>{blocks}</details>"
         )
+
+
+def _extras_html(reply: Reply) -> Iterator[str]:
+    for address in image_addresses(reply):
+        yield f'<img class="generated" alt="{escape(tr("Generated image"))}" src="{address}">'
+    if sources := cited_sources(reply):
+        yield f"<h2>{escape(tr('Sources that the model names'))}</h2><ol>"
+        for _, title, url, host in sources:
+            link = f'<a href="{escape(url)}" rel="noreferrer">{escape(title)}</a>'
+            yield f"<li>{link} <small>{escape(host)}</small>" if url else f"<li>{escape(title)}"
+            yield "</li>"
+        yield "</ol>"
 
 
 def _bars_svg(row: Row, axis: TimeAxis, now: float) -> Iterator[str]:

@@ -53,7 +53,7 @@ class Attachment(Record, frozen=True):
 
     @property
     def is_empty(self) -> bool:
-        return not self.images and (not self.text or self.text.isspace())
+        return not (self.images or self.overview) and (not self.text or self.text.isspace())
 
 
 class Portion(Record, frozen=True):
@@ -64,6 +64,7 @@ class Portion(Record, frozen=True):
     pictures: int
     without_notes: bool = False
     pictures_refused: bool = False  # there was room for them, but the model takes no images
+    overview: bool = False  # its tables' overview stands in for its text
 
 
 class Options(Record, frozen=True):

@@ -3,18 +3,17 @@ import json
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from stepglass import tool
 from stepglass.api.report import as_json, report_of
 from stepglass.base.records import Image
+from stepglass.chats import preview_attachments, unseen_pictures, view_attachment
 from stepglass.context.rendering import TokenLimits, tokens_of, user_message
 from stepglass.inspection import (
     as_conversation,
     as_html,
     as_markdown,
-    preview_attachments,
-    unseen_pictures,
-    view_attachment,
 )
 from stepglass.log.entries import UserTurn
 from stepglass.log.events import Attachment
@@ -149,3 +148,13 @@ async def test_the_step_that_could_not_see_a_results_pictures_says_so(engine_wit
     await chat.send("Thanks.")
     warned = [bool(unseen_pictures(chat.history, step)) for step in chat.history.steps]
     assert warned == [False, True, False]
+
+
+@pytest.mark.parametrize(("lines", "label"), [(100, ""), (9000, "Columns and a few rows")])
+async def test_a_long_table_goes_as_its_overview_whatever_the_room(
+    engine, endpoint, home, lines, label
+):
+    configure(home, "[model]\ncontext_tokens = 1000000")
+    table = replace(file("a", lines), overview="The columns.")
+    [view] = views(await asked(engine, attachments=[table]))
+    assert view.label == label and told(endpoint).endswith("The columns." if label else table.text)

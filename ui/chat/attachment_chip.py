@@ -4,7 +4,7 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QPushButton, QWidget
 
 from ...base.language import tr
-from ...inspection import AttachmentView
+from ...chats import AttachmentView
 from ..shell.controller import Controller
 from ..widgets.basic import ElidedLabel, label, row, tooltip
 from ..widgets.theme import icon

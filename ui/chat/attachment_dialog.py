@@ -5,10 +5,11 @@ from PySide6.QtWidgets import QDialog, QScrollArea, QTabWidget, QWidget
 
 from ...base.language import tr
 from ...base.records import Image
-from ...inspection import AttachmentView, Section
+from ...chats import AttachmentView
+from ...inspection import Section
 from ..inspector.text_pager import TextPager
 from ..shell.controller import Controller
-from ..widgets.basic import ElidedLabel, button, column, copy_button, label, row
+from ..widgets.basic import ElidedLabel, button, column, label, row
 from .thumbnails import Thumbnail
 
 MAX_SHOWN_WARNINGS = 6  # the text below them holds every note
@@ -22,9 +23,9 @@ class AttachmentDialog(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setWindowTitle(view.file.name)
         self.resize(QSize(42, 33) * self.fontMetrics().height())
-        self._controller, self._name, text = controller, view.file.name, view.text
+        self._controller, self._name = controller, view.file.name
         self.pager = TextPager(tr("Text"))
-        self.pager.show_sections([Section("", text)])
+        self.pager.show_sections([Section("", view.text)])
         body: QWidget = self.pager
         if pictures := view.pictures:
             body = tabs = QTabWidget()
@@ -39,8 +40,7 @@ class AttachmentDialog(QDialog):
             margin=16,
         )
         layout.addWidget(body, 1)
-        copy = copy_button(tr("Copy all"), lambda: text)
-        layout.addLayout(row(copy, None, button(tr("Close"), self.reject)))
+        layout.addLayout(row(None, button(tr("Close"), self.reject)))
         self.setLayout(layout)
 
     def _gallery(self, pictures: tuple[Image, ...]) -> QScrollArea:

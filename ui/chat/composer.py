@@ -151,7 +151,7 @@ class Composer(QFrame):
         self._show_state()
 
     def _add_attachments(self, chat: LiveChat, draft: Draft) -> None:
-        from ...inspection import preview_attachments  # not needed before the first paint
+        from ...chats import preview_attachments  # not needed before the first paint
         from .attachment_chip import AttachmentChip
 
         for view in preview_attachments(chat.history, chat.profile, draft.text, draft.attachments):

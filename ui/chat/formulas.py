@@ -62,7 +62,8 @@ def _with_squares(mathml: Element) -> Element:
             if wide:
                 for char in run:
                     look = {"mathcolor": f"{_MARK}{ord(char)}", "mathvariant": "normal"}
-                    SubElement(node, "mtext", look).text = _SQUARE
+                    # In a row of its own, or the library would join it to the one before.
+                    SubElement(SubElement(node, "mrow"), "mtext", look).text = _SQUARE
             else:
                 SubElement(node, tag, node.attrib).text = "".join(run)
     return mathml

@@ -19,7 +19,9 @@ _ROOTED_PATH = re.compile(
     r"|(?<![\w.\\])(?:\.\.?|~)|HK[A-Z_]+:?)"
     r"\\(?!\\)(?:[^\s\\]+(?: [^\s\\]+){0,3}\\)*\S*"
 )
-_CHINESE_SUM = re.compile(r"[=＝≈+×÷]|\d\*(?!\*)|(?<!\*)\*\d|等于|乘|公式|计算|[面体容]积|尺寸|总价|金额")
+_CHINESE_SUM = re.compile(
+    r"[=＝≈+×÷]|\d\*(?!\*)|(?<!\*)\*\d|等于|乘|公式|计算|[面体容]积|尺寸|总价|金额"
+)
 _PYTHON_NAMES = {
     *(name for kind in (type, int, list, type(lambda: 0), re) for name in dir(kind)),
     *[

@@ -9,7 +9,8 @@ from PySide6.QtWidgets import QFrame, QGridLayout, QPushButton, QWidget
 
 from ...base.language import tr
 from ...base.text import one_line
-from ...inspection import AttachmentView, diagnose, unseen_pictures, view_attachment
+from ...chats import AttachmentView, unseen_pictures, view_attachment
+from ...inspection import diagnose
 from ...log import ChatRow, Delta, Entry, Step, SystemNote, UserTurn, versions
 from ...log import events as e
 from ..shell.controller import Controller
@@ -86,9 +87,10 @@ class MessageRow(QWidget):
         if any(each.is_picture for each in turn.attachments):
             pictures = self._thumbnails()
             inside.insertLayout(0, pictures)
-            self._width = max(self._width, pictures.sizeHint().width() + 26)
         inside.setContentsMargins(13, 9, 13, 7)
         self._bubble.setLayout(inside)
+        if inside.count() > 1:  # a thumbnail has a size only once it has a parent
+            self._width = max(self._width, pictures.sizeHint().width() + 26)
         self._has_bubble = bool(turn.text.strip()) or inside.count() > 1
         if not self._has_bubble:
             self._bubble.hide()
@@ -297,12 +299,17 @@ class StepRow(QWidget):
         if got_no_reply:
             text = tr("Step {number} got no reply", number=self.step.number)
             self._footer.addLayout(row(button(f"✕ {text}", self._select, "quiet"), None))
+        if self.step.reply.citations or self.step.reply.images:
+            from .reply_extras import ReplyExtras  # few replies have any
+
+            self._footer.addWidget(ReplyExtras(self._controller, self.step))
         self._mark_false_claim()
         if unseen := unseen_pictures(self._controller.chat.history, self.step):
             self._footer.addWidget(label(f"⚠ {unseen}", "left-out", wrap=True))
         for note in _notes(self.step):
             self._footer.addWidget(label(note, "note", wrap=True))
-        if self.step.status != "running" and self._text.strip() and not self.step.calls:
+        has_answer = self._text.strip() or self.step.reply.images
+        if self.step.status != "running" and has_answer and not self.step.calls:
             copy = copy_button(tr("Copy answer"), partial(getattr, self.step, "text"))
             copy.clicked.connect(self._copy_with_formatting)
             step = button(tr("Step {number}", number=self.step.number), self._select, "quiet")

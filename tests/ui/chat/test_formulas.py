@@ -55,7 +55,7 @@ async def test_chinese_words_in_a_formula_are_drawn(controller, latex):
     view.set_text(f"$${latex % '利润'}$$")
     await until(lambda: not view.drawing)
     assert text_of(view) == "▣"
-    one, other = (draw_formula(latex % x, True, 20, "#000000", 1) for x in ("利润", "成本"))
+    one, other = (draw_formula(latex % x, True, 20, "#000000", 1) for x in ("利润", "利息"))
     assert one.size() == other.size()
     # Without a Chinese font, Qt draws the same box for each.
     assert one != other or not QFontDatabase.families(QFontDatabase.WritingSystem.SimplifiedChinese)

@@ -12,6 +12,8 @@ from ..log.entries import Step
 from ..log.events import Attachment, Portion
 from ..log.history import History
 
+MAX_STUB_CHARS = 600
+
 
 @dataclass(frozen=True)
 class AttachmentView:
@@ -47,7 +49,12 @@ class AttachmentView:
             losses.append((tr("No text found"), sentence))
         if portion.pictures_refused:
             losses.append((tr("Pictures not seen"), _pictures_refused()))
-        if portion.characters < len(file.text):
+        if portion.overview:
+            sentence = tr(
+                "The model gets this table's columns and a few rows, and can query all of it."
+            )
+            losses.append((tr("Columns and a few rows"), sentence))
+        elif portion.characters < len(file.text):
             losses.append(self._text_cut(portion))
         if portion.pictures < len(file.images):
             sent, count = portion.pictures, len(file.images)
@@ -130,5 +137,7 @@ def _pictures_refused() -> str:
     )
 
 
-def _amount(portion: Portion) -> tuple[int, int]:
-    return portion.characters, 0 if portion.pictures_refused else portion.pictures
+def _amount(portion: Portion) -> tuple[bool, int, int]:
+    # An overview counts for more than the few lines that are left of an old attachment.
+    is_useful = portion.overview or portion.characters > MAX_STUB_CHARS
+    return is_useful, portion.characters, 0 if portion.pictures_refused else portion.pictures
