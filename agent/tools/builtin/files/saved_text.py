@@ -17,6 +17,8 @@ _BOMS = {
     "utf-32": {codecs.BOM_UTF32_LE: "utf-32-le", codecs.BOM_UTF32_BE: "utf-32-be"},
 }
 _NAMES = {"gb18030": "GBK", "cp1252": "Windows-1252", "cp932": "Shift-JIS", "big5hkscs": "Big5"}
+_NAMES |= {f"cp{page}": f"Windows-{page}" for page in (874, 949, *range(1250, 1258))}
+_NAMES |= {"euc_jis_2004": "EUC-JP", "koi8-r": "KOI8-R"}
 
 
 @dataclass(frozen=True)
