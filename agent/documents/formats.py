@@ -16,12 +16,28 @@ from .tables import read_csv
 
 _OFFICE = "application/vnd.openxmlformats-officedocument"
 _ODS = "application/vnd.oasis.opendocument.spreadsheet"
+_ODT = "application/vnd.oasis.opendocument.text"
 _IMAGE = re.compile(rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP", re.DOTALL)
 _PDF = re.compile(rb"(\xef\xbb\xbf)?\s*%PDF-")
+_RTF = re.compile(rb"(\xef\xbb\xbf)?\s*\{\\rtf")
+_HTML = re.compile(rb"<(!doctype html|html|body|table)\b", re.IGNORECASE)
+_MIME = re.compile(rb"^MIME-Version:", re.IGNORECASE | re.MULTILINE)
 _ZIP = b"PK\x03\x04"
 _CONTROL = re.compile(rb"[\x00-\x06\x0e-\x19]")  # not those of a terminal's output
 _SAMPLE_BYTES = 65536
-NEVER_TEXT = (".pdf", ".docx", ".xlsx", ".xlsm", ".png", ".jpg", ".jpeg", ".gif", ".webp")
+NEVER_TEXT: tuple[str, ...] = (
+    ".pdf",
+    ".docx",
+    ".xlsx",
+    ".xlsm",
+    ".png",
+    ".jpg",
+    ".jpeg",
+    ".gif",
+    ".webp",
+)
+NEVER_TEXT += (".doc", ".odt", ".pptx")
+WEB_PAGES = (".html", ".htm", ".xhtml")
 
 
 def parse(suffix: str, data: bytes) -> tuple[str, Content]:
@@ -40,11 +56,12 @@ def is_plain(suffix: str, data: bytes) -> bool:
     """Whether no format's library is needed, so that the cost follows from the size."""
     is_packed = _IMAGE.match(data) or _PDF.match(data) or data.startswith(_ZIP)
     is_packed = is_packed or data.startswith(b"\xd0\xcf\x11\xe0")
-    return not is_packed and suffix not in NEVER_TEXT
+    return not is_packed and suffix not in NEVER_TEXT and not _markup(suffix, data)
 
 
 def budget(data: bytes) -> Budget:
-    is_word = data.startswith(_ZIP) and b"word/document" in data and b"xl/workbook" not in data
+    has_prose = b"word/document" in data or _ODT.encode() in data[:100]
+    is_word = data.startswith(_ZIP) and has_prose and b"xl/workbook" not in data
     return limits.budget(len(data), is_image=bool(_IMAGE.match(data)), is_word=is_word)
 
 
@@ -68,7 +85,14 @@ def _parse(suffix: str, data: bytes) -> tuple[str, Content]:
             from .workbooks.text import workbook_text
 
             return "application/vnd.ms-excel", workbook_text(data)
-        raise Unreadable(tr("It is in an old Office format. Save it as .docx, .xlsx or PDF."))
+        has_word = "WordDocument\0".encode("utf-16-le") in data
+        if suffix == ".doc" or (has_word and suffix not in (".ppt", ".msg")):
+            from .doc import read_doc
+
+            return "application/msword", read_doc(data)
+        raise limits.old_format()
+    if media_type := _markup(suffix, data):
+        return media_type, _parse_markup(media_type, data)
     if suffix in NEVER_TEXT:
         raise _damaged(tr("its content is not {suffix}", suffix=suffix))
     if _is_binary(data[:_SAMPLE_BYTES]):
@@ -77,6 +101,32 @@ def _parse(suffix: str, data: bytes) -> tuple[str, Content]:
     if suffix in (".csv", ".tsv"):
         return "text/csv", Content(read_csv(text))
     return "text/markdown" if suffix in (".md", ".markdown") else "text/plain", Content(text)
+
+
+def _markup(suffix: str, data: bytes) -> str:
+    """The media type of a document that is saved as text with markup, or ""."""
+    is_export = suffix in (".doc", ".xls")  # web sites give these names to HTML
+    if _RTF.match(data):
+        return "application/rtf"
+    if suffix in (".eml", ".mht", ".mhtml") or (is_export and _MIME.search(data, 0, 1024)):
+        return "message/rfc822"
+    return "text/html" if suffix in WEB_PAGES or (is_export and _HTML.search(data, 0, 1024)) else ""
+
+
+def _parse_markup(media_type: str, data: bytes) -> Content:
+    if media_type == "application/rtf":
+        from .rtf import read_rtf
+
+        return read_rtf(data)
+    if _is_binary(data[:_SAMPLE_BYTES]):
+        raise _unknown_format()
+    if media_type == "message/rfc822":
+        from .eml import read_mail
+
+        return read_mail(data)
+    from .web_page import read_saved_page
+
+    return read_saved_page(data)
 
 
 def _is_binary(start: bytes) -> bool:
@@ -97,7 +147,7 @@ def _parse_office(data: bytes) -> tuple[str, Content]:
         from .workbooks.text import workbook_text
 
         return f"{_OFFICE}.spreadsheetml.sheet", workbook_text(data)
-    if "content.xml" in names and _is_ods(data):
+    if "content.xml" in names and _is_open_document(data, _ODS):
         _check_unpacked(parts, limits.MAX_EXCEL_MEGABYTES)
         from .workbooks.text import workbook_text
 
@@ -106,16 +156,26 @@ def _parse_office(data: bytes) -> tuple[str, Content]:
         _check_unpacked(parts, limits.MAX_WORD_MEGABYTES)
         from .word import read_word
 
-        return f"{_OFFICE}.wordprocessingml.document", Content(read_word(data))
+        return f"{_OFFICE}.wordprocessingml.document", read_word(data)
+    if "ppt/presentation.xml" in names:
+        _check_unpacked(parts, limits.MAX_WORD_MEGABYTES)
+        from .slides import read_slides
+
+        return f"{_OFFICE}.presentationml.presentation", read_slides(data)
+    if "content.xml" in names and _is_open_document(data, _ODT):
+        _check_unpacked(parts, limits.MAX_WORD_MEGABYTES)
+        from .odt import read_odt
+
+        return _ODT, read_odt(data)
     raise _unknown_format()
 
 
-def _is_ods(data: bytes) -> bool:
+def _is_open_document(data: bytes, media_type: str) -> bool:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if "mimetype" not in archive.namelist():
             return False
         with archive.open("mimetype") as part:
-            return part.read(len(_ODS)) == _ODS.encode()
+            return part.read(len(media_type)) == media_type.encode()
 
 
 def _is_xls(suffix: str, data: bytes) -> bool:

@@ -47,3 +47,7 @@ def check_characters(count: int) -> None:
 
 def encrypted() -> Unreadable:
     return Unreadable(tr("It is encrypted. Save a copy without the password, and use that."))
+
+
+def old_format() -> Unreadable:
+    return Unreadable(tr("It is in an old Office format. Save it as .docx, .xlsx, .pptx or PDF."))

@@ -32,15 +32,18 @@ class Document:
         return self.pictures[0] if self.pictures and not self.text else None
 
 
-async def read_document(path: Path) -> Document:
+async def read_document(path: Path, *, html_source: bool = False) -> Document:
     """Raises StepglassError with the cause. Cancelling it ends the work."""
-    return await parse_document(path.name, await in_thread(read_bytes, path))
+    data = await in_thread(read_bytes, path)
+    return await parse_document(path.name, data, html_source=html_source)
 
 
-async def parse_document(name: str, data: bytes) -> Document:
+async def parse_document(name: str, data: bytes, *, html_source: bool = False) -> Document:
     """Like `read_document`, for bytes that were pasted or fetched."""
     name = storable(name)
     suffix = PurePath(name).suffix.lower()
+    if html_source and suffix in formats.WEB_PAGES:
+        suffix = ".txt"
     with explain_failures(name):
         limits.check_size(len(data))
         if len(data) <= MAX_QUICK_BYTES and formats.is_plain(suffix, data):

@@ -1,117 +1,215 @@
-"""Word documents, as Markdown.
+"""Word documents (.docx), as Markdown.
 
-python-docx opens the package. Its own `text` leaves out tracked insertions, content controls, text
-boxes and footnotes, so the elements are walked here.
+anydoc reads the structure, the clause numbers and the equations. What it would drop or misread is
+first rewritten here as ordinary text.
 """
 
-import io
-import re
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import replace
 
-import docx
-from docx.oxml import parse_xml
-from docx.oxml.ns import qn
+from lxml import etree
 
-from ..base.language import tr
-from .limits import Unreadable
+from .blocks import labelled, read_blocks
+from .content import Content
+from .looks import TAB, Look
+from .omissions import Omission
+from .package import Element, Package, add_child, attribute, local_name
+from .symbols import BOXES, box
+from .word_fields import field_text
+from .word_forms import control_text, form_field_text
+from .word_numbers import prepare_numbering, set_value
+from .word_styles import Styles, is_on
 
-_CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
-_NOT_SHOWN = ("del", "moveFrom", "pPr", "rPr", "Fallback")  # a Fallback repeats its text box
-_EXTRA_PARTS = ("header", "footer", "footnotes", "endnotes", "comments")
-
-
-def read_word(data: bytes) -> str:
-    document = docx.Document(io.BytesIO(data))
-    styles = {style.style_id: (style.name or "").lower() for style in document.styles}
-    blocks = list(_MarkdownWriter(document.part, styles).blocks(document.element.body))
-    extras = []
-    for link in document.part.rels.values():
-        if (kind := link.reltype.rpartition("/")[2]) in _EXTRA_PARTS and not link.is_external:
-            writer, root = (
-                _MarkdownWriter(link.target_part, styles),
-                parse_xml(link.target_part.blob),
-            )
-            for each in [root] if kind in ("header", "footer") else root:
-                if text := " ".join(writer.blocks(each)).strip():
-                    extras.append(
-                        f"{_note_label(each) if each is not root else f'[{kind}]'}: {text}"
-                    )
-    if not blocks and document.element.xpath("//w:drawing | //w:pict"):
-        raise Unreadable(
-            tr("It holds only pictures, as a scan does. Run text recognition (OCR) on it first.")
-        )
-    return "\n\n".join([*blocks, *dict.fromkeys(extras)])
+_DELETED = ("{*}del", "{*}moveFrom")
+_KEEP_SPACES = "{http://www.w3.org/XML/1998/namespace}space"
 
 
-class _MarkdownWriter:
-    def __init__(self, part: Any, styles: dict[str, str]) -> None:
-        self._links, self._styles = part.rels, styles
-
-    def blocks(self, parent: Any) -> Iterator[str]:
-        for element in _find_nearest(parent, "p", "tbl"):
-            if _name(element) == "tbl":
-                yield self._table(element)
-            elif (text := self._text(element)).strip():
-                yield self._prefix(element) + text
-
-    def _table(self, table: Any) -> str:
-        rows = []
-        for row in _find_nearest(table, "tr"):
-            cells = [""] * _int_property(row, "trPr", "gridBefore")
-            for cell in _find_nearest(row, "tc"):
-                text = "\n".join(self.blocks(cell)).replace("\n", "<br>")
-                cells += [re.sub(r"(?<!\\)\|", r"\\|", text)]
-                cells += [""] * (_int_property(cell, "tcPr", "gridSpan") - 1)
-            rows.append(f"| {' | '.join(cells)} |")
-        return "\n".join(rows)
-
-    def _prefix(self, paragraph: Any) -> str:
-        style = self._styles.get(_property(paragraph, "pPr", "pStyle"), "")
-        if heading := re.fullmatch(r"title|heading (\d)", style):
-            return "#" * int(heading[1] or 1) + " "
-        is_listed = _property(paragraph, "pPr", "numPr", "numId") not in ("", "0")
-        if is_listed or style.startswith(("list bullet", "list number")):
-            return "  " * _int_property(paragraph, "pPr", "numPr", "ilvl") + "- "
-        return ""
-
-    def _text(self, element: Any) -> str:
-        name = _name(element)
-        if name == "t":
-            return element.text or ""
-        if name in _CHARACTERS or name in _NOT_SHOWN:
-            return _CHARACTERS.get(name, "")
-        if name in ("footnoteReference", "endnoteReference", "commentReference"):
-            return _note_label(element)
-        if name == "txbxContent":
-            return "".join(f"\n{block}\n" for block in self.blocks(element))
-        text = "".join(map(self._text, element))
-        if name == "hyperlink" and (link := self._links.get(element.get(qn("r:id")))):
-            return text if text == link.target_ref else f"[{text}]({link.target_ref})"
-        return text
+def read_word(data: bytes) -> Content:
+    package = Package(data)
+    main = package.first_related("", "officeDocument") or "word/document.xml"
+    omissions: set[Omission] = set()
+    extras = list(_Rewriter(package, main, omissions).rewrite())
+    return read_blocks(package.saved(), "docx", omissions, extras)
 
 
-def _find_nearest(parent: Any, *names: str) -> Iterator[Any]:
-    """The nearest elements of those names, through any wrappers."""
-    for child in parent:
-        if _name(child) in names:
-            yield child
-        elif _name(child) not in _NOT_SHOWN:
-            yield from _find_nearest(child, *names)
+class _Rewriter:
+    def __init__(self, package: Package, main: str, omissions: set[Omission]) -> None:
+        self._package, self._main, self._omissions = package, main, omissions
+        self._style_part = package.xml(package.first_related(main, "styles"))
+        self._styles = Styles(self._style_part)
+        self._same_list = prepare_numbering(package.xml(package.first_related(main, "numbering")))
+
+    def rewrite(self) -> Iterator[str]:
+        """Change the package, and yield the headers, footers and comments, which anydoc skips."""
+        self._join_lists(self._style_part)
+        self._part(self._main)
+        for kind in ("footnotes", "endnotes", "header", "footer", "comments"):
+            for name in self._package.related(self._main, kind).values():
+                root = self._part(name)
+                if kind in ("header", "footer"):
+                    yield from labelled(kind, _paragraphs(root))
+                for comment in root.iterfind("{*}comment"):
+                    yield from labelled(f"comment {attribute(comment, 'id')}", _paragraphs(comment))
+
+    def _part(self, name: str) -> Element:
+        root = self._package.xml(name)
+        self._accept_changes(root)
+        self._join_lists(root)
+        self._objects(root, name)
+        _write_fields(root)
+        _write_guides(root)
+        for paragraph in list(root.iterfind(".//{*}p[{*}pPr]")):
+            self._drop_if_hidden(paragraph)
+        paragraph, around = None, ("", "")
+        properties = root.tag.removesuffix(local_name(root)) + "rPr"  # not those of an equation
+        for run in list(root.iter("{*}r")):
+            if (parent := next(run.iterancestors("{*}p"), root)) is not paragraph:
+                paragraph, around = parent, self._styles.around(parent)
+            self._run(run, self._styles.look(around, run.find(properties)))
+        _write_tick_boxes(root)
+        return root
+
+    def _accept_changes(self, root: Element) -> None:
+        if next(root.iter(*_DELETED, "{*}ins", "{*}moveTo"), None) is not None:
+            self._omissions.add(Omission.CHANGES)
+        ends = []
+        for change in list(root.iter(*_DELETED)):
+            owner = change.getparent()
+            if local_name(owner) == "trPr":
+                _remove(owner.getparent())
+            elif local_name(owner) != "rPr":
+                _remove(change)
+            elif local_name(owner.getparent()) == "pPr":
+                ends.append(owner.getparent().getparent())
+        for paragraph in ends:  # with its end deleted, it joins the next one and has no number
+            content = [child for child in paragraph if local_name(child) != "pPr"]
+            following = paragraph.getnext()
+            if following is not None and local_name(following) == "p":
+                start = int(following.find("{*}pPr") is not None)
+                following[start:start] = content
+                _remove(paragraph)
+            elif paragraph.find(".//{*}r") is None:
+                _remove(paragraph)
+
+    def _join_lists(self, root: Element) -> None:
+        for element in root.iter("{*}numId"):
+            if first := self._same_list.get(attribute(element, "val")):
+                set_value(element, first)
+
+    def _objects(self, root: Element, name: str) -> None:
+        controls = self._package.related(name, "control")
+        for element in list(root.iter("{*}control", "{*}OLEObject", "{*}objectEmbed")):
+            text = control_text(self._package, controls.get(attribute(element, "id"), ""))
+            if not text:
+                self._omissions.add(Omission.OBJECTS)
+                is_equation = attribute(element, "ProgID").startswith("Equation")
+                text = "[equation]" if is_equation else "[object]"
+            _make_text(element.getparent(), text)
+        if next(root.iter("{*}blip", "{*}imagedata"), None) is not None:
+            self._omissions.add(Omission.PICTURES)
+        if root.find(".//{*}altChunk") is not None:
+            self._omissions.add(Omission.OBJECTS)
+
+    def _drop_if_hidden(self, paragraph: Element) -> None:
+        """A paragraph that is hidden with its end takes no clause number."""
+        around = self._styles.around(paragraph)
+        if not self._styles.look(around, paragraph.find("{*}pPr/{*}rPr")).is_hidden:
+            return
+        runs = list(paragraph.iter("{*}r"))
+        if all(self._styles.look(around, run.find("{*}rPr")).is_hidden for run in runs):
+            etree.strip_elements(paragraph, "{*}pPr")
+
+    def _run(self, run: Element, look: Look) -> None:
+        # In an equation marks would break the LaTeX, and only letters need to be set upright.
+        is_math = "math" in run.tag
+        look = Look(is_hidden=look.is_hidden) if is_math else look
+        is_styled = is_math and any(map(str.isalpha, "".join(run.itertext())))
+        for child in list(run):
+            match local_name(child):
+                case "t":
+                    child.text = look.marked(child.text or "", self._omissions)
+                case "sym":
+                    symbol = chr(max(int(attribute(child, "char", "20"), 16), 32))
+                    in_font = replace(look, font=attribute(child, "font"))
+                    _make_text(child, in_font.marked(symbol, self._omissions))
+                case "fldChar" | "instrText":
+                    pass
+                case name if look.is_hidden or (name == "rPr" and not is_styled):
+                    run.remove(child)  # anydoc limits the number of elements
+                case "tab" | "ptab":
+                    _make_text(child, TAB)
+                case "noBreakHyphen":
+                    _make_text(child, look.marked("-", self._omissions))
+                case "commentReference":
+                    _make_text(child, f"[comment {attribute(child, 'id')}]")
 
 
-def _name(element: Any) -> str:
-    return str(element.tag).rpartition("}")[2]
+def _write_fields(root: Element) -> None:
+    open_fields: list[tuple[Element, list[str]]] = []
+    for element in list(root.iter("{*}fldChar", "{*}instrText", "{*}fldSimple")):
+        match attribute(element, "fldCharType") or local_name(element):
+            case "begin":
+                open_fields.append((element, []))
+            case "instrText" if open_fields:
+                open_fields[-1][1].append(element.text or "")
+            case "end" if open_fields:
+                start, instruction = open_fields.pop()
+                if text := form_field_text(start) or field_text("".join(instruction)):
+                    start.addprevious(_add_text(start.getparent(), text))
+            case "fldSimple" if element.find(".//{*}t") is None:
+                _add_text(add_child(element, "r"), field_text(attribute(element, "instr")))
 
 
-def _note_label(element: Any) -> str:
-    return f"[{_name(element).removesuffix('Reference')} {element.get(qn('w:id'))}]"
+def _write_guides(root: Element) -> None:
+    """Put a pinyin guide or furigana in brackets after its word."""
+    for ruby in list(root.iter("{*}ruby")):
+        run = ruby.getparent()
+        base, guide = ruby.findall("{*}rubyBase//{*}r"), ruby.findall("{*}rt//{*}t")
+        if base and (reading := "".join(piece.text or "" for piece in guide).strip()):
+            _add_text(base[-1], f"({reading})")
+        rest = run.makeelement(run.tag)
+        rest.extend(list(ruby.itersiblings()))
+        run.remove(ruby)
+        for each in reversed([*base, rest]):
+            run.addnext(each)
 
 
-def _property(element: Any, *path: str) -> str:
-    found = element.find("/".join(qn(f"w:{name}") for name in path))
-    return "" if found is None else str(found.get(qn("w:val"), ""))
+def _write_tick_boxes(root: Element) -> None:
+    """A content control may draw its state with any character, or with none."""
+    for tick in root.iterfind(".//{*}sdtPr/{*}checkbox"):
+        content = tick.getparent().getparent().find("{*}sdtContent")
+        if content is None:
+            continue
+        state, shown = box(is_on(tick.find("{*}checked"))), content.find(".//{*}t")
+        if shown is None:
+            _add_text(add_child(next(content.iter("{*}p"), content), "r"), state)
+        elif len(shown.text or "") == 1 and shown.text not in BOXES:
+            shown.text = state
 
 
-def _int_property(element: Any, *path: str) -> int:
-    return min(int(_property(element, *path) or 0), 63)  # Word allows at most 63 columns
+def _paragraphs(root: Element) -> Iterator[str]:
+    etree.strip_elements(root, "{*}Fallback")  # it repeats a text box
+    text = ""
+    for element in root.iter("{*}p", "{*}t"):
+        if local_name(element) == "p":
+            yield text
+            text = ""
+        else:
+            text += element.text or ""
+    yield text
+
+
+def _add_text(run: Element, text: str) -> Element:
+    element = add_child(run, "t", text)
+    element.set(_KEEP_SPACES, "preserve")
+    return element
+
+
+def _make_text(element: Element, text: str) -> None:
+    if (run := element.getparent()) is not None:
+        run.replace(element, _add_text(run, text))
+
+
+def _remove(element: Element) -> None:
+    if (parent := element.getparent()) is not None:
+        parent.remove(element)

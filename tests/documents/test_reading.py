@@ -191,7 +191,7 @@ REFUSED = {
     "scan.pdf": (pdf(""), "scanned"),
     "locked.pdf": (pdf("x", password="secret"), "encrypted"),
     "locked.xlsx": (OLE + "EncryptedPackage".encode("utf-16-le"), "encrypted"),
-    "old.doc": (OLE, "old Office format"),
+    "old.ppt": (OLE, "old Office format"),
     "cut.pdf": (pdf("x")[:200], "damaged"),
     "cut.xlsx": (workbook({"A1": 1})[:900], "damaged"),
     "cut.png": (picture("png")[:45], "damaged"),

@@ -73,9 +73,13 @@ def _listing_line(path: Path) -> str:
 
 
 @tool(kind="read")
-async def read_file(path: str, context: ToolContext) -> Outcome:
-    """Read one of the user's files: text, CSV, Excel, Word, PDF or an image."""
-    document = await read_document(await in_thread(folders.locate, path, context))
+async def read_file(path: str, context: ToolContext, page_text: bool = False) -> Outcome:
+    """Read one of the user's files: text, CSV, Office, PDF, mail or an image.
+
+    HTML comes as source; set page_text for only the text that the page shows.
+    """
+    target = await in_thread(folders.locate, path, context)
+    document = await read_document(target, html_source=not page_text)
     text = document.text
     if document.pictures and not text:
         text = tr("{name} is an image.", name=document.name)

@@ -40,6 +40,13 @@ def test_file_tools_are_offered_once_a_folder_is_granted(context, granted):
         assert not tool.is_set_up(context.settings)
 
 
+async def test_a_web_page_is_read_as_source_unless_its_text_is_asked_for(granted, folder):
+    source = "<style>p {color: red}</style><p>Hello</p>"
+    (folder / "a.html").write_text(source)
+    assert (await read_file("a.html", granted)).text == source
+    assert (await read_file("a.html", granted, page_text=True)).text.endswith("\nHello")
+
+
 async def test_a_new_file_is_previewed_written_listed_read_and_undone(granted, folder):
     plan = await write_file.prepare({"path": "a/b.txt", "content": "你好\n"}, granted)
     assert plan.body.endswith("@@ -0,0 +1,1 @@\n+你好")
