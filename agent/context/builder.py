@@ -94,10 +94,11 @@ class ContextBuilder:
         steps_before: int,
         overhead: int,
         described: frozenset[str] = frozenset(),
+        advice: tuple[str, ...] = (),
     ) -> "PromptParts":
         """`overhead` is the tokens that the tools and their protocol add to every request."""
         budget = budget_for(model.profile, model.context_tokens, self.history.steps, steps_before)
-        parts = PromptParts(self, branch, model, tools, budget, overhead, described)
+        parts = PromptParts(self, branch, model, tools, budget, overhead, described, advice)
         self.page_tokens = parts.sizes.result
         return parts
 
@@ -114,6 +115,7 @@ class PromptParts:
         budget: Budget,
         overhead: int,
         described: frozenset[str],
+        advice: tuple[str, ...],
     ) -> None:
         self.branch, self.budget, self._history = branch, budget, context.history
         self.tools, self._context = tools, context
@@ -124,6 +126,9 @@ class PromptParts:
         if custom is None:
             custom = model.profile.instructions if self.agent.instructions is None else ""
         self.instructions = _instructions(custom, bool(branch.parent))
+        if advice and self.agent.instructions is None:  # MCP servers share a tenth of the window
+            shares = (first_tokens(each, budget.window // 10 // len(advice)) for each in advice)
+            self.instructions = "\n\n".join(filter(None, [*shares, self.instructions]))
         self.system = system_message(self.instructions, self.agent.instructions)
         self.fixed = estimate_once(self.system.text) + MESSAGE_TOKENS + overhead  # in every request
         self.room = budget.room(self.fixed)  # the tokens left for the chat

@@ -129,17 +129,22 @@ async def warm_up(run: Run, progress: Callable[[float], None]) -> None:
 
 def build_parts(run: Run, branch: Branch, model: Model) -> PromptParts:
     own = (run.context.history.options.agent or NO_AGENT).descriptions
-    usual = [tool.spec for tool in run.tools_for(branch.parent).values()]
+    tools = run.tools_for(branch.parent).values()
+    usual = [tool.spec for tool in tools]
     described = frozenset(x.name for x in usual if own.get(x.name, x.description) != x.description)
     specs = tuple(
         structs.replace(spec, description=own[spec.name]) if spec.name in described else spec
         for spec in usual
     )
+    advice: tuple[str, ...] = ()
     if model.profile.protocol == "guided":
         overhead = guided.overhead(specs, described)
     else:
         overhead = estimate_once(model.overhead(specs))
-    return run.context.prompt_parts(branch, model, specs, run.steps_before, overhead, described)
+        advice = tuple(dict.fromkeys(x.instructions for x in tools if x.instructions))
+    return run.context.prompt_parts(
+        branch, model, specs, run.steps_before, overhead, described, advice
+    )
 
 
 def _fixed(parts: PromptParts) -> tuple[Message, ...]:

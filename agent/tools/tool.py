@@ -52,6 +52,7 @@ class Tool(ABC):
     name: str
     kind: Kind
     source: str = "built-in"  # or "user", or "mcp:SERVER"
+    instructions: str = ""  # for the system prompt; the tools of one MCP server share them
     reads_attached_tables = False  # if so, a chat with an attached table offers it, set up or not
 
     @property

@@ -102,6 +102,15 @@ class ToolDetails(QWidget):
         self.is_read = QCheckBox(tr("It only reads: run it without asking"))
         self.is_read.clicked.connect(self._mark_read_only)
         self._hint = label(role="muted", wrap=True)
+        self.all_on = button(tr("Switch all on"), lambda: self._switch_server(True))
+        self.all_off = button(tr("Switch all off"), lambda: self._switch_server(False))
+        self._group = QWidget()
+        self._group.setLayout(
+            column(
+                label(tr("All tools of this server:"), "muted"),
+                row(self.all_on, self.all_off, None),
+            )
+        )
         self.form = SchemaForm(tool.spec.parameters, {})
         self.run = button("", self._run, "primary")
         self.status, self.result = Status(), LongText()
@@ -112,7 +121,7 @@ class ToolDetails(QWidget):
         schema.setFixedHeight(schema.sizeHint().height())
         layout = column(
             *(text_view(tool.name, "title"), self._facts, self._setup_hint),
-            *(self.switch, self.is_read, self._hint),
+            *(self.switch, self.is_read, self._hint, self._group),
             *(label(tr("What the model is told"), "section"), text_view(tool.spec.description)),
             *(schema, label(tr("Run by hand"), "section"), self.form),
             *(row(self.run, None), self.status, self.result),
@@ -131,7 +140,7 @@ class ToolDetails(QWidget):
         self.run.setEnabled(ready)
         self.run.setText(tr("Review and run…") if tool.kind == "write" else tr("Run"))
         self.is_read.setChecked(tool.kind == "read")
-        for part in (self.is_read, self._hint):
+        for part in (self.is_read, self._hint, self._group):
             part.setVisible(isinstance(tool, McpTool))
         if isinstance(tool, McpTool):
             self._hint.setText(
@@ -141,19 +150,26 @@ class ToolDetails(QWidget):
             )
 
     def _switch(self, wanted: bool) -> None:
-        name, now = self.tool.name, self._engine.settings.tools
-        on, off = ([each for each in names if each != name] for names in (now.on, now.off))
+        self._switch_tools([self.tool.name], wanted)
+
+    def _switch_server(self, wanted: bool) -> None:
+        known = self._engine.toolbox.mcp.known_tools()
+        self._switch_tools([x.name for x in known if x.source == self.tool.source], wanted)
+
+    def _switch_tools(self, chosen: list[str], wanted: bool) -> None:
+        now = self._engine.settings.tools
+        on, off = ([each for each in names if each not in chosen] for names in (now.on, now.off))
         if not wanted:
-            off.append(name)
+            off += chosen
         elif self.tool.name in OFF_FOR_SMALL_MODELS:  # any other is on by default
-            on.append(name)
+            on += chosen
         try:
             self._controller.change_settings(
                 {("tools", "on"): on or None, ("tools", "off"): off or None}
             )
         except StepglassError as error:
             self._controller.failed.emit(str(error))
-            self.switch.setChecked(not wanted)
+            self.switch.setChecked(_is_on(self._controller, self.tool))
 
     def _mark_read_only(self, read: bool) -> None:
         try:

@@ -1,19 +1,17 @@
-"""Settings for MCP servers: add one, see its status, and restart or remove it."""
+"""Settings for MCP servers: add one, and see and change each on its card."""
 
+import asyncio
 from collections.abc import Awaitable
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QFrame, QPlainTextEdit
+from PySide6.QtWidgets import QPlainTextEdit
+from shiboken6 import isValid
 
-from ...base.errors import StepglassError
-from ...base.invisible import reveal_invisible
 from ...base.language import tr
-from ...base.text import one_line
-from ...tools import ServerStatus
-from ..approval.text_views import LongText
 from ..shell.controller import Controller
-from ..widgets.basic import button, column, confirm, label, row, set_role
+from ..widgets.basic import button, column, label, row
 from ..widgets.theme import code_font
+from .mcp_card import ServerCard
 from .section import Section
 from .status import Status
 
@@ -60,7 +58,7 @@ class McpSection(Section):
             self.cards.pop(name).deleteLater()
         for name, status in found.items():
             if name not in self.cards:
-                self.cards[name] = ServerCard(self, name)
+                self.cards[name] = ServerCard(self, name, self.run)
                 self._cards.addWidget(self.cards[name])
             self.cards[name].show_status(status)
         on_cards = [status.error for status in found.values() if status.error]
@@ -70,11 +68,14 @@ class McpSection(Section):
         if self.isVisible() and (self._running_tasks or starting):
             self._refresh_timer.start()
 
-    def run(self, work: Awaitable[object]) -> None:
+    def run(self, work: Awaitable[object], status: Status | None = None) -> asyncio.Future[object]:
+        """Do something that changes the servers. A failure is shown in `status`."""
         self._running_tasks += 1
-        self.status.show_text()
+        (status := status or self.status).show_text()
         self._refresh_timer.start()
-        self.controller.spawn(work, self._finished, self._failed)
+        task = self.controller.spawn(work, failed=status.show_error)
+        task.add_done_callback(self._finished)
+        return task
 
     def _add(self) -> None:
         self.controller.spawn(
@@ -89,56 +90,5 @@ class McpSection(Section):
 
     def _finished(self, _: object) -> None:
         self._running_tasks -= 1
-        self.controller.settings_changed.emit()  # the tools on offer differ now
-
-    def _failed(self, error: StepglassError) -> None:
-        self._finished(None)
-        self.status.show_error(error)
-
-
-class ServerCard(QFrame):
-    def __init__(self, section: McpSection, name: str) -> None:
-        super().__init__()
-        self._section, self._name, self._logged = section, name, ""
-        self.setProperty("role", "card")
-        self.state, self.error = label(), Status()
-        self.log = LongText(code=True)
-        self.log.setAccessibleName(tr("Log"))
-        self.log.hide()
-        self.show_log = button(tr("Log"), self._toggle_log)
-        self.show_log.setCheckable(True)
-        self.restart = button(tr("Restart"), self._restart)
-        self.remove = button(tr("Remove"), self._confirm_removal)
-        title = label(one_line(reveal_invisible(name), 30), "heading")
-        top = row(title, self.state, None, self.show_log, self.restart, self.remove)
-        self.setLayout(column(top, self.error, self.log, margin=12))
-
-    def show_status(self, status: ServerStatus) -> None:
-        text, role = {
-            "ready": ("✓ " + tr("running · tools: {count}", count=len(status.tools)), "good"),
-            "starting": ("… " + tr("starting"), "muted"),
-            "failed": ("✕ " + tr("failed"), "bad"),
-            "stopped": ("■ " + tr("not started"), "muted"),
-        }[status.state]
-        self.state.setText(text)
-        set_role(self.state, role)
-        self.restart.setText(tr("Start") if status.state == "stopped" else tr("Restart"))
-        self.error.show_text(status.error, "bad")
-        if (log := status.log or tr("The log is empty.")) != self._logged:
-            self._logged = log
-            self.log.set_text(log)
-
-    def _toggle_log(self) -> None:
-        self._section.refresh()
-        self.log.setVisible(self.show_log.isChecked())
-
-    def _restart(self) -> None:
-        self._section.run(self._section.servers.restart(self._name))
-
-    def _confirm_removal(self) -> None:
-        question = tr("Remove the server “{name}”?", name=self._name)
-        detail = tr("It is stopped, and its entry and secrets are deleted.")
-        confirm(self._section, question, detail, tr("Remove"), self._remove)
-
-    def _remove(self) -> None:
-        self._section.run(self._section.servers.remove(self._name))
+        if isValid(self):
+            self.controller.settings_changed.emit()  # the tools on offer differ now

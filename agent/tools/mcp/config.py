@@ -1,8 +1,10 @@
 """mcp.json, and the JSON that a server's README tells people to paste."""
 
 import json
+import os
 import re
 from pathlib import Path, PureWindowsPath
+from typing import Literal
 from urllib.parse import urlsplit
 
 import msgspec
@@ -13,12 +15,19 @@ from ...base.language import tr
 from ...base.records import Json, Record
 from ...config.addresses import clean_value
 from ...config.settings_file import read_text
+from .placeholders import starts_with_placeholder
 
 MAX_CHARACTERS = 1_000_000
 _STRING = r'("(?:[^"\\\n]|\\.)*"?)'
 _COMMENT = re.compile(_STRING + r"|//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)|```\w*|[^\S\n]|\ufeff")
 _TRAILING_COMMA = re.compile(_STRING + r"|,(?=\s*(?:[}\]]|\Z))")
-_SYNONYMS = {"serverurl": "url", "httpurl": "url", "baseurl": "url", "transport": "type"}
+_SYNONYMS = {
+    **dict.fromkeys(["serverurl", "httpurl", "baseurl"], "url"),
+    **dict.fromkeys(["transport", "transporttype"], "type"),
+}
+# In a command line, a backslash is part of a path unless it stands before a quote or a space.
+_ESCAPED = r"\\([ \"'])" if os.name == "posix" else r"\\(\")(?=\S)"
+_QUOTED = rf"""{_ESCAPED}|"((?:\\"(?=\S)|[^"])*)"|(?<!\w)'([^']*)'|“([^”]*)”"""
 
 
 class ServerConfig(Record, frozen=True):
@@ -31,6 +40,7 @@ class ServerConfig(Record, frozen=True):
     url: str = ""
     headers: dict[str, str] = {}  # noqa: RUF012
     disabled: bool = False
+    type: Literal["", "sse"] = ""  # "sse" tries the old HTTP transport first
 
 
 class ConfigFile:
@@ -78,16 +88,32 @@ def read_entry(name: str, entry: object) -> ServerConfig:
         config = msgspec.convert(fields, ServerConfig, strict=False)
         if bool(config.command) == bool(config.url):
             raise ValueError(tr('give either "command" or "url"'))
-        if config.url and str(fields.get("type")).lower() == "sse":
-            raise ValueError(tr("the old SSE transport is not supported; use streamable HTTP"))
-        if config.url and urlsplit(config.url).scheme not in ("http", "https"):
-            raise ValueError(tr('"url" must start with http:// or https://'))
+        is_web = config.url.lower().startswith(("http://", "https://"))
+        if config.url and not starts_with_placeholder(config.url):
+            urlsplit(config.url)  # raises if it is malformed
+            if not is_web:
+                raise ValueError(tr('"url" must start with http:// or https://'))
     except ValueError as error:
         cause = str(error).replace("$.", "")
         raise UsageError(
             tr("The MCP server “{name}” is set up wrongly: {cause}.", name=name, cause=cause)
         ) from error
     return config
+
+
+def split_line(line: str) -> list[str]:
+    """The words of a command line, without their quotes. A path keeps its backslashes."""
+
+    def unquote(found: re.Match[str]) -> str:
+        return found[found.lastindex or 0].replace('\\"', '"')
+
+    words = re.finditer(rf"(?:{_QUOTED}|\S)+", line)
+    return [re.sub(_QUOTED, unquote, word[0]) for word in words]
+
+
+def set_disabled(entry: Json, disabled: bool) -> Json:
+    kept = {key: value for key, value in entry.items() if _key(key) not in ("disabled", "enabled")}
+    return kept | {"disabled": True} if disabled else kept
 
 
 def _parse(text: str) -> Json:
@@ -163,8 +189,14 @@ def _normalise(entry: Json) -> Json:
         match _key(written), value:
             case _, None:
                 pass
+            case "command", str() if re.search(r"\S.*[\"'“].*[\"'”]|[\"'”]\s+\S", value.strip()):
+                tidied["command"] = value.strip()  # a whole line, whose quotes matter
             case ("command" | "url" | "cwd") as key, str():
-                tidied[key] = clean_value(value)
+                tidied[key] = (
+                    value.strip() if re.search(r"<[\w -]+>", value) else clean_value(value)
+                )
+            case "type", _:
+                tidied["type"] = "sse" if str(value).strip().lower() == "sse" else ""
             case "args", list():
                 tidied["args"] = [_text(each) for each in value]
             case ("env" | "headers") as key, dict():

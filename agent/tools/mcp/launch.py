@@ -2,34 +2,37 @@
 
 import os
 import re
-import shlex
 import shutil
 import sys
 from pathlib import Path
 
 from ...base.errors import StepglassError
 from ...base.language import tr
-from .config import ServerConfig
+from ...config.proxy import with_socks_version
+from .config import ServerConfig, split_line
+from .search_path import search_path
 
 # A server needs these to reach the network and the desktop. The mcp package adds a few more.
 _INHERITED = re.compile(
-    r"LANG|LC_\w+|TZ|TMPDIR|XDG_\w+|DISPLAY|WAYLAND_DISPLAY|(HTTPS?|ALL|NO)_PROXY"
-    r"|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS",
+    r"LANG|LC_\w+|TZ|TMP|TMPDIR|XDG_\w+|(HTTPS?|ALL|NO)_PROXY"
+    r"|DISPLAY|WAYLAND_DISPLAY|XAUTHORITY|DBUS_SESSION_BUS_ADDRESS"
+    r"|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|NVM_DIR|VOLTA_HOME|(ASDF|MISE)_DATA_DIR|PYENV_ROOT",
     re.IGNORECASE,
 )
-# A program opened by a double-click does not get the shell's PATH.
-_USUAL_FOLDERS = ("~/.local/bin", "/opt/homebrew/bin", "/usr/local/bin")
 
 
-def environment(config: ServerConfig) -> dict[str, str]:
+def environment(config: ServerConfig, ask_shell_again: bool = False) -> dict[str, str]:
     """Pass on only what a server needs, since our environment also holds API keys."""
-    inherited = {name: value for name, value in os.environ.items() if _INHERITED.fullmatch(name)}
+    inherited = {
+        name: with_socks_version(value) if name.upper().endswith("_PROXY") else value
+        for name, value in os.environ.items()
+        if _INHERITED.fullmatch(name)
+    }
     # A PyInstaller bundle puts its own libraries first, which breaks other programs.
     original = "LD_LIBRARY_PATH_ORIG" if getattr(sys, "frozen", False) else "LD_LIBRARY_PATH"
     if original in os.environ:
         inherited["LD_LIBRARY_PATH"] = os.environ[original]
-    path = os.pathsep.join([*os.get_exec_path(), *map(_expand_home, _USUAL_FOLDERS)])
-    return {**inherited, "PATH": path, **config.env}
+    return {**inherited, "PATH": search_path(inherited, ask_shell_again), **config.env}
 
 
 def folder(config: ServerConfig, home: Path) -> Path:
@@ -40,24 +43,31 @@ def folder(config: ServerConfig, home: Path) -> Path:
     return path
 
 
-def command_line(config: ServerConfig, cwd: Path) -> list[str]:
-    def find(program: str) -> str | None:
-        program = _expand_home(program)
-        where = str(cwd / program) if re.search(r"[/\\]", program) else program
-        return shutil.which(where, path=environment(config)["PATH"])
-
-    program, *args = config.command, *config.args
-    if not args and not find(program):  # some programs take the whole line as "command"
-        program, *args = shlex.split(program, posix=os.name == "posix")
-    if not (found := find(program)):
-        raise StepglassError(
-            tr(
-                "The program “{program}” was not found. Install it, or give its full path.",
-                program=program,
-            )
+def command_line(config: ServerConfig, cwd: Path) -> tuple[list[str], dict[str, str]]:
+    """The program with its arguments, and its environment. This may block."""
+    # Some programs take the whole line as "command".
+    readings = [[config.command], split_line(config.command) or [config.command]]
+    for ask_shell_again in (False, True):  # it may have been installed since
+        variables = environment(config, ask_shell_again)
+        for program, *args in readings:
+            program = _expand_home(program)
+            where = str(cwd / program) if re.search(r"[/\\]", program) else program
+            if found := shutil.which(where, path=variables["PATH"]):
+                beside = str(Path(found).parent)
+                if shutil.which("node", path=beside) and where != Path(where).name:
+                    # A version manager's npx needs the node of its own folder.
+                    variables["PATH"] = os.pathsep.join([beside, variables["PATH"]])
+                return [found, *map(_expand_home, [*args, *config.args])], variables
+    raise StepglassError(
+        tr(
+            "The program “{program}” was not found. Install it, or give its full path.",
+            program=config.command if config.args else readings[1][0],
         )
-    return [found, *map(_expand_home, args)]
+    )
 
 
 def _expand_home(word: str) -> str:
-    return str(Path.home() / word[2:]) if word == "~" or word.startswith("~/") else word
+    if word != "~" and not word.startswith(("~/", "~\\")):
+        return word
+    rest = word[2:].replace("\\", "/") if word.startswith("~\\") else word[2:]
+    return str(Path.home() / rest)

@@ -4,24 +4,29 @@ A slot is the place of one value in a server's entry, such as `url`, `args.2` or
 """
 
 import hashlib
-import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import msgspec
 
-from ...base.errors import StepglassError
+from ...base.errors import StepglassError, UsageError
 from ...base.language import tr
 from ...config.keys import Keys
 from ...config.masking import MIN_SECRET_CHARS, mask
-from .config import ServerConfig
+from .config import ServerConfig, split_line
+from .placeholders import MissingValues, replace_placeholders
 
 PLACEHOLDER = "${keyring}"
 _SECRET_NAME = re.compile(
     r"(key|token|secret|pass(word|wd)?|auth(orization)?|credentials?|cookie|[_-]pat)$", re.I
 )
 _SECRET_URL = re.compile(r"://(?:[^/@:\s]*:([^/@\s]+)@|[^?\s]*\?(\S+))")  # a password or a query
-_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)\}")
+_VARIABLE = re.compile(r"(Bearer )?\$\{(\w+:)?\w[\w.-]*\}")  # it names a secret, and is none
+_SHELL = re.compile(r"(^|[/\\])((ba|z|da|fi)?sh|pwsh|powershell)(\.exe)?\b(?![-./\\])", re.I)
+
+
+class SignInNeeded(StepglassError):
+    """The server refused a request, and may accept it once the person has signed in."""
 
 
 def hide(name: str, config: ServerConfig) -> tuple[ServerConfig, dict[str, str]]:
@@ -52,8 +57,84 @@ def keyring_names(name: str, stored: ServerConfig) -> dict[str, str]:
     return {slot: _keyring_name(name, stored, slot) for slot in slots}
 
 
-async def fill(name: str, stored: ServerConfig, keys: Keys) -> ServerConfig:
-    """The entry with its secrets, and the environment's `${VARIABLES}`, put in."""
+def answers_name(name: str, stored: ServerConfig) -> str:
+    """Where the keyring holds the values that the person gave for placeholders."""
+    return _keyring_name(name, stored, "answers")
+
+
+def tokens_name(name: str, stored: ServerConfig) -> str:
+    return _keyring_name(name, stored, "oauth")
+
+
+async def fill(
+    name: str, stored: ServerConfig, keys: Keys, answers: Mapping[str, str] = {}
+) -> ServerConfig:
+    """The entry with its secrets and variables put in. Raises if a placeholder has no value."""
+    missing: list[str] = []
+
+    def ask(placeholder: str) -> str:
+        if placeholder not in answers:
+            missing.append(placeholder)
+        return answers.get(placeholder, "")
+
+    config = await _with_secrets(name, stored, keys)
+    env = {key: replace_placeholders(value, {}, ask) for key, value in config.env.items()}
+    is_script = bool(_SHELL.search(config.command))
+
+    def filled(slot: str, label: str, value: str) -> str:
+        if slot.startswith("env."):
+            return env[label]
+        return replace_placeholders(value, env, ask, is_script)
+
+    config = _map_values(config, filled)
+    if missing:
+        raise MissingValues(tuple(dict.fromkeys(missing)))
+    return config
+
+
+async def carry_secrets(
+    name: str, stored: ServerConfig, edited: ServerConfig, keys: Keys
+) -> ServerConfig:
+    """Put the secrets of an entry into its edited form, unless they would go somewhere else."""
+    old = [each for each in _slots(stored) if PLACEHOLDER in each[2]]
+    names = keyring_names(name, stored)
+    saved = {slot: (await keys.get(names[slot])).removeprefix(f"{slot}=") for slot in names}
+
+    def restore(slot: str, label: str, value: str) -> str:
+        if PLACEHOLDER not in value:
+            return value
+        # An argument may have moved, so it is known by its flag and its text.
+        same = [each for each in old if each[0] == slot and each[1] == label]
+        moved = [each for each in old if each[0][:5] == slot[:5] == "args." and each[1] == label]
+        alike = (
+            [each for each in same + moved if each[2] == value]
+            or same
+            or (moved if len(moved) == 1 else [])
+        )
+        if alike and _destination(stored) == _destination(edited):
+            old_slot, _, template = alike[0]
+            pattern = "(.+)".join(map(re.escape, template.split(PLACEHOLDER)))
+            found = re.fullmatch(pattern, saved[old_slot], re.DOTALL)
+            if found and len(found.groups()) == value.count(PLACEHOLDER):
+                parts = iter(found.groups())
+                return re.sub(re.escape(PLACEHOLDER), lambda _: next(parts), value)
+        raise UsageError(
+            tr(
+                "No secret is saved for {slot} with this program or host. "
+                "Write the secret in place of {placeholder}.",
+                slot=slot,
+                placeholder=PLACEHOLDER,
+            )
+        )
+
+    return _map_values(edited, restore)
+
+
+def _destination(config: ServerConfig) -> tuple[list[str], list[str]]:
+    return split_line(config.command)[:1], re.split("[/?#]", config.url)[:3]
+
+
+async def _with_secrets(name: str, stored: ServerConfig, keys: Keys) -> ServerConfig:
     saved = {}
     for slot, secret in keyring_names(name, stored).items():
         saved[slot] = (await keys.get(secret)).removeprefix(f"{slot}=")
@@ -65,12 +146,13 @@ async def fill(name: str, stored: ServerConfig, keys: Keys) -> ServerConfig:
                     slot=slot,
                 )
             )
-    return _map_values(
-        stored,
-        lambda slot, _, value: _VARIABLE.sub(
-            lambda found: os.environ.get(found[1], found[0]), saved.get(slot, value)
-        ),
-    )
+    return _map_values(stored, lambda slot, _, value: saved.get(slot, value))
+
+
+def secret_answers(answers: Mapping[str, str]) -> list[str]:
+    """The answers to mask in results. A folder or a user's name is no secret."""
+    named = re.compile("key|token|secret|pass|auth|pat\\b|xxxx|钥|令牌|密码", re.IGNORECASE)
+    return [v for k, v in answers.items() if named.search(k) and len(v) >= MIN_SECRET_CHARS]
 
 
 def likely_secrets(config: ServerConfig) -> list[str]:
@@ -86,6 +168,9 @@ def possible_secrets(config: ServerConfig) -> list[str]:
 
 
 def _secret_parts(label: str, value: str) -> list[str]:
+    if label == "command":  # it may be a whole line
+        words = _slots(ServerConfig(args=tuple(split_line(value)[1:])))
+        return [part for _, flag, word in words if word for part in _secret_parts(flag, word)]
     if _SECRET_NAME.search(label):
         return [value, *value.split()[-1:]]  # "Bearer TOKEN" may be echoed without its first word
     if url := _SECRET_URL.search(value):
@@ -105,6 +190,8 @@ def _map_values(config: ServerConfig, change: Callable[[str, str, str], str]) ->
     flags = ["", *(arg if arg.startswith("-") and "=" not in arg else "" for arg in config.args)]
     return msgspec.structs.replace(
         config,
+        command=change("command", "command", config.command),
+        cwd=change("cwd", "", config.cwd),
         url=change("url", "", config.url),
         args=tuple(change(f"args.{i}", flags[i], arg) for i, arg in enumerate(config.args)),
         env={key: change(f"env.{key}", key, value) for key, value in config.env.items()},

@@ -4,6 +4,7 @@ import re
 
 from ...base.errors import OutcomeUnknown, StepglassError
 from ...base.language import tr
+from ...base.notices import notice
 from ...base.records import Json
 from ...models.messages import ToolSpec
 from ..functions import arguments_plan
@@ -26,11 +27,16 @@ class McpTool(Tool):
         self.name = tool_name(server.name, definition.name)
         self.kind = "write"
         self.source = f"mcp:{server.name}"
+        self.instructions = server.instructions
         self.read_hint = definition.read_hint  # the server's own claim, which decides nothing
 
     @property
     def spec(self) -> ToolSpec:
-        return ToolSpec(self.name, self.definition.description, self.definition.parameters)
+        description = self.definition.description
+        if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", self.name):  # providers take no other names
+            names = notice("server_tool", server=self._server.name, tool=self.definition.name)
+            description = f"{names} {description}".strip()
+        return ToolSpec(self.name, description, self.definition.parameters)
 
     async def prepare(self, arguments: Json, context: ToolContext) -> Plan | None:
         now = await self._server.definition(self.definition.name)

@@ -6,7 +6,7 @@ import pytest
 from stepglass.base.errors import StepglassError, UsageError
 from stepglass.config.keys import Keys
 from stepglass.tools.mcp.config import ServerConfig, read_pasted
-from stepglass.tools.mcp.launch import command_line, environment
+from stepglass.tools.mcp.launch import environment
 from stepglass.tools.mcp.secrets import fill, hide
 from stepglass.tools.mcp.servers import McpServers
 from stepglass.tools.mcp.tool import tool_name
@@ -50,7 +50,6 @@ def test_numbers_and_other_programs_keys_are_forgiven():
         ('{"a": {"command": "x"}, "a": {"command": "y"}}', "“a” is given twice"),
         ('{"a": {"command": "x", "args": "-y z"}}', "“a”.*args"),
         ('{"mcpServers": {"a": {"comand": "x"}}}', 'either "command" or "url"'),
-        ('{"a": {"url": "https://a.example/sse", "type": "sse"}}', "SSE"),
         ('{"a": {"url": "a.example"}}', "must start with http"),
         pytest.param("[" * 100_000, "nested too deeply", id="deep"),
         pytest.param(" " * 1_000_001, "longer than", id="long"),
@@ -98,6 +97,7 @@ async def test_adding_and_removing_keep_the_rest_of_the_file(home):
         ServerConfig("x", env={"ANYTHING": "hunter22"}),
         ServerConfig("x", ("--api-key", "hunter22")),
         ServerConfig("x", ("--token=hunter22",)),
+        ServerConfig('x --api-key "hunter22"'),
         ServerConfig("x", ("--header", "Authorization: Bearer hunter22")),
         ServerConfig("x", ("postgresql://me:hunter22@localhost/db",)),
         ServerConfig(url="https://a.example/mcp", headers={"X-Id": "hunter22"}),
@@ -142,5 +142,30 @@ def test_a_bundles_libraries_are_kept_from_its_children(monkeypatch):
     assert environment(CONFIG)["LD_LIBRARY_PATH"] == "/mine"
 
 
-def test_a_whole_command_line_may_stand_as_the_command(tmp_path):
-    assert command_line(ServerConfig("git log -1"), tmp_path)[1:] == ["log", "-1"]
+async def test_an_edit_keeps_the_secrets_that_it_leaves_alone(home):
+    keys = Keys()
+    servers = McpServers(home, keys)
+    args = ["--token", "hunter22", "postgresql://me:hunter33@localhost/db"]
+    await servers.add(json.dumps({"a": {"command": "x", "args": args, "env": {"K": "hunter44"}}}))
+    entry = json.loads(text := servers.entry_text("a"))["a"]
+    assert "hunter" not in text
+    entry["args"] = ["--level", "2", *entry["args"][:2], entry["args"][2] + "2"]
+    await servers.edit("a", json.dumps({"b": entry}))
+    assert [status.name for status in servers.statuses()] == ["b"]
+    filled = await fill("b", read_pasted(servers.entry_text("b"))["b"], keys)
+    assert filled.args == ("--level", "2", "--token", "hunter22", args[2] + "2")
+    assert (filled.env, len(keys.secrets())) == ({"K": "hunter44"}, 3)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [("1:9/", "1:10/", "Write the secret"), ('"a"', '"b"', "already a server"), ("{", "", "line")],
+)
+async def test_a_wrong_edit_changes_nothing(home, old, new, message):
+    servers = McpServers(home, Keys())
+    await servers.add('{"a": {"url": "http://127.0.0.1:9/a", "headers": {"X-Key": "hunter22"}}}')
+    await servers.add('{"b": {"command": "x"}}')
+    before = home.mcp.read_text()
+    with pytest.raises(UsageError, match=message):
+        await servers.edit("a", servers.entry_text("a").replace(old, new))
+    assert home.mcp.read_text() == before
