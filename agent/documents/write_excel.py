@@ -48,7 +48,7 @@ def workbook_bytes(header: Sequence[str], rows: Iterable[Sequence[object]]) -> b
     columns = list(itertools.zip_longest(header, *first))
     check_size(len(first) + 1, len(columns))
     for number, column in enumerate(columns, 1):
-        widest = max(_width(_cell(value).shown) for value in column)
+        widest = max(text_width(_cell(value).shown) for value in column)
         width = min(max(widest + 4, MIN_WIDTH), MAX_WIDTH)  # with room for the filter's button
         sheet.column_dimensions[get_column_letter(number)].width = width
     sheet.freeze_panes = "A2"
@@ -67,7 +67,7 @@ def workbook_bytes(header: Sequence[str], rows: Iterable[Sequence[object]]) -> b
             cell.data_type = "s"  # or "=1+1" would be a formula, and "#N/A" an error
             if shown.startswith(("=", "+", "-", "@")) or shown.isdigit():
                 cell.number_format = "@"  # so that it also stays text when someone edits it
-            if "\n" in shown or (len(shown) > MAX_WIDTH // 2 and _width(shown) > MAX_WIDTH):
+            if "\n" in shown or (len(shown) > MAX_WIDTH // 2 and text_width(shown) > MAX_WIDTH):
                 cell.alignment = wrapped
         elif number_format:
             cell.number_format = number_format
@@ -130,7 +130,7 @@ def _cell(value: object) -> Formatted:
     return Formatted(escaped, "", text)
 
 
-def _width(text: str) -> int:
+def text_width(text: str) -> int:
     """The longest line, in which a Chinese character counts twice."""
     return max(
         sum(1 + (unicodedata.east_asian_width(each) in "WF") for each in line[: MAX_WIDTH + 1])

@@ -19,7 +19,7 @@ from ....documents.reading import read_document
 from ...functions import tool
 from ...plan import Outcome, Plan
 from ...tool import ToolContext
-from . import changes, folders, hard_links, holding
+from . import changes, folders, hard_links, holding, office_files
 from .diff import unified_diff
 from .saved_text import LINE_END, SavedText
 
@@ -91,12 +91,15 @@ async def read_file(path: str, context: ToolContext, page_text: bool = False) ->
 
 @tool(kind="write")
 def write_file(path: str, content: str, context: ToolContext) -> Plan:
-    """Create a text file in the user's folders, or replace all of one."""
+    """Create a file in the user's folders, or replace all of one. For a Word file (.docx) give
+    Markdown as content, and for Excel (.xlsx) give CSV."""
     target = folders.locate(path, context)
+    if target.suffix.lower() in office_files.SUFFIXES:
+        return office_files.prepare(target, storable(content))
     if target.suffix.lower() in NEVER_TEXT:
         raise StepglassError(
             tr(
-                "Only text can be written, and {suffix} is not text. Use .txt, .md or .csv.",
+                "A {suffix} file cannot be written. Use .docx, .xlsx, or text such as .md or .csv.",
                 suffix=target.suffix,
             )
         )
@@ -122,6 +125,8 @@ def edit_file(path: str, old_text: str, new_text: str, context: ToolContext) -> 
 @write_file.on_commit
 @edit_file.on_commit
 def _commit(plan: Plan, context: ToolContext) -> Outcome:
+    if "office" in plan.data:
+        return office_files.commit(plan, context)
     change = msgspec.convert(plan.data, Change)
     path = folders.locate_again(change.path, context)
     before = changes.read_bytes(path)
@@ -221,6 +226,7 @@ def _plan(file: SavedText, change: Change) -> Plan:
     if file.legacy_encoding:
         fields.append((tr("Encoding"), file.legacy_encoding))
     warnings = [hard_links.warning()] if change.is_linked else []
+    warnings += office_files.formula_warnings(file.path, change.applied(file))
     if change.before and change.applied(file) == file.text:
         warnings.append(tr("The file already has this content."))
     return Plan(
