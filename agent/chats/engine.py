@@ -24,6 +24,7 @@ from ..log.locks import ChatLock
 from ..log.store import Store
 from ..models.messages import Model
 from ..tools.registry import ToolRegistry
+from ..tools.sources import Found
 from ..tools.tool import Tool
 from . import runner
 from .agent_provider import AgentProvider
@@ -36,6 +37,7 @@ from .tool_provider import ToolProvider
 if TYPE_CHECKING:
     from ..backup.contents import Summary
     from ..models.http.pool import EndpointPool
+    from ..search.file_searcher import FileSearcher
     from ..search.searcher import Searcher
 
 
@@ -61,7 +63,7 @@ class Engine:
         self.models = ModelProvider(home, self._settings, self.keys, model)
         self.toolbox = ToolRegistry(home, self.keys, tools)
         self._tools = ToolProvider(
-            self.toolbox, home, self._settings, self.keys, self._memory_search
+            self.toolbox, home, self._settings, self.keys, self._memory_search, self._search_files
         )
         self.agents = AgentFiles(home)
         self._agents = AgentProvider(self.agents, self._settings, self.toolbox)
@@ -87,6 +89,10 @@ class Engine:
         await self.stop_chats()
         if "recall" in vars(self):
             await self.recall.close()
+        if not self.settings.files.folders and self.home.file_index.exists():
+            await self.file_search.updated()  # the last grant has gone, and its text must go too
+        if "file_search" in vars(self):
+            await self.file_search.close()
         await asyncio.gather(self.toolbox.mcp.close(), self.models.close())
         self.store.close()
 
@@ -107,6 +113,12 @@ class Engine:
         from ..search.searcher import Searcher  # the window's first paint does not wait for it
 
         return Searcher(self.home, lambda: self.settings, self.embed)
+
+    @cached_property
+    def file_search(self) -> "FileSearcher":
+        from ..search.file_searcher import FileSearcher
+
+        return FileSearcher(self.home, self.require_settings, self.embed)
 
     async def delete(self, id: str) -> None:
         """Remove a chat's text from the log and the search index. Its forks and notes remain."""
@@ -172,6 +184,11 @@ class Engine:
 
     def _memory_search(self, chat: str) -> Callable[[str], Awaitable[str]]:
         return partial(self.recall.passages_for_model, asking_chat=chat)
+
+    async def _search_files(self, chat: str, query: str) -> Found:
+        asking = self.chat_in_memory(chat)
+        is_private = asking is not None and not asking.history.options.remembered
+        return await self.file_search.search(query, is_private=is_private)
 
 
 async def _to_completion(work: Callable[[], "Summary"]) -> "Summary":

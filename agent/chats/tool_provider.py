@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
+from functools import partial
 
 from ..base.errors import NotFound, StepglassError
 from ..base.records import Json
@@ -13,6 +14,7 @@ from ..log.history import History
 from ..run import approval
 from ..tools.plan import Outcome, Plan
 from ..tools.registry import ToolRegistry, enabled_tools
+from ..tools.sources import Found
 from ..tools.tool import Tool, ToolContext
 from ..tools.tracebacks import format_traceback
 from .live_settings import LiveSettings
@@ -26,11 +28,13 @@ class ToolProvider:
         settings: LiveSettings,
         keys: Keys,
         search_memory: Callable[[str], Callable[[str], Awaitable[str]]],
+        search_files: Callable[[str, str], Awaitable[Found]],
     ) -> None:
-        """`search_memory` takes a chat's id, and returns the search that this chat may use."""
+        """`search_memory` takes a chat's id, and returns the search that this chat may use.
+        `search_files` takes a chat's id and a query."""
         self.registry = registry
         self._home, self._settings, self._keys = home, settings, keys
-        self._search_memory = search_memory
+        self._search_memory, self._search_files = search_memory, search_files
 
     async def enabled(
         self, history: History, profile: Profile | None, *, start_servers: bool = True
@@ -54,8 +58,10 @@ class ToolProvider:
             raise StepglassError(notices[0])
 
     def context(self, chat: str = "") -> ToolContext:
-        recall = self._search_memory(chat)
-        return ToolContext(self._home, self._settings.current, self._keys, recall=recall)
+        recall, files = self._search_memory(chat), partial(self._search_files, chat)
+        return ToolContext(
+            self._home, self._settings.current, self._keys, recall=recall, search_files=files
+        )
 
     async def try_tool(self, name: str, arguments: Json) -> Outcome | Plan:
         """Run a tool outside any chat. If it needs approval, only return its plan."""

@@ -26,6 +26,10 @@ class Home:
         return self.root / "search.db"
 
     @property
+    def file_index(self) -> Path:
+        return self.root / "folders.db"
+
+    @property
     def settings(self) -> Path:
         return self.root / "settings.toml"
 

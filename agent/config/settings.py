@@ -72,6 +72,7 @@ class Web(Table, frozen=True):
 class Memory(Table, frozen=True):
     embedding: str = ""  # "minilm", or an endpoint's model; "" means minilm once it is downloaded
     embedding_profile: str = ""  # the profile whose endpoint has that model
+    embed_files: bool = False  # that endpoint may also be sent the text of the granted folders
 
 
 class Tools(Table, frozen=True):

@@ -137,6 +137,8 @@ def _result(
     run: Run, call: Call, outcome: Outcome, status: e.CallOutcomeStatus | None = None
 ) -> e.ToolFinished:
     outcome = replace(outcome, text=run.keys.mask(storable(outcome.text)))
+    sources = (replace(each, text=run.keys.mask(each.text)) for each in outcome.sources)
+    outcome = replace(outcome, sources=tuple(sources))
     return e.ToolFinished(call.id, status or ("ok" if outcome.ok else "error"), outcome)
 
 

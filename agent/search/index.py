@@ -5,7 +5,7 @@ import json
 import stat
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -71,32 +71,34 @@ MIGRATIONS = (
     );
     INSERT INTO state VALUES ('', 0, 0)
     """,
+    # Tool results are indexed now, so each chat is read again. The purge removes the backup.
+    "UPDATE sources SET length = 0, aside = '[]'; UPDATE state SET traces = 1",
 )
 
 
 @contextmanager
-def index_lock(home: Home) -> Iterator[None]:
+def index_lock(path: Path) -> Iterator[None]:
     """A process keeps the index open only while it holds this lock. The holder can therefore
     empty the write-ahead log or replace the file."""
     from filelock import FileLock
 
     try:
-        with FileLock(f"{home.index}.turn", timeout=LOCK_TIMEOUT_SECONDS):
+        with FileLock(f"{path}.turn", timeout=LOCK_TIMEOUT_SECONDS):
             yield
     except OSError as error:
         raise StorageError(
             tr(
                 "Cannot use the search index {path}: {cause}. Check the folder's permissions, "
                 "or close other Stepglass programs.",
-                path=home.index,
+                path=path,
                 cause=error,
             )
         ) from error
 
 
-def discard(home: Home) -> None:
-    for suffix in ("-wal", "-shm", ""):
-        Path(f"{home.index}{suffix}").unlink(missing_ok=True)
+def discard(path: Path) -> None:
+    for suffix in ("-wal", "-shm", ".v1.backup", ""):
+        Path(f"{path}{suffix}").unlink(missing_ok=True)
 
 
 def is_damaged(error: StorageError) -> bool:
@@ -141,14 +143,14 @@ class Index:
                         backlog.popleft()(self, store)
         if backlog or not is_fresh:  # the index may have been replaced since the listing
             return False
-        self._purge_deleted()
+        purge_deleted(self.db, ("exact", "ranking"))
         return True
 
     def forget(self, chat: str) -> None:
         for (source,) in self.db.run("SELECT id FROM sources WHERE chat = ?", chat):
             with self.db.transaction():
                 self._drop_chat(source)
-        self._purge_deleted()
+        purge_deleted(self.db, ("exact", "ranking"))
 
     def _chat_jobs(self, store: Store) -> Iterator[Job]:
         known = dict(self.db.run("SELECT chat, length FROM sources WHERE chat != ''"))
@@ -191,15 +193,17 @@ class Index:
             self._drop_chat(source)
             source = length = 0
         source = source or self._new_source(row.id, "", row.title)
-        skipped_steps = set(
+        skipped = set(
             json.loads(self.db.run("SELECT aside FROM sources WHERE id = ?", source)[0][0])
         )
         events = store.events(row.id, length)[: row.length - length]
-        for text in texts_of(events, length, skipped_steps):
+        old = [] if length else self._remove("id BETWEEN ? AND ?", *passage_id_range(source))
+        for text in texts_of(events, length, skipped):
             self._add(source, text)
+        self._drop_vectors(old)
         self.db.run(
             "UPDATE sources SET (title, remembered, length, aside) = (?, ?, ?, ?) WHERE id = ?",
-            *(row.title, row.remembered, row.length, json.dumps(sorted(skipped_steps)), source),
+            *(row.title, row.remembered, row.length, json.dumps(list(skipped)), source),
         )
 
     def _read_note(self, path: Path, source: int, stamp: str, at: float) -> None:
@@ -228,26 +232,27 @@ class Index:
             found := self.db.run(f"SELECT seq FROM passages WHERE {named}", text.name, first, last)
         ):
             text, old = replace(text, seq=found[0][0]), self._remove(named, text.name, first, last)
-        for place, passage in enumerate(cut(text.text)):
+        first_place = MAX_EMBEDDED_PASSAGES if text.kind == "result" else 0  # it gets no vector
+        for place, passage in enumerate(cut(text.text), first_place):
             id += 1
             self.db.run(
                 "INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                *(id, text.kind, text.name, text.seq, text.at, place, _digest(passage), passage),
+                *(id, text.kind, text.name, text.seq, text.at, place, digest_of(passage), passage),
             )
-            for table, words in zip(("exact", "ranking"), indexed(passage), strict=True):
+            for table, words in _keyword_rows(text.kind, passage):
                 self.db.run(f"INSERT INTO {table} (rowid, words) VALUES (?, ?)", id, words)
         self._drop_vectors(old)
 
     def _remove(self, where: str, *values: object) -> list[int]:
         """Remove passages, and return their digests."""
-        rows = self.db.run(f"SELECT id, digest, text FROM passages WHERE {where}", *values)
-        for id, _, passage in rows:
-            for table, words in zip(("exact", "ranking"), indexed(passage), strict=True):
+        rows = self.db.run(f"SELECT id, digest, kind, text FROM passages WHERE {where}", *values)
+        for id, _, kind, passage in rows:
+            for table, words in _keyword_rows(kind, passage):
                 sql = f"INSERT INTO {table} ({table}, rowid, words) VALUES ('delete', ?, ?)"
                 self.db.run(sql, id, words)
         if rows:  # even a DELETE of nothing makes FTS5 write a segment, which it must merge later
             self.db.run(f"DELETE FROM passages WHERE {where}", *values)
-        return [digest for _, digest, _ in rows]
+        return [digest for _, digest, _, _ in rows]
 
     def _drop_vectors(self, digests: list[int]) -> None:
         self.db.run_many(
@@ -264,15 +269,22 @@ class Index:
         self._drop(source)
         self.db.run("UPDATE state SET traces = 1")
 
-    def _purge_deleted(self) -> None:
-        """Remove the last copies of deleted text. FTS5 keeps deleted words until its segments
-        are merged, and SQLite keeps copies of moved rows until the file is rewritten."""
-        if self.db.run("SELECT traces FROM state")[0][0]:
-            for table in ("exact", "ranking"):
-                self.db.run(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
-            self.db.run("VACUUM")
-            if self.db.scrub():
-                self.db.run("UPDATE state SET traces = 0")
+
+def purge_deleted(db: Database, keyword_tables: Sequence[str]) -> None:
+    """Remove the last copies of deleted text. FTS5 keeps deleted words until its segments are
+    merged, and SQLite keeps copies of moved rows until the file is rewritten."""
+    if db.run("SELECT traces FROM state")[0][0]:
+        for table in keyword_tables:
+            db.run(f"INSERT INTO {table} ({table}) VALUES ('optimize')")
+        db.run("VACUUM")
+        if db.scrub():
+            db.run("UPDATE state SET traces = 0")
+
+
+def _keyword_rows(kind: str, passage: str) -> list[tuple[str, str]]:
+    """Tables and words. A tool's result is for the chat list alone, and is never ranked."""
+    exact, ranking = indexed(passage)
+    return [("exact", exact)] if kind == "result" else [("exact", exact), ("ranking", ranking)]
 
 
 def _stamp(note: Path) -> tuple[str, float]:
@@ -284,5 +296,5 @@ def _stamp(note: Path) -> tuple[str, float]:
     return "", 0
 
 
-def _digest(passage: str) -> int:
+def digest_of(passage: str) -> int:
     return int.from_bytes(hashlib.blake2b(passage.encode(), digest_size=8).digest(), signed=True)

@@ -1,7 +1,10 @@
 """Find passages by their words: exactly for the chat list, and by rank for a question."""
 
+import heapq
+import json
 import math
 from bisect import bisect_right
+from collections.abc import Sequence
 
 import msgspec
 
@@ -11,8 +14,11 @@ from .tokenizer import exact_terms, ranking_terms
 
 MAX_SCORED = 2000  # BM25 costs time for each match, and the commonest words say the least
 
-# The sources that search_memory must not see. The parameter is the asking chat.
-HIDDEN_SOURCES = "(SELECT id FROM sources WHERE NOT remembered OR (chat = ?1 AND note = ''))"
+
+def hidden_sources(db: Database, asking_chat: str) -> list[int]:
+    """The sources that search_memory must not see."""
+    sql = "SELECT id FROM sources WHERE NOT remembered OR (chat = ? AND note = '')"
+    return [id for (id,) in db.run(sql, asking_chat)]
 
 
 def match_all_words(db: Database, query: str) -> list[int]:
@@ -37,21 +43,34 @@ def match_all_words(db: Database, query: str) -> list[int]:
     return [(together.get(source) or longest[source])[0] for source in order]
 
 
-def ranked(db: Database, query: str, asking_chat: str) -> dict[int, float]:
+def ranked(
+    db: Database, query: str, hidden: Sequence[int] = (), *, max_scored: int = 0, limit: int = 0
+) -> dict[int, float]:
     """Passages that hold any keyword, each with its rough share of the query's BM25 weight."""
+    max_scored = max_scored or MAX_SCORED
     count = "SELECT count(*) FROM (SELECT 1 FROM ranking WHERE ranking MATCH ? LIMIT ?)"
-    counts = {term: db.run(count, term, MAX_SCORED + 1)[0][0] for term in ranking_terms(query)}
+    counts = {term: db.run(count, term, max_scored + 1)[0][0] for term in ranking_terms(query)}
     present = sorted((term for term in counts if counts[term]), key=counts.__getitem__)
-    rare, room = [], MAX_SCORED
+    rare, room = [], max_scored
     for term in present:
         if (room := room - counts[term]) >= 0:
             rare.append(term)
-    rows = _scored(db, " OR ".join(rare), asking_chat) if rare else []
+
+    def scored(expression: str) -> list[tuple[int, float]]:
+        return db.run(
+            f"""SELECT rowid, -bm25(ranking) FROM ranking WHERE ranking MATCH ?
+                AND rowid >> {SOURCE_ID_SHIFT} NOT IN (SELECT value FROM json_each(?))
+                ORDER BY rowid DESC LIMIT ?""",
+            *(expression, json.dumps(hidden), max_scored),
+        )
+
+    rows = scored(" OR ".join(rare)) if rare else []
     if not rows and (common := present[len(rare) : len(rare) + 4]):
-        rows = _scored(db, " ".join(common), asking_chat) or _scored(db, common[0], asking_chat)
-    total = db.run("SELECT count(*) FROM passages INDEXED BY passages_by_digest")[0][0]
+        rows = scored(" ".join(common)) or scored(common[0])
+    total = db.run("SELECT count(*) FROM ranking_docsize")[0][0]
     weight = sum(_idf(matches, total) for matches in counts.values())
-    return {id: min(score / weight, 1) for id, score in sorted(rows, key=lambda row: -row[1])}
+    best = heapq.nlargest(limit or len(rows), rows, key=lambda row: row[1])
+    return {id: min(score / weight, 1) for id, score in best}
 
 
 def _by_source(db: Database, expression: str) -> dict[int, list[int]]:
@@ -65,15 +84,6 @@ def _by_source(db: Database, expression: str) -> dict[int, list[int]]:
         end = bisect_right(ids, passage_id_range(source)[1], start)
         found[source], start = ids[start:end], end
     return found
-
-
-def _scored(db: Database, expression: str, asking_chat: str) -> list[tuple[int, float]]:
-    return db.run(
-        f"""SELECT rowid, -bm25(ranking) FROM ranking
-            WHERE ranking MATCH ?2 AND rowid >> {SOURCE_ID_SHIFT} NOT IN {HIDDEN_SOURCES}
-            ORDER BY rowid DESC LIMIT ?3""",
-        *(asking_chat, expression, MAX_SCORED),
-    )
 
 
 def _idf(matches: int, total: int) -> float:

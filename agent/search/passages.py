@@ -9,8 +9,10 @@ from ..log import events as e
 
 MAX_PASSAGE_CHARS = 400  # even in Chinese this fits a small embedding model
 OVERLAP_CHARS = 40  # where there is no place to cut, so that a phrase is whole on one side
+MAX_RESULT_CHARS = 100_000  # the rest of a tool's result is not indexed
+QUOTING_TOOLS = ("search_memory", "search_files", "read_result")
 
-Kind = Literal["person", "assistant", "attachment", "title", "note"]
+Kind = Literal["person", "assistant", "attachment", "title", "note", "result"]
 
 _CUTS = [re.compile(rf"(?s).*{end}") for end in (r"(?:[\n。！？]|[.!?]\s)", r"[\s，；、]")]
 
@@ -38,13 +40,16 @@ def cut(text: str) -> Iterator[str]:
         start = following
 
 
-def texts_of(events: Iterable[e.Event], after: int, skipped_steps: set[int]) -> Iterator[Text]:
-    """What the user and the assistant said. Tool results are left out, so that a search never
-    finds an earlier search.
+def texts_of(events: Iterable[e.Event], after: int, skipped: set[int | str]) -> Iterator[Text]:
+    """What the user and the assistant said, and what tools returned. A search's own results are
+    left out, so that a search never finds an earlier search.
 
-    `skipped_steps` tracks the summary and sub-agent steps whose replies are still to come.
+    `skipped` tracks the summary and sub-agent steps, and the searches, whose ends are to come.
     """
     for seq, event in enumerate(events, after + 1):
+        if isinstance(event, e.ModelReplied):
+            calls = zip(event.reply.calls, event.calls, strict=False)
+            skipped.update(call.id for asked, call in calls if asked.name in QUOTING_TOOLS)
         match event:
             case e.UserMessage():
                 yield Text("person", event.text, seq, event.at, event.id)
@@ -53,10 +58,17 @@ def texts_of(events: Iterable[e.Event], after: int, skipped_steps: set[int]) -> 
             case e.MessageEdited():
                 yield Text("person", event.text, seq, event.at, event.id)
             case e.ModelRequested() if event.parent or event.purpose != "reply":
-                skipped_steps.add(event.step)
-            case e.ModelReplied() if event.step in skipped_steps:
-                skipped_steps.remove(event.step)
+                skipped.add(event.step)
+            case e.ModelReplied() if event.step in skipped:
+                skipped.remove(event.step)
             case e.ModelReplied():
                 yield Text("assistant", event.reply.text, seq, event.at)
+            case e.CalledByHand() if event.tool in QUOTING_TOOLS:
+                skipped.add(event.id)
+            case e.ToolFinished() if event.call in skipped:
+                skipped.remove(event.call)
+            case e.ToolFinished() if event.status == "ok" and not event.outcome.sources:
+                text = event.outcome.text[:MAX_RESULT_CHARS]
+                yield Text("result", text, seq, event.at, event.call)
             case e.Configured() if event.options.title:  # any other title repeats a message
                 yield Text("title", event.options.title, 0, event.at, "title")

@@ -60,7 +60,7 @@ def best_passages(
     """Scores are added, not ranks: the best of some poor keyword matches is still poor."""
     ids: dict[int, int] = {}  # by digest, since forks share passages
     shares: dict[int, float] = {}
-    for id, share in keywords.ranked(db, query, asking_chat).items():
+    for id, share in keywords.ranked(db, query, keywords.hidden_sources(db, asking_chat)).items():
         digest = db.run("SELECT digest FROM passages WHERE id = ?", id)[0][0]
         if digest not in ids and (original := _original(db, digest, asking_chat)):
             ids[digest], shares[digest] = original, share**2  # so that a stray word adds little
@@ -96,7 +96,7 @@ def _original(db: Database, digest: int, asking_chat: str) -> int | None:
     """The id of the newest passage with this text, preferring an original chat to its forks.
     Returns None if the passage is hidden, or if the asking chat holds the same message."""
     rows = db.run(
-        f"""SELECT id FROM passages WHERE digest = ?2
+        f"""SELECT id FROM passages WHERE digest = ?2 AND kind != 'result'
             AND id >> {SOURCE_ID_SHIFT} NOT IN (
                 SELECT id FROM sources
                 WHERE id = passages.id >> {SOURCE_ID_SHIFT} AND NOT remembered)

@@ -1,54 +1,41 @@
 """Search over notes and past chats: by keywords always, and by meaning where there is a model."""
 
 import asyncio
-import math
 import threading
-import time
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import closing, suppress
 from datetime import datetime
 from functools import partial
 from typing import TypeVar
 
-from msgspec.structs import replace
-
 from ..base.errors import StepglassError
 from ..base.language import tr
-from ..base.text import one_line, storable
+from ..base.text import one_line
 from ..base.threads import in_thread
 from ..config.home import Home
 from ..config.settings import Profile, Settings
 from ..log.database import Database, StorageError
-from ..models.local.catalogue import find_model
-from . import ranking, vectors
+from . import embedding, keywords, ranking, vectors
+from .embedding import Embed, Embedder, model_id
 from .index import Index, Job, discard, index_lock, is_damaged
-from .passages import MAX_PASSAGE_CHARS
 from .ranking import Hit
 
 __all__ = ["Hit", "Searcher"]
 
 T = TypeVar("T")
-Embed = Callable[[Profile, list[str]], Awaitable[list[list[float]]]]
 
-BUILTIN_EMBEDDING = "minilm"
 MAX_PASSAGES = 5  # for the model
-EMBED_BATCH_SIZE = 30
-MAX_SMALL_BACKLOG = 500  # passages
-EMBED_TIMEOUT_SECONDS = 15  # for the query's vector, and again for a small backlog
-BIG_BACKLOG_WAIT_SECONDS = 1  # so that short-lived processes also reduce it
-RETRY_AFTER_SECONDS = 60  # before a model that failed is tried again
 
 
 class Searcher:
     """Nothing is opened until it is needed, and all work on the index is done in threads."""
 
     def __init__(self, home: Home, settings: Callable[[], Settings], embed: Embed) -> None:
-        self._home, self._settings, self._embed = home, settings, embed
+        self._home, self._embedder = home, Embedder(settings, embed)
         self._lock = threading.Lock()
         self._background: asyncio.Task[None] | None = None
         self._index_requested = self._closed = False
-        self._failed: tuple[Profile, float, str] | None = None  # which model, when and why
 
     async def search_chats(self, query: str) -> list[Hit]:
         """For the chat list: each listed chat that matches, with its best passage, best first.
@@ -98,8 +85,8 @@ class Searcher:
 
     async def rebuild(self) -> None:
         """Rebuild the index. Keywords are ready on return, and vectors follow in the background."""
-        await in_thread(self._with_lock, partial(discard, self._home))
-        self._failed = None
+        await in_thread(self._with_lock, partial(discard, self._home.index))
+        self._embedder.forget_failure()
         await self._with_index(lambda db: None)
         self.index_soon()
 
@@ -112,7 +99,7 @@ class Searcher:
                     with closing(Index(self._home)) as index:
                         index.forget(chat)
                 except StorageError:  # damaged, or no room to rewrite it: the text must go anyway
-                    discard(self._home)
+                    discard(self._home.index)
 
         await in_thread(self._with_lock, clear)
 
@@ -145,10 +132,10 @@ class Searcher:
                     raise
                 rebuilt = notes = True
                 backlog.clear()
-                await in_thread(self._with_lock, partial(discard, self._home))
+                await in_thread(self._with_lock, partial(discard, self._home.index))
 
     def _with_lock(self, work: Callable[[], T]) -> T:
-        with self._lock, index_lock(self._home):
+        with self._lock, index_lock(self._home.index):
             return work()
 
     async def _index_in_background(self) -> None:
@@ -160,76 +147,42 @@ class Searcher:
 
     # Vectors
 
-    def _model(self) -> Profile | None:
-        settings = self._settings()
-        name, at = settings.memory.embedding.strip(), settings.memory.embedding_profile
-        if name.lower() == BUILTIN_EMBEDDING or (
-            not name and find_model(BUILTIN_EMBEDDING).downloaded
-        ):
-            return Profile(builtin=BUILTIN_EMBEDDING)
-        if not name:
-            return None
-        profile = settings.profiles.get(at or settings.selected)
-        if profile is None or not profile.url:
-            raise StepglassError(
-                tr(
-                    "The embedding model “{name}” has no endpoint. Choose its profile in Settings.",
-                    name=name,
-                )
-            )
-        return replace(profile, model=name, builtin="")
-
     async def _query_vector(self, query: str, asking_chat: str = "") -> list[float]:
         """The query's vector, after a small backlog is embedded. It is empty with no model."""
-        model, text = self._model(), storable(query[:MAX_PASSAGE_CHARS]).strip()
-        if model is None or not text:
+        if (model := self._embedder.model()) is None:
             return []
         remote = not model.builtin
         if remote and await self._with_index(
             partial(ranking.is_excluded_from_memory, chat=asking_chat)
         ):
             return []  # the query may quote this chat, which must not be sent out
-        match self._failed:
-            case (failed, at, why) if (
-                failed == model and time.monotonic() < at + RETRY_AFTER_SECONDS
-            ):
-                raise StepglassError(why)
-        try:
-            async with asyncio.timeout(EMBED_TIMEOUT_SECONDS):
-                [vector] = await self._vectors(model, [text])
-        except (StepglassError, TimeoutError) as error:
-            why = str(error) or tr("The embedding model did not answer in time.")
-            self._failed = model, time.monotonic(), why
-            raise StepglassError(why) from error
-        backlog = await self._missing(model, vectors.MAX_ID, MAX_SMALL_BACKLOG + 1, len(vector))
-        if backlog:
-            seconds = (
-                EMBED_TIMEOUT_SECONDS
-                if len(backlog) <= MAX_SMALL_BACKLOG
-                else BIG_BACKLOG_WAIT_SECONDS
-            )
+        if not (vector := await self._embedder.query_vector(model, query)):
+            return []
+        limit = embedding.MAX_SMALL_BACKLOG + 1
+        if backlog := await self._missing(model, vectors.MAX_ID, limit, len(vector)):
             with suppress(TimeoutError):
-                await asyncio.wait_for(self.indexed(), seconds)
+                await asyncio.wait_for(self.indexed(), embedding.backlog_wait(len(backlog)))
         return vector
 
     async def _embed_backlog(self) -> None:
-        model, before, failures = self._model(), vectors.MAX_ID, 0
+        model, before, failures = self._embedder.model(), vectors.MAX_ID, 0
         listed_at = None
-        while model and model == self._model() and failures < 2:
+        while model and model == self._embedder.model() and failures < 2:
             # Listing the notes for each batch is slow, but a deleted one must not be sent out.
             changed_at = self._notes_changed_at()
             notes, listed_at = changed_at != listed_at, changed_at
-            if not (batch := await self._missing(model, before, EMBED_BATCH_SIZE, notes=notes)):
+            batch = await self._missing(model, before, embedding.EMBED_BATCH_SIZE, notes=notes)
+            if not batch:
                 return
             before, texts = batch[-1][0], {digest: text for _, digest, text in batch}
             try:
-                embeddings = await self._vectors(model, list(texts.values()))
+                embeddings = await self._embedder.vectors(model, list(texts.values()))
             except StepglassError:  # one text that it refuses must not hold up all the rest
                 failures += 1
             else:
                 failures, by_digest = 0, dict(zip(texts, embeddings, strict=True))
                 await self._with_index(
-                    partial(vectors.save, model=_model_id(model), vectors=by_digest), notes=False
+                    partial(vectors.save, model=model_id(model), vectors=by_digest), notes=False
                 )
 
     def _notes_changed_at(self) -> int:
@@ -243,21 +196,10 @@ class Searcher:
         self, model: Profile, before: int, limit: int, size: int = 0, *, notes: bool = True
     ) -> list[tuple[int, int, str]]:
         def look(db: Database) -> list[tuple[int, int, str]]:
-            vectors.use_model(db, _model_id(model), size)
-            return vectors.missing(db, before, limit)
+            vectors.use_model(db, model_id(model), size)
+            return vectors.missing(db, before, limit, keywords.hidden_sources(db, ""))
 
         return await self._with_index(look, notes=notes)
-
-    async def _vectors(self, model: Profile, texts: list[str]) -> list[list[float]]:
-        embeddings = await self._embed(model, texts)
-        sizes = {len(vector) for vector in embeddings}
-        if len(sizes) != 1 or 0 in sizes or not math.isfinite(sum(map(sum, embeddings))):
-            raise StepglassError(tr("The reply does not hold a vector for each text."))
-        return embeddings
-
-
-def _model_id(model: Profile) -> str:
-    return model.builtin or f"{model.model} at {model.url}"
 
 
 def _source(hit: Hit) -> str:

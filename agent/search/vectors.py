@@ -1,11 +1,11 @@
 """Find passages by their meaning: keep a vector for each, and compare them all with a query's."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
 from ..log.database import Database
 from .index import MAX_EMBEDDED_PASSAGES, SOURCE_ID_SHIFT
-from .keywords import HIDDEN_SOURCES
 
 MAX_ID = 2**63 - 1
 VECTORS_PER_CHUNK = 4096  # vectors in memory at a time
@@ -21,15 +21,25 @@ def use_model(db: Database, model: str, size: int = 0) -> None:
             db.run("UPDATE state SET model = ?, size = ?", model, size)
 
 
-def missing(db: Database, before: int, limit: int) -> list[tuple[int, int, str]]:
+def missing(
+    db: Database, before: int, limit: int, hidden: Sequence[int] = ()
+) -> list[tuple[int, int, str]]:
     """The id, digest and text of passages that await a vector, the newest first."""
     return db.run(
         f"""SELECT id, digest, text FROM passages
             WHERE id < ?2 AND place < {MAX_EMBEDDED_PASSAGES}
-            AND id >> {SOURCE_ID_SHIFT} NOT IN {HIDDEN_SOURCES}
+            AND id >> {SOURCE_ID_SHIFT} NOT IN (SELECT value FROM json_each(?1))
             AND digest NOT IN (SELECT digest FROM vectors) ORDER BY id DESC LIMIT ?3""",
-        *("", before, limit),
+        *(json.dumps(hidden), before, limit),
     )
+
+
+def count_missing(db: Database) -> int:
+    """How many texts await a vector, in an index whose passages' ids end in their place."""
+    sql = f"""SELECT count(DISTINCT digest) FROM passages INDEXED BY passages_by_digest
+              WHERE id & {(1 << SOURCE_ID_SHIFT) - 1} < {MAX_EMBEDDED_PASSAGES}
+              AND digest NOT IN (SELECT digest FROM vectors)"""
+    return int(db.run(sql)[0][0])
 
 
 def save(db: Database, model: str, vectors: dict[int, list[float]]) -> None:

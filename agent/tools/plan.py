@@ -8,6 +8,7 @@ import msgspec
 from ..base.invisible import reveal_invisible
 from ..base.records import Image, Json, Record
 from ..documents.table_records import ResultTable
+from .sources import Source
 
 # Bytes under this key of an undo receipt are stored apart from the chat's events.
 UNDO_COPY = "undo_copy"
@@ -52,5 +53,6 @@ class Outcome(Record, frozen=True):
     file: str = ""  # a file that was made, which the person can open with a click
     urls: tuple[str, ...] = ()  # a search's hits, which may then be fetched without approval
     images: tuple[Image, ...] = ()
+    sources: tuple[Source, ...] = ()  # the passages of files that the text quotes
     traceback: str = ""  # of an exception: for the person only
     table: ResultTable | None = None  # set if the text is a query's result

@@ -13,6 +13,7 @@ from ..config.keys import Keys
 from ..config.settings import Settings
 from ..models.messages import ToolSpec
 from .plan import Outcome, Plan
+from .sources import Found
 
 Kind = Literal["read", "network", "write"]
 
@@ -39,6 +40,7 @@ class ToolContext:
     # By name or id; None if there is none, or its bytes were not kept. Call it in a thread.
     attachment: Callable[[str], AttachedFile | None] = lambda _: None
     recall: Callable[[str], Awaitable[str]] | None = None  # search notes and other chats
+    search_files: Callable[[str], Awaitable[Found]] | None = None  # search the granted folders
 
 
 class Tool(ABC):

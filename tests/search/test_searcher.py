@@ -13,9 +13,11 @@ from hypothesis import strategies as st
 from stepglass.chats.engine import Engine
 from stepglass.log import events as e
 from stepglass.search import index, keywords
-from stepglass.search.searcher import EMBED_BATCH_SIZE, Searcher
+from stepglass.search.embedding import EMBED_BATCH_SIZE
+from stepglass.search.searcher import Searcher
+from stepglass.tools.plan import Outcome
 from support.chats import until
-from support.endpoint import calls
+from support.endpoint import calls, says
 from support.searching import found, index_bytes, recalled, said
 
 MIXED = "明天北京的天气不错，气温 20 度。Running in Zürich with iPhone15手机 and ＧＰＳ 🙂"
@@ -121,7 +123,8 @@ async def test_summaries_and_sub_agents_are_not_indexed(engine, endpoint):
     chat = engine.new_chat()
     await chat.send("Go")
     await chat.summarise()
-    assert [bool(await found(engine, x)) for x in ("aside", "final", "digest")] == [0, 1, 0]
+    assert [bool(await recalled(engine, x)) for x in ("aside", "final", "digest")] == [0, 1, 0]
+    assert await found(engine, "digest") == []
 
 
 async def test_a_chat_kept_out_of_memory_is_found_by_the_list_alone(engine):
@@ -320,3 +323,24 @@ async def test_two_searches_that_share_the_first_indexing_index_each_note_once(e
     assert both == [["word7x"], ["word93x"]]
     with closing(index.Index(engine.home)) as opened:
         assert opened.db.run("SELECT count(*) FROM passages") == [(100,)]
+
+
+async def test_a_tools_result_is_found_by_the_chat_list_but_not_recalled(engine, endpoint):
+    endpoint.play(calls("calculate", expression="1111*1111"), says("Done."))
+    chat = engine.new_chat()
+    await chat.send("Square it.")
+    assert await found(engine, "1234321") == [chat.id]
+    assert await recalled(engine, "1234321") == []
+
+
+async def test_an_index_from_before_tool_results_gains_them(engine, home, monkeypatch):
+    chat = said(engine, "Square it.")
+    engine.store.append(chat, 2, [e.ToolFinished("call", "ok", Outcome("1234321"))])
+    with monkeypatch.context() as earlier:
+        texts_of = index.texts_of
+        earlier.setattr(index, "MIGRATIONS", index.MIGRATIONS[:1])
+        earlier.setattr(index, "texts_of", lambda events, *rest: texts_of(events[:2], *rest))
+        assert await found(engine, "1234321") == []
+    assert await found(engine, "1234321 square") == [chat]
+    assert await recalled(engine, "square") == ["Square it."]
+    assert not list(home.root.glob("*.backup"))

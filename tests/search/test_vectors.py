@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from stepglass.search import searcher
+from stepglass.search import embedding as limits
 from stepglass.search.index import Index
 from support.chats import until
 from support.endpoint import Raw, refuses
@@ -94,7 +94,7 @@ async def test_a_failing_model_leaves_keywords_and_says_so(engine, embedder, rep
 
 
 async def test_a_silent_model_is_not_waited_for(engine, embedder, monkeypatch):
-    monkeypatch.setattr(searcher, "EMBED_TIMEOUT_SECONDS", 0.05)
+    monkeypatch.setattr(limits, "EMBED_TIMEOUT_SECONDS", 0.05)
     release = threading.Event()
     embedder.otherwise = lambda request: release.wait(20) and embedding(request)
     said(engine, "my cat")
@@ -105,9 +105,9 @@ async def test_a_silent_model_is_not_waited_for(engine, embedder, monkeypatch):
 
 
 async def test_a_big_backlog_is_not_waited_for(engine, embedder, monkeypatch):
-    monkeypatch.setattr(searcher, "MAX_SMALL_BACKLOG", 1)
-    monkeypatch.setattr(searcher, "BIG_BACKLOG_WAIT_SECONDS", 0.05)
-    monkeypatch.setattr(searcher, "EMBED_TIMEOUT_SECONDS", 1000)
+    monkeypatch.setattr(limits, "MAX_SMALL_BACKLOG", 1)
+    monkeypatch.setattr(limits, "BIG_BACKLOG_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(limits, "EMBED_TIMEOUT_SECONDS", 1000)
     release = threading.Event()
     embedder.play(embedding, lambda request: release.wait(20) and embedding(request))
     said(engine, "my cat", "我的猫")
@@ -118,7 +118,7 @@ async def test_a_big_backlog_is_not_waited_for(engine, embedder, monkeypatch):
 
 
 async def test_a_refused_text_does_not_hold_up_the_rest(engine, embedder, monkeypatch):
-    monkeypatch.setattr(searcher, "EMBED_BATCH_SIZE", 1)
+    monkeypatch.setattr(limits, "EMBED_BATCH_SIZE", 1)
     said(engine, "我的猫", "poison")
     embedder.otherwise = lambda x: refuses(400, "No") if "poison" in x["input"] else embedding(x)
     assert await recalled(engine, "cat") == ["我的猫"]

@@ -6,6 +6,7 @@ from .clock import get_current_time
 from .delegate import delegate
 from .files.file_tools import edit_file, list_files, read_file, write_file
 from .files.move_tools import delete_files, move_files
+from .files.search_files import search_files
 from .mail.send_email import send_email
 from .notes import append_note, list_notes, read_note, save_note
 from .read_result import read_result
@@ -35,4 +36,5 @@ BUILT_IN: tuple[Tool, ...] = (
     fetch_url,
     move_files,
     delete_files,
+    search_files,
 )

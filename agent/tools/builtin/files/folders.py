@@ -7,13 +7,18 @@ from ....base.errors import StepglassError
 from ....base.language import tr
 from ....base.text import one_line, storable
 from ....config.addresses import clean_value
+from ....config.settings import Settings
 from ...tool import ToolContext
 from . import holding, names
 
 
 def granted(context: ToolContext) -> list[Path]:
+    return granted_in(context.settings)
+
+
+def granted_in(settings: Settings) -> list[Path]:
     """The granted folders. A relative one starts at the user's home directory."""
-    named = filter(None, map(clean_value, context.settings.files.folders))
+    named = filter(None, map(clean_value, settings.files.folders))
     return [_resolve(Path.home(), folder) for folder in named]
 
 
