@@ -120,6 +120,11 @@ class Engine:
 
         return FileSearcher(self.home, self.require_settings, self.embed)
 
+    def granted_folders(self) -> list[Path]:
+        from ..tools.builtin.files.folders import granted_in
+
+        return granted_in(self.settings)
+
     async def delete(self, id: str) -> None:
         """Remove a chat's text from the log and the search index. Its forks and notes remain."""
         await self._chats.delete(id)

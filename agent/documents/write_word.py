@@ -89,7 +89,7 @@ class _Writer:
             self.document.element.body.remove(self._end._p)
 
     def _paragraph(self, style: str) -> Paragraph:
-        paragraph = self._end.insert_paragraph_before()
+        paragraph: Paragraph = self._end.insert_paragraph_before()
         if self._starts_item:
             list_style, number = self._lists[-1]
             style = style or list_style

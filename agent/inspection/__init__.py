@@ -25,6 +25,7 @@ if TYPE_CHECKING:
         group_replies,
         reply_as_text,
     )
+    from .reply_sources import Citation, citations
     from .request_view import (
         REQUEST_PARTS,
         RequestItem,
@@ -65,6 +66,7 @@ else:
                 "group_replies",
                 "reply_as_text",
             ],
+            ".reply_sources": ["Citation", "citations"],
             ".request_view": [
                 "describe_compaction",
                 "REQUEST_PARTS",

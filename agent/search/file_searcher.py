@@ -101,6 +101,7 @@ class FileSearcher:
         await self._stop()
         await in_thread(self._discard)
         self._embedder.forget_failure()
+        self._report(is_listed=False, problems={})
         self.update_soon()
 
     async def close(self) -> None:

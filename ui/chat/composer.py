@@ -68,6 +68,9 @@ class Composer(QFrame):
         choose_files(self, tr("Attach files"), self.attach_files, _file_filters())
 
     def attach_files(self, paths: list[str]) -> None:
+        from .folder_drop import offer_folders
+
+        paths = offer_folders(self, self._controller, paths)
         if self._has_room(len(paths)):
             for path in map(Path, paths):
                 self._read(path.name, partial(attach_file, path))

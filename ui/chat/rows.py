@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFrame, QGridLayout, QPushButton, QWidget
 from ...base.language import tr
 from ...base.text import one_line
 from ...chats import AttachmentView, unseen_pictures, view_attachment
-from ...inspection import diagnose
+from ...inspection import citations, diagnose
 from ...log import ChatRow, Delta, Entry, Step, SystemNote, UserTurn, versions
 from ...log import events as e
 from ..shell.controller import Controller
@@ -303,6 +303,7 @@ class StepRow(QWidget):
             from .reply_extras import ReplyExtras  # few replies have any
 
             self._footer.addWidget(ReplyExtras(self._controller, self.step))
+        self._show_sources()
         self._mark_false_claim()
         if unseen := unseen_pictures(self._controller.chat.history, self.step):
             self._footer.addWidget(label(f"⚠ {unseen}", "left-out", wrap=True))
@@ -318,6 +319,13 @@ class StepRow(QWidget):
             if not self._controller.chat.damaged:
                 buttons.insertWidget(1, icon_button("again", tr("Try again"), self.try_again))
             self._footer.addLayout(buttons)
+
+    def _show_sources(self) -> None:
+        history = self._controller.chat.history
+        if self.step.status != "running" and (found := citations(history, self._index)):
+            from .source_chips import SourceChips
+
+            self._footer.addWidget(SourceChips(self._controller, found))
 
     def _mark_false_claim(self) -> None:
         found = diagnose(self._controller.chat.history, self.step) if self.step.is_answer else []

@@ -8,6 +8,7 @@ from ...base.language import tr
 from ..shell.controller import Controller
 from ..widgets.basic import button, label, row
 from ..widgets.file_dialogs import choose_folder
+from .file_index import FileIndexStatus
 from .section import Section
 
 
@@ -16,7 +17,7 @@ class FilesSection(Section):
         super().__init__(controller)
         self.folders = QListWidget()
         self.folders.setAccessibleName(tr("Granted folders"))
-        self.folders.setFixedHeight(self.fontMetrics().height() * 10)
+        self.folders.setFixedHeight(self.fontMetrics().height() * 6)
         self.remove = button(tr("Remove"), self._remove)
         self._empty = label(tr("No folder is granted, so the file tools are off."), wrap=True)
         about = tr(
@@ -24,9 +25,9 @@ class FilesSection(Section):
             "the model. Every change needs your approval. Relative paths start at the first one."
         )
         buttons = row(button(tr("Add a folder…"), self._choose, "primary"), self.remove, None)
-        self.lay_out(
-            label(about, "muted", wrap=True), self._empty, self.folders, buttons, self.status
-        )
+        self.index = FileIndexStatus(controller)
+        parts = self._empty, self.folders, buttons, self.status, self.index
+        self.lay_out(label(about, "muted", wrap=True), *parts)
 
     def refresh(self) -> None:
         granted = self.engine.settings.files.folders
@@ -36,6 +37,7 @@ class FilesSection(Section):
         self.folders.setVisible(bool(granted))
         self.remove.setVisible(bool(granted))
         self._empty.setVisible(not granted)
+        self.index.refresh()
 
     def grant(self, folder: str) -> None:
         if Path(folder).resolve().is_relative_to(self.engine.home.root):

@@ -1,7 +1,7 @@
 """How notes and past chats are searched."""
 
 from msgspec.structs import replace
-from PySide6.QtWidgets import QLineEdit
+from PySide6.QtWidgets import QCheckBox, QLineEdit
 
 from ...base.language import tr
 from ...config import Memory, clean_value
@@ -25,6 +25,7 @@ class MemorySection(Section):
         rows.add(tr("Profile"), self.profile)
         hint = tr("The text of your notes and chats is sent there. Empty means none is used.")
         rows.add(tr("Embedding model"), self.model, hint)
+        self.embed_files = QCheckBox(tr("Also send it the text of the granted folders"))
         self.save = button(tr("Test and save"), self._save)
         self.rebuild = button(tr("Rebuild the index"), self._rebuild)
         self.rebuilding = Status()
@@ -37,6 +38,7 @@ class MemorySection(Section):
             self.builtin,
             label(tr("Or use a provider's embedding model"), "section"),
             rows,
+            self.embed_files,
             row(None, self.save),
             self.status,
             label(tr("Search index"), "section"),
@@ -56,6 +58,7 @@ class MemorySection(Section):
         )
         is_builtin = settings.memory.embedding in self.builtin.cards
         self.model.setText("" if is_builtin else settings.memory.embedding)
+        self.embed_files.setChecked(settings.memory.embed_files)
 
     def _save(self) -> None:
         model, name = clean_value(self.model.text()), self.profile.currentData()
@@ -65,9 +68,8 @@ class MemorySection(Section):
             self.status.show_error(tr("Add a provider under Models first"))
         else:
             self.status.show_text(tr("Testing…"))
-            self.controller.spawn(
-                self._test_embedding(Memory(model, name)), self._use, self.status.show_error
-            )
+            memory = Memory(model, name, self.embed_files.isChecked())
+            self.controller.spawn(self._test_embedding(memory), self._use, self.status.show_error)
 
     async def _test_embedding(self, memory: Memory) -> Memory:
         profile = self.engine.settings.profiles[memory.embedding_profile]

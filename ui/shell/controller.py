@@ -29,6 +29,7 @@ class Controller(QObject):
     entry_requested = Signal(int)  # scroll the chat to the event with this position
     page_requested = Signal(str)  # "chat", "loop", or one of the sidebar's pages
     settings_changed = Signal()
+    indexing_changed = Signal()  # the index of the granted folders has made progress
     failed = Signal(str)  # an error message to show
 
     def __init__(self, engine: Engine) -> None:

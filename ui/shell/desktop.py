@@ -18,6 +18,7 @@ from ..widgets.input_guard import InputGuard
 from ..widgets.theme import apply_text_size, apply_theme
 from .controller import Controller
 from .error_log import log_error, unexpected_error_text
+from .file_indexing import FileIndexing
 from .window import MainWindow
 
 POLL_MS = 1000
@@ -34,6 +35,7 @@ class Desktop(QObject):
         self._text_settings: tuple[str, int] | None = None  # the language and the text size
         self._translator = QTranslator(self)
         self._alert: QMessageBox | None = None
+        self._file_indexing = FileIndexing(controller, self)
         self._input_guard = InputGuard(app, self)
         with suppress(Exception):  # gone or unreadable, it must not keep the window from opening
             controller.chat = engine.chat(controller.state.chat)
@@ -118,12 +120,15 @@ class Desktop(QObject):
 
     def _index(self) -> None:
         self._engine.recall.index_soon()
+        self._file_indexing.update()
 
     def _load(self) -> None:
         if self.loading is None and self._engine.profile():
             self.loading = self.controller.spawn(self._preload())
         elif self.loading and self.loading.done():
             self.window.chat.composer.tools.count()
+        elif self.loading is None:  # there is no model yet
+            self._file_indexing.update()
 
     async def _preload(self) -> None:
         # Each pass of the garbage collector over the imported objects would stall the window,

@@ -11,10 +11,11 @@ from PySide6.QtWidgets import QFrame, QLineEdit, QPushButton
 
 from ...base.language import tr
 from ..chat.chat_list import ChatList
-from ..widgets.basic import button, column, icon_button, row
+from ..widgets.basic import ElidedLabel, button, column, icon_button, row
 from ..widgets.file_dialogs import choose_file
 from ..widgets.theme import icon
 from .controller import Controller
+from .file_indexing import indexing_state
 
 if TYPE_CHECKING:
     from ...search.searcher import Hit
@@ -54,7 +55,10 @@ class Sidebar(QFrame):
         last = row(settings, icon_button("sidebar-help", tr("Help"), self.show_help), spacing=4)
         last.setStretch(0, 1)
         links = column(*upper, last, spacing=2)
-        self.setLayout(column(top, self.search, self.chats, links, margin=12))
+        self.indexing = ElidedLabel("", "muted")
+        self.indexing.hide()
+        controller.indexing_changed.connect(self._show_indexing)
+        self.setLayout(column(top, self.search, self.chats, self.indexing, links, margin=12))
 
     def new_chat(self) -> None:
         chat = self._controller.chat
@@ -86,6 +90,11 @@ class Sidebar(QFrame):
             self.chats.setFocus()
         else:
             super().keyPressEvent(event)
+
+    def _show_indexing(self) -> None:
+        text, _, _ = indexing_state(self._controller)
+        self.indexing.setText(text)
+        self.indexing.setVisible(bool(text))
 
     def _request_page(self, page: str) -> None:
         self._controller.page_requested.emit(page if self.pages[page].isChecked() else "chat")

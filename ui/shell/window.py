@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import (
     QCloseEvent,
+    QDragEnterEvent,
+    QDropEvent,
     QKeyEvent,
     QKeySequence,
     QPaintEvent,
@@ -78,6 +81,7 @@ class MainWindow(QWidget):
         self.setLayout(column(self._splitter))
         self.setMinimumSize(640, 480)  # or large text would push it off the screen
         self.setWindowTitle("Stepglass")
+        self.setAcceptDrops(True)
         if not self.restoreGeometry(self._state.geometry):
             self.resize(self.screen().availableSize().boundedTo(QSize(1440, 860)))
         self._add_shortcuts()
@@ -102,6 +106,15 @@ class MainWindow(QWidget):
         if self.loop and page != before and "loop" in (page, before):
             self._hand_over(self.loop)
         self.pages[page].setFocus()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        """The chat takes files too. The rest of the window takes only folders."""
+        event.setAccepted(any(Path(each).is_dir() for each in _local_paths(event)))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        from ..chat.folder_drop import offer_folders
+
+        offer_folders(self, self._controller, _local_paths(event))
 
     def toggle_loop(self) -> None:
         self._controller.page_requested.emit("chat" if self.page == "loop" else "loop")
@@ -290,6 +303,10 @@ class MainWindow(QWidget):
 
     def _open_settings_file(self) -> None:
         open_file(self._controller, self._controller.engine.home.settings)
+
+
+def _local_paths(event: QDropEvent) -> list[str]:
+    return [url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()]
 
 
 def _new_page(page: str, controller: Controller) -> QWidget:

@@ -10,15 +10,16 @@ from ..shell.controller import Controller
 
 # A model chose the name and the content, and to open a .bat or a .desktop file is to run it.
 _DOCUMENTS = (".md", ".txt", ".eml", ".json", ".toml", ".yaml", ".log")
+_FORMATTED = (".docx", ".xlsx", ".pdf")  # a model cannot choose the bytes of these
 
 
 def open_file(controller: Controller, path: Path) -> None:
-    """Open a note, text or draft. Of any other file, open the folder."""
+    """Open a document, note or draft. Of any other file, open the folder."""
     if not path.is_file():
         controller.failed.emit(tr("{path} is no longer there.", path=path))
     else:
         path = path.resolve()
-        _open(controller, path if path.suffix.lower() in _DOCUMENTS else path.parent)
+        _open(controller, path if path.suffix.lower() in _DOCUMENTS + _FORMATTED else path.parent)
 
 
 def open_folder(controller: Controller, path: Path) -> None:
