@@ -8,6 +8,7 @@ import contextlib
 import faulthandler
 import os
 import pickle
+import queue
 import signal
 import subprocess
 import sys
@@ -16,19 +17,22 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeAlias, TypeVar
 
 from .errors import StepglassError
 from .language import current_language, set_language, tr
 from .text import one_line
 
 T = TypeVar("T")
+Child: TypeAlias = "subprocess.Popen[bytes]"
 
 MAX_PROCESSES = 3  # at a time; other jobs wait, and their time starts when their turn comes
 CHECK_SECONDS = 0.01
 
 _PR_SET_PDEATHSIG = 1
+_SIZE_BYTES = 8  # a job begins with its size
 _turns = threading.Semaphore(MAX_PROCESSES)
+_kept: "list[KeptProcess]" = []
 
 
 @dataclass(frozen=True)
@@ -50,24 +54,87 @@ async def in_process(budget: Budget, work: Callable[..., T], *args: object) -> T
 
     If the caller is cancelled, the process is killed.
     """
+    return await _in_child(None, budget, work, args)
+
+
+class KeptProcess:
+    """Like `in_process`, but the child stays for the next job, with what its modules hold."""
+
+    def __init__(self, idle_seconds: float) -> None:
+        self._idle_seconds = idle_seconds
+        self._lock = threading.Lock()
+        self._idle: tuple[Child, threading.Timer] | None = None
+        self._endings = 0  # a job that began before `end` must not leave its child behind
+        _kept.append(self)
+
+    async def run(self, budget: Budget, work: Callable[..., T], *args: object) -> T:
+        return await _in_child(self, budget, work, args)
+
+    def end(self) -> None:
+        """End the idle child now, and each busy one after its job."""
+        with self._lock:
+            self._endings += 1
+        self._end_idle()
+
+    def take(self) -> "tuple[Child, int]":
+        """The idle child, or a new one. The number is for `keep`."""
+        with self._lock:
+            idle, self._idle, endings = self._idle, None, self._endings
+        if idle:
+            idle[1].cancel()
+            if idle[0].poll() is None:
+                return idle[0], endings
+            _end(idle[0])
+        started: Future[Child] = Future()
+        threading.Thread(target=_start_and_outlive, args=(started,), daemon=True).start()
+        return started.result(), endings
+
+    def keep(self, child: "Child", endings: int) -> bool:
+        with self._lock:
+            if self._idle or endings != self._endings:
+                return False
+            timer = threading.Timer(self._idle_seconds, self._end_idle)
+            timer.daemon = True
+            timer.start()
+            self._idle = child, timer
+        return True
+
+    def _end_idle(self) -> None:
+        with self._lock:
+            idle, self._idle = self._idle, None
+        if idle:
+            idle[1].cancel()
+            _end(idle[0])
+
+
+def end_kept_processes() -> None:
+    """Call it when data that a child may hold is deleted, or may no longer be read."""
+    for kept in _kept:
+        kept.end()
+
+
+async def _in_child(
+    kept: KeptProcess | None, budget: Budget, work: Callable[..., T], args: tuple[object, ...]
+) -> T:
     from .threads import in_thread  # the child has no use for asyncio, which is slow to import
 
     cancelled = threading.Event()
     job = (current_language(), budget.seconds, work, args)
     try:
-        outcome: T = await in_thread(_run, job, budget, cancelled)
+        outcome: T = await in_thread(_run, job, budget, cancelled, kept)
     finally:
         cancelled.set()
     return outcome
 
 
-def _run(job: object, budget: Budget, cancelled: threading.Event) -> Any:
+def _run(job: object, budget: Budget, cancelled: threading.Event, kept: KeptProcess | None) -> Any:
     with _turns:
         if cancelled.is_set():
             return None
-        child = _start()
+        child, endings = kept.take() if kept else (_start(), 0)
         reply: Future[tuple[Any, Exception | None]] = Future()
         exchange = threading.Thread(target=_exchange, args=(child, job, reply), daemon=True)
+        is_kept = False
         try:
             exchange.start()
             _watch(child, exchange, budget, cancelled)
@@ -77,13 +144,11 @@ def _run(job: object, budget: Budget, cancelled: threading.Event) -> Any:
                 raise ProcessFailed(
                     tr("Its process ended unexpectedly (code {code}).", code=child.returncode)
                 )
+            if kept and not isinstance(reply.result()[1], MemoryError | ProcessFailed):
+                is_kept = kept.keep(child, endings)
         finally:
-            child.kill()
-            child.wait()
-            exchange.join(1)
-            for pipe in filter(None, (child.stdin, child.stdout)):
-                with contextlib.suppress(OSError):
-                    pipe.close()
+            if not is_kept:
+                _end(child, exchange)
     value, error = reply.result()
     if isinstance(error, MemoryError):  # the system refused before our limit was reached
         raise OverBudget(tr("It needs more memory than this computer has free."))
@@ -92,7 +157,7 @@ def _run(job: object, budget: Budget, cancelled: threading.Event) -> Any:
     return value
 
 
-def _start() -> "subprocess.Popen[bytes]":
+def _start() -> "Child":
     # With -P, nothing is imported from the folder that we were started in.
     from_source = ["-P", "-c", f"from {__name__} import serve; serve()"]
     arguments = ["--worker"] if getattr(sys, "frozen", False) else from_source
@@ -112,10 +177,32 @@ def _start() -> "subprocess.Popen[bytes]":
         ) from error
 
 
-def _exchange(child: "subprocess.Popen[bytes]", job: object, reply: "Future[Any]") -> None:
+def _start_and_outlive(started: "Future[Child]") -> None:
+    """Linux ends a child with the thread that started it, so that thread has to stay."""
+    try:
+        started.set_result(_start())
+    except Exception as error:
+        started.set_exception(error)
+    else:
+        started.result().wait()
+
+
+def _end(child: "Child", exchange: threading.Thread | None = None) -> None:
+    child.kill()
+    child.wait()
+    if exchange:
+        exchange.join(1)
+    for pipe in filter(None, (child.stdin, child.stdout)):
+        with contextlib.suppress(OSError):
+            pipe.close()
+
+
+def _exchange(child: "Child", job: object, reply: "Future[Any]") -> None:
     assert child.stdin and child.stdout
     try:
-        pickle.dump(job, child.stdin, pickle.HIGHEST_PROTOCOL)
+        data = pickle.dumps(job, pickle.HIGHEST_PROTOCOL)
+        child.stdin.writelines([len(data).to_bytes(_SIZE_BYTES), data])
+        del data
         child.stdin.flush()  # it stays open: its end tells the child that we have gone
         reply.set_result(pickle.load(child.stdout))
     except Exception as error:
@@ -123,7 +210,7 @@ def _exchange(child: "subprocess.Popen[bytes]", job: object, reply: "Future[Any]
 
 
 def _watch(
-    child: "subprocess.Popen[bytes]",
+    child: "Child",
     exchange: threading.Thread,
     budget: Budget,
     cancelled: threading.Event,
@@ -151,35 +238,41 @@ def _resident_bytes(pid: int) -> int:
 
 
 def serve() -> None:
-    """The child's side: do one job."""
-    jobs, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    """The child's side: do jobs until the parent ends us."""
+    incoming, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     nowhere = os.open(os.devnull, os.O_RDWR)
     for stream in (0, 1):  # a library that prints must not damage the reply
         os.dup2(nowhere, stream)
-    try:
-        language, seconds, work, args = pickle.load(jobs)
-        _exit_with_parent(jobs.fileno())
-        # This timer needs no interpreter lock, so it ends even an orphan that is stuck in C code.
-        faulthandler.dump_traceback_later(seconds + 5, exit=True, file=nowhere)
-        set_language(language)
-        reply: tuple[object, Exception | None] = (work(*args), None)
-    except (StepglassError, MemoryError) as error:
-        reply = (None, error)
-    except Exception as error:  # a library's own kind of error may not survive pickling
-        cause = one_line(f"{type(error).__name__}: {error}", 200)
-        reply = (None, ProcessFailed(tr("Its process failed ({cause}).", cause=cause)))
-    pickle.dump(reply, replies, pickle.HIGHEST_PROTOCOL)
-    replies.flush()
-    os._exit(0)
-
-
-def _exit_with_parent(pipe: int) -> None:
-    def watch() -> None:
-        os.read(pipe, 1)
-        os._exit(1)
-
-    if sys.platform == "linux":  # here the kernel can do it, whatever our threads are doing
+    if sys.platform == "linux":  # the kernel ends us with the parent, whatever our threads do
         import ctypes
 
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    threading.Thread(target=watch, daemon=True).start()
+    jobs: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    threading.Thread(target=_receive, args=(incoming, jobs), daemon=True).start()
+    while True:
+        pickle.dump(_do(jobs, nowhere), replies, pickle.HIGHEST_PROTOCOL)
+        replies.flush()
+        faulthandler.cancel_dump_traceback_later()
+
+
+def _receive(incoming: BinaryIO, jobs: "queue.SimpleQueue[bytes]") -> None:
+    """The end of the pipe means that the parent has gone."""
+    try:
+        while size := int.from_bytes(incoming.read(_SIZE_BYTES)):
+            jobs.put(incoming.read(size))
+    finally:
+        os._exit(1)
+
+
+def _do(jobs: "queue.SimpleQueue[bytes]", nowhere: int) -> tuple[object, Exception | None]:
+    try:
+        language, seconds, work, args = pickle.loads(jobs.get())
+        # This timer needs no interpreter lock, so it ends even an orphan that is stuck in C code.
+        faulthandler.dump_traceback_later(seconds + 5, exit=True, file=nowhere)
+        set_language(language)
+        return work(*args), None
+    except (StepglassError, MemoryError) as error:
+        return None, error
+    except Exception as error:  # a library's own kind of error may not survive pickling
+        cause = one_line(f"{type(error).__name__}: {error}", 200)
+        return None, ProcessFailed(tr("Its process failed ({cause}).", cause=cause))
