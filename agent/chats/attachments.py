@@ -16,17 +16,26 @@ MAX_ATTACHMENTS = 20
 
 async def attach_file(path: Path) -> Attachment:
     from ..documents.reading import read_bytes
+    from ..tools.builtin.tables.overview import is_table, read_table_bytes
 
-    return await attach_data(path.name, await in_thread(read_bytes, path.expanduser()))
+    read = read_table_bytes if is_table(path.name) else read_bytes
+    return await attach_data(path.name, await in_thread(read, path.expanduser()))
 
 
 async def attach_data(name: str, data: bytes) -> Attachment:
     """Attach data that has no file, such as a pasted picture."""
     from ..documents.reading import parse_document
+    from ..tools.builtin.tables.overview import is_table, read_attached_table
 
-    document = await parse_document(name, data)
-    notes, pictures = document.notes, document.pictures
-    return Attachment(new_id(), document.name, document.text, None, notes, pictures, data)
+    id, overview = new_id(), None
+    if is_table(name):
+        document, overview = await read_attached_table(id, name, data)
+    else:
+        document = await parse_document(name, data)
+    file = Attachment(
+        id, document.name, document.text, None, document.notes, document.pictures, data
+    )
+    return replace(file, tables=overview.tables, overview=overview.text) if overview else file
 
 
 async def storable_attachments(
@@ -40,7 +49,10 @@ async def storable_attachments(
         # A file that holds a key is not kept: masking would damage it, and keys are never stored.
         holds_key = masked != text or mask(raw) != raw
         notes = tuple(mask(storable(note)) for note in file.notes)
-        return replace(file, text=masked, notes=notes, data=None if holds_key else file.data)
+        described = repr(file.tables) + file.overview
+        if holds_key or mask(described) != described:
+            file = replace(file, data=None, tables=(), overview="")
+        return replace(file, text=masked, notes=notes)
 
     if not files:
         return (), []

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..base.language import current_language, set_language
+from ..base.processes import end_kept_processes
 from ..base.threads import in_thread, uncancellable
 from ..config.agent_files import AgentFiles
 from ..config.home import Home, moved_into
@@ -87,6 +88,7 @@ class Engine:
 
     async def close(self) -> None:
         await self.stop_chats()
+        end_kept_processes()
         if "recall" in vars(self):
             await self.recall.close()
         if not self.settings.files.folders and self.home.file_index.exists():
@@ -128,6 +130,7 @@ class Engine:
     async def delete(self, id: str) -> None:
         """Remove a chat's text from the log and the search index. Its forks and notes remain."""
         await self._chats.delete(id)
+        await in_thread(end_kept_processes)  # one may hold the chat's tables
         await self.recall.forget(id)
 
     async def back_up(self, path: Path) -> "Summary":

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ..base.errors import StepglassError
+from ..base.processes import end_kept_processes
 from ..config.home import Home
 from ..config.keys import Keys, password_name
 from ..config.settings import Settings
@@ -28,7 +29,10 @@ class LiveSettings:
             try:
                 self.variables = self._given_variables or read_variables(self._home)
                 self._keys.hold("LLM_API_KEY", self.variables.get("LLM_API_KEY", ""))  # to mask it
+                granted = set(self._settings.files.folders)
                 self._settings = load_settings(self._home, self.variables)
+                if granted - set(self._settings.files.folders):
+                    end_kept_processes()  # one may hold tables from a folder that was withdrawn
             except StepglassError as error:
                 self.error = str(error)
         return self._settings

@@ -12,14 +12,19 @@ _SAMPLE_CHARS = 100_000
 
 
 def read_csv(text: str) -> str:
-    if declared := _DECLARED.match(text):
-        text, separator = text[declared.end() :], declared[1]
-    else:
-        separator = max(_SEPARATORS, key=lambda each: _separator_score(text[:_SAMPLE_CHARS], each))
+    separator, start = find_separator(text)
+    text = text[start:]
     try:
         return as_csv(_rows(text, separator, strict=True))
     except csv.Error:  # with a stray quote, parsing would swallow rows, so show it as it is
         return text
+
+
+def find_separator(text: str) -> tuple[str, int]:
+    """The separator, and the length of a first line that only declares it."""
+    if declared := _DECLARED.match(text):
+        return declared[1], declared.end()
+    return max(_SEPARATORS, key=lambda each: _separator_score(text[:_SAMPLE_CHARS], each)), 0
 
 
 def as_csv(rows: Iterable[Sequence[str]]) -> str:

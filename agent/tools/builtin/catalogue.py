@@ -11,6 +11,7 @@ from .mail.send_email import send_email
 from .notes import append_note, list_notes, read_note, save_note
 from .read_result import read_result
 from .search_memory import search_memory
+from .tables.table_tools import query_tables, save_table
 from .weather import get_weather
 from .web.fetch_url import fetch_url
 from .web.web_search import web_search
@@ -37,4 +38,6 @@ BUILT_IN: tuple[Tool, ...] = (
     move_files,
     delete_files,
     search_files,
+    query_tables,
+    save_table,
 )

@@ -19,6 +19,7 @@ from ....documents.reading import read_document
 from ...functions import tool
 from ...plan import Outcome, Plan
 from ...tool import ToolContext
+from ..tables.overview import is_table, read_table_file
 from . import changes, folders, hard_links, holding, office_files
 from .diff import unified_diff
 from .saved_text import LINE_END, SavedText
@@ -79,7 +80,10 @@ async def read_file(path: str, context: ToolContext, page_text: bool = False) ->
     HTML comes as source; set page_text for only the text that the page shows.
     """
     target = await in_thread(folders.locate, path, context)
-    document = await read_document(target, html_source=not page_text)
+    if is_table(target.name):
+        document = await read_table_file(target, path, context.page_tokens)
+    else:
+        document = await read_document(target, html_source=not page_text)
     text = document.text
     if document.pictures and not text:
         text = tr("{name} is an image.", name=document.name)

@@ -1,0 +1,1 @@
+"""SQL over CSV files, workbooks and SQLite databases."""

@@ -1,0 +1,216 @@
+"""Turn a CSV file, a workbook or a database into grids of text. This runs in the child process."""
+
+import codecs
+import csv
+import io
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from datetime import datetime, time, timedelta
+from pathlib import Path, PurePath
+from typing import TYPE_CHECKING
+
+from ....base.language import tr
+from ....base.text import encoding_of, one_line
+from ....documents.limits import Unreadable
+from ....documents.tables import find_separator
+from .header import SEARCHED_ROWS, Header, find_header
+from .numbers import EXACT
+from .sql_text import quoted
+
+if TYPE_CHECKING:
+    from ....documents.workbooks.sheet import Sheet
+
+SQLITE_START = b"SQLite format 3\0"
+MAX_COLUMNS = 2000
+START_BYTES = 2**19  # of a CSV file, in which the separator and the header are looked for
+
+_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_NOISE = re.compile(r"\x1b\[[0-9;]*m|[\0\ufeff\u200b]")  # colour codes and invisible padding
+
+
+@dataclass
+class Grid:
+    names: list[str]  # the table's name, and other names that it also has
+    header: Header
+    rows: Iterable[Sequence[str]]  # those below the header
+    separator: str = ""
+    body: memoryview | None = None  # the same rows as UTF-8 CSV, for DuckDB to try first
+    is_database: bool = False  # then every row is data
+    notes: list[str] = field(default_factory=list)
+
+
+def read_grids(name: str, data: bytes, journal: bytes, scratch: Path) -> Iterator[Grid]:
+    """`journal` is a database's write-ahead log, if it has one."""
+    stem, suffix = PurePath(name).stem, PurePath(name).suffix.lower()
+    if data.startswith(SQLITE_START):
+        return _database_grids(data, journal, scratch)
+    if data.startswith(_WORKBOOK_STARTS):
+        return _workbook_grids(name, stem, data)
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    is_binary = data[:4096].count(0) > 40 and not is_utf16
+    if is_binary or data.startswith(b"%PDF") or suffix in (".xlsx", ".xlsm", ".ods", ".db"):
+        raise Unreadable(tr("It is not a table. Use a CSV file, a workbook or a SQLite database."))
+    return _csv_grids([stem, name], data)
+
+
+def _csv_grids(names: list[str], data: bytes) -> Iterator[Grid]:
+    data = _utf8(data)
+    if data.startswith(b"```"):  # copied from a chat
+        data = data.partition(b"\n")[2].rstrip().removesuffix(b"```")
+    separator, declared = find_separator(data[:START_BYTES].decode(errors="ignore"))
+    lines = io.BytesIO(data)
+    if declared:
+        lines.readline()
+    rows = _csv_rows(lines, separator)
+    first, ends = [], [lines.tell()]
+    for row in rows:
+        first.append(row)
+        ends.append(lines.tell())
+        if len(first) >= SEARCHED_ROWS and sum(map(any, first)) >= SEARCHED_ROWS:
+            break
+    if not any(map(any, first)):
+        return
+    header = find_header(first)
+    is_plain = len(data) > START_BYTES and separator.isascii() and b"\0" not in data
+    body = memoryview(data)[ends[header.start] :] if is_plain and b"\x1b" not in data else None
+    yield Grid(names, header, itertools.chain(first[header.start :], rows), separator, body)
+
+
+def _utf8(data: bytes) -> bytes:
+    """The text as UTF-8 with plain line ends."""
+    if not data.isascii():
+        data = data.decode(encoding_of(data), "replace").replace(EXACT, "\ufffd").encode()
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+
+
+def _csv_rows(lines: Iterable[bytes], separator: str) -> Iterator[list[str]]:
+    csv.field_size_limit(2**30)
+    held: list[str] = []  # the lines of the current row
+
+    def decoded() -> Iterator[str]:
+        for line in lines:
+            held.append(_NOISE.sub("", line.decode()))
+            yield held[-1]
+
+    reader = csv.reader(decoded(), delimiter=separator, skipinitialspace=True)
+    for row in reader:
+        if len(held) > 1 or held[0].count('"') % 2:
+            _check_quotes(held, row, separator, reader.line_num - len(held) + 1)
+        held.clear()
+        yield [cell.strip() for cell in row]
+
+
+def _check_quotes(lines: list[str], row: list[str], separator: str, number: int) -> None:
+    """A quote that is never closed would swallow the cells and rows after it."""
+    try:
+        next(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
+    except csv.Error:
+        if len(lines) > 1 or "\n" in row[-1] or separator in row[-1]:
+            raise Unreadable(
+                tr(
+                    "Line {number} has a quote that is not closed: {line} Close it or remove it.",
+                    number=number,
+                    line=one_line(lines[0], 80),
+                )
+            ) from None
+
+
+def _workbook_grids(name: str, stem: str, data: bytes) -> Iterator[Grid]:
+    from ....documents.workbooks.reading import read_workbook
+
+    sheets = [sheet for sheet in read_workbook(data).sheets if sheet.rows]
+    first = next((sheet for sheet in sheets if not sheet.is_hidden), None)
+    for sheet in sorted(sheets, key=lambda each: each is not first):
+        rows = _sheet_rows(sheet)
+        if not any(map(any, rows[:SEARCHED_ROWS])):
+            continue
+        header = find_header(rows[:SEARCHED_ROWS])
+        own = f"{stem}.{sheet.name}"
+        names = [stem, own, name] if sheet is first else [own]
+        notes = _fill_merged(sheet, rows, header.start) + _sheet_notes(sheet)
+        yield Grid(names, header, rows[header.start :], notes=notes)
+
+
+def _sheet_rows(sheet: "Sheet") -> list[list[str]]:
+    rows = [[*map(_cell_text, row)] for row in sheet.rows]
+    down = {number: at for at, number in enumerate(sheet.row_numbers)}
+    across = {number: at for at, number in enumerate(sheet.column_numbers)}
+    for (row, column), shown in sheet.shown.items():
+        if shown.isdigit() and row in down and column in across:  # an id with zeros in front
+            rows[down[row]][across[column]] = shown
+    return rows
+
+
+def _fill_merged(sheet: "Sheet", rows: list[list[str]], start: int) -> list[str]:
+    """A label that spans rows belongs to each of them. An amount does not: it would count twice."""
+    is_filled = False
+    for down, across in sheet.merged_indexes():
+        is_amount = isinstance(sheet.rows[down[0]][across[0]], int | float)
+        if down[0] >= start and not is_amount:
+            for row in down[1:]:
+                rows[row][across[0]], is_filled = rows[down[0]][across[0]], True
+    return [tr("A merged label was repeated in each of its rows.")] * is_filled
+
+
+def _sheet_notes(sheet: "Sheet") -> list[str]:
+    notes = []
+    if sheet.is_hidden:
+        notes.append(tr("It is a hidden sheet."))
+    if hidden := len(sheet.hidden_rows.intersection(sheet.row_numbers)):
+        notes.append(tr("Hidden rows are included: {count}.", count=hidden))
+    if sheet.formulas:
+        notes.append(
+            tr(
+                "Formulas without a saved result are empty: {count}. Open and save the workbook "
+                "to calculate them.",
+                count=len(sheet.formulas),
+            )
+        )
+    return notes
+
+
+def _cell_text(value: object) -> str:
+    match value:
+        case str():
+            return _NOISE.sub("", value).strip()
+        case bool():
+            return str(value).lower()
+        case float() if value.is_integer() and abs(value) < 1e15:
+            return str(int(value))
+        case float():
+            return f"{EXACT}{value:.15g}"  # the digits that a spreadsheet keeps
+        case None:
+            return ""
+        case datetime() if value.time() == time():
+            return str(value.date())
+        case timedelta():
+            minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
+            return f"{'-' * (value < timedelta())}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+        case bytes():
+            return f"({len(value)} B)"
+    return str(value)
+
+
+def _database_grids(data: bytes, journal: bytes, scratch: Path) -> Iterator[Grid]:
+    """Read a copy, because SQLite makes files beside a database even to read it."""
+    import sqlite3
+
+    (scratch / "copy.db").write_bytes(data)
+    (scratch / "copy.db-wal").write_bytes(journal)
+    with closing(sqlite3.connect(scratch / "copy.db")) as database:
+        database.text_factory = lambda raw: raw.decode(errors="replace")
+        database.execute("PRAGMA trusted_schema = OFF")
+        names = database.execute(
+            "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') "
+            "AND substr(name, 1, 7) != 'sqlite_' ORDER BY type"
+        )
+        for (name,) in names.fetchall():
+            try:
+                found = database.execute(f"SELECT * FROM {quoted(name)}")
+            except sqlite3.OperationalError:  # it needs an extension, or a table that has gone
+                continue
+            header = Header([column[0] for column in found.description], 0, [])
+            yield Grid([name], header, ([*map(_cell_text, row)] for row in found), is_database=True)
