@@ -3,7 +3,7 @@ from stepglass.tools.builtin.tables import jobs
 from support.chats import configure, told
 from support.endpoint import calls, says
 
-SALES = ("region,amount\n" + "East,10.5\nWest,2\nWest,3\n" * 1000).encode()
+SALES = ("region,amount\n" + "East,10.5\nWest,2\nWest,3\n" * 3000).encode()
 SUM = "SELECT region, sum(amount) AS sold FROM sales GROUP BY 1 ORDER BY 2 DESC"
 
 
@@ -12,13 +12,13 @@ async def test_an_attached_table_is_queried_without_a_folder(engine, endpoint):
     assert "query_tables" not in await chat.tools()
     file = await attach_data("sales.csv", SALES)
     [table] = file.tables
-    assert (table.name, table.rows, table.columns[0].examples) == ("sales", 3000, ("East", "West"))
+    assert (table.name, table.rows, table.columns[0].examples) == ("sales", 9000, ("East", "West"))
     endpoint.play(calls("query_tables", files=["sales.csv"], sql=SUM), says("East."))
     await chat.send("Which region sold most?", [file])
     asked = endpoint.requests[0]["messages"][-1]["content"]
-    assert '"sales", 3,000 rows: region VARCHAR, amount DECIMAL' in asked
+    assert '"sales", 9,000 rows: region VARCHAR, amount DECIMAL' in asked
     assert len(asked) < 300
-    assert told(endpoint).endswith("region,sold\nEast,10500.0\nWest,5000.0")
+    assert told(endpoint).endswith("region,sold\nEast,31500.0\nWest,15000.0")
 
     # The tables come from the log once their process has ended, and only to this chat.
     await engine.delete((await other_chat(engine, endpoint)).id)
@@ -26,7 +26,7 @@ async def test_an_attached_table_is_queried_without_a_folder(engine, endpoint):
     assert jobs._process._idle is None
     endpoint.play(calls("query_tables", files=["sales"], sql=SUM), says("East."))
     await chat.send("Again.")
-    assert told(endpoint).endswith("West,5000.0")
+    assert told(endpoint).endswith("West,15000.0")
 
 
 async def other_chat(engine, endpoint):

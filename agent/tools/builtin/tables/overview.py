@@ -1,6 +1,8 @@
 """Read a file of tables for a model: whole if it is short, and as an overview if it is not."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePath
 
@@ -15,7 +17,6 @@ from .jobs import run_job
 from .results import Overview
 from .source import Source, check_size
 
-MAX_WHOLE_TOKENS = 8000  # of a table's text: over more rows, no model adds up reliably
 MAX_WHOLE_BYTES = 2**20  # a larger file is read as text only if it has few rows
 FEW_ROWS = 1000
 
@@ -43,45 +44,55 @@ def read_table_bytes(path: Path) -> bytes:
 
 
 async def read_attached_table(id: str, name: str, data: bytes) -> tuple[Document, Overview | None]:
-    """Its tables are loaded even if it is short, so that a query finds them ready."""
+    """The text, which is empty for a large table, and the overview. Each request chooses one."""
     source = Source(storable(name), id, data=data)
     check_size(source.name, len(data))
     read_text = partial(parse_document, name, data)
-    return await _read(source, source.name, len(data), read_text, MAX_WHOLE_TOKENS, always=True)
+    whole = await read_text() if _is_small(source, len(data)) else None
+    whole, overview = await _describe(source, source.name, whole, read_text)
+    return whole or Document(source.name, "text/csv"), overview
 
 
 async def read_table_file(path: Path, written: str, max_tokens: int) -> Document:
     """`written` is the path as the model gave it."""
-    with explain_os_errors(path):
-        source, size = await in_thread(lambda: (Source.at(path), path.stat().st_size))
-    limit = min(max_tokens, MAX_WHOLE_TOKENS)
-    document, _ = await _read(source, written, size, partial(read_document, path), limit)
-    return document
 
-
-async def _read(
-    source: Source,
-    file: str,
-    size: int,
-    read_text: Callable[[], Awaitable[Document]],
-    max_tokens: int,
-    always: bool = False,
-) -> tuple[Document, Overview | None]:
     async def is_short(document: Document) -> bool:
         return await in_thread(estimate_tokens, document.text) <= max_tokens
 
+    with explain_os_errors(path):
+        source, size = await in_thread(lambda: (Source.at(path), path.stat().st_size))
+    whole = await read_document(path) if _is_small(source, size) else None
+    if whole and await is_short(whole):
+        return whole
+    whole, overview = await _describe(source, written, whole, partial(read_document, path))
+    if whole and (not overview or await is_short(whole)):
+        return whole
+    assert overview
+    return Document(source.name, "text/csv", overview.text)
+
+
+def _is_small(source: Source, size: int) -> bool:
+    return size <= MAX_WHOLE_BYTES and not source.name.lower().endswith(_DATABASES)
+
+
+async def _describe(
+    source: Source, file: str, whole: Document | None, read_text: Callable[[], Awaitable[Document]]
+) -> tuple[Document | None, Overview | None]:
     is_database = source.name.lower().endswith(_DATABASES)
-    whole = await read_text() if size <= MAX_WHOLE_BYTES and not is_database else None
-    if whole and not always and await is_short(whole):
-        return whole, None
     try:
         overview: Overview = await run_job("describe", [source], file)
-    except StepglassError:
-        if whole is None:
+    except StepglassError as error:
+        if is_database:
             raise
-        return whole, None  # what is no table may still be good text
+        try:
+            whole = whole or await read_text()  # what is no table may still be good text
+        except StepglassError:
+            raise error from None
+        if whole.text.strip():
+            note = tr("It cannot be queried. {cause}", cause=error)
+            whole = replace(whole, notes=(*whole.notes, note))
+        return whole, None
     if not whole and not is_database and sum(each.rows for each in overview.tables) <= FEW_ROWS:
-        whole = await read_text()  # its size may come from pictures or styles
-    if whole and await is_short(whole):
-        return whole, overview
-    return Document(source.name, whole.media_type if whole else "text/csv", overview.text), overview
+        with suppress(StepglassError):
+            whole = await read_text()  # its size may come from pictures or styles
+    return whole, overview
