@@ -12,12 +12,17 @@ from ..base.text import decode, one_line, storable
 from . import limits
 from .content import Content
 from .limits import Unreadable
+from .pdf import ocr
 from .tables import read_csv
 
 _OFFICE = "application/vnd.openxmlformats-officedocument"
 _ODS = "application/vnd.oasis.opendocument.spreadsheet"
 _ODT = "application/vnd.oasis.opendocument.text"
-_IMAGE = re.compile(rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP", re.DOTALL)
+_IMAGE = re.compile(
+    rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|II[*+]\0|MM\0[*+]"
+    rb"|BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0|\0...ftyp(hei[cxms]|hev[cx]|m[is]f1|avif)",
+    re.DOTALL,
+)
 _PDF = re.compile(rb"(\xef\xbb\xbf)?\s*%PDF-")
 _RTF = re.compile(rb"(\xef\xbb\xbf)?\s*\{\\rtf")
 _HTML = re.compile(rb"<(!doctype html|html|body|table)\b", re.IGNORECASE)
@@ -40,10 +45,13 @@ NEVER_TEXT += (".doc", ".odt", ".pptx")
 WEB_PAGES = (".html", ".htm", ".xhtml")
 
 
-def parse(suffix: str, data: bytes) -> tuple[str, Content]:
-    """The media type and the content. Nothing here bounds its cost: `reading.py` does that."""
+def parse(suffix: str, data: bytes, text_only: bool = False) -> tuple[str, Content]:
+    """The media type and the content. Nothing here bounds its cost: `reading.py` does that.
+
+    With `text_only`, no page of a PDF is drawn, for a picture or for OCR.
+    """
     try:
-        media_type, found = _parse(suffix, data)
+        media_type, found = _parse(suffix, data, text_only)
     except (Unreadable, MemoryError):
         raise
     except Exception as error:  # the libraries raise many kinds of error for a damaged file
@@ -62,20 +70,21 @@ def is_plain(suffix: str, data: bytes) -> bool:
 def budget(data: bytes) -> Budget:
     has_prose = b"word/document" in data or _ODT.encode() in data[:100]
     is_word = data.startswith(_ZIP) and has_prose and b"xl/workbook" not in data
-    return limits.budget(len(data), is_image=bool(_IMAGE.match(data)), is_word=is_word)
+    is_image = bool(_IMAGE.match(data) or (_PDF.match(data) and ocr.is_installed()))
+    return limits.budget(len(data), is_image=is_image, is_word=is_word)
 
 
-def _parse(suffix: str, data: bytes) -> tuple[str, Content]:
+def _parse(suffix: str, data: bytes, text_only: bool) -> tuple[str, Content]:
     """Each format's module is imported here, on first use, and its library with it."""
     if _IMAGE.match(data):
         from .images import read_image
 
-        image = read_image(data)
-        return image.media_type, Content("", pictures=(image,))
+        content = read_image(data)
+        return content.pictures[0].media_type, content
     if _PDF.match(data) or (suffix == ".pdf" and b"%PDF-" in data[:1024]):
-        from .pdf import read_pdf
+        from .pdf.reading import read_pdf
 
-        return "application/pdf", Content(read_pdf(data))
+        return "application/pdf", read_pdf(data, text_only=text_only)
     if data.startswith(_ZIP):
         return _parse_office(data)
     if data.startswith(b"\xd0\xcf\x11\xe0"):  # Office's old container, and its encrypted one

@@ -11,6 +11,7 @@ MAX_CELLS = 20_000_000  # with the gaps between them
 MAX_CHARACTERS = 100_000_000
 MAX_PAGES = 5000
 MAX_PIXELS = 80_000_000
+MAX_PICTURES = 20  # from one file: scanned pages, or the parts of a long screenshot
 MAX_PACKING_RATIO = 400  # of an Office file's XML; real ones stay under 100
 MIN_SUSPECT_MEGABYTES = 32  # unpacked; below this, any ratio is harmless
 

@@ -38,7 +38,9 @@ async def read_document(path: Path, *, html_source: bool = False) -> Document:
     return await parse_document(path.name, data, html_source=html_source)
 
 
-async def parse_document(name: str, data: bytes, *, html_source: bool = False) -> Document:
+async def parse_document(
+    name: str, data: bytes, *, html_source: bool = False, text_only: bool = False
+) -> Document:
     """Like `read_document`, for bytes that were pasted or fetched."""
     name = storable(name)
     suffix = PurePath(name).suffix.lower()
@@ -49,7 +51,9 @@ async def parse_document(name: str, data: bytes, *, html_source: bool = False) -
         if len(data) <= MAX_QUICK_BYTES and formats.is_plain(suffix, data):
             media_type, found = await in_thread(formats.parse, suffix, data)
         else:
-            media_type, found = await in_process(formats.budget(data), formats.parse, suffix, data)
+            media_type, found = await in_process(
+                formats.budget(data), formats.parse, suffix, data, text_only
+            )
     return Document(name, media_type, found.text, found.notes, found.pictures)
 
 

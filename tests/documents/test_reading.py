@@ -171,7 +171,7 @@ def test_word_keeps_its_order_and_its_tracked_insertions():
 @pytest.mark.parametrize("password", [None, ""])
 def test_a_pdf_is_read_by_page_and_a_page_without_text_is_marked(password):
     assert parse_document("download", pdf("Total 42", "", password=password)).text == (
-        "## Page 1\nTotal 42\n\n## Page 2\n(This page has no text. It is empty or scanned.)"
+        "## Page 1\nTotal 42\n\n## Page 2\n(This page is empty.)"
     )
 
 
@@ -188,7 +188,7 @@ def test_an_image_too_large_for_providers_is_scaled_down():
 
 OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 REFUSED = {
-    "scan.pdf": (pdf(""), "scanned"),
+    "blank.pdf": (pdf(""), "pages are empty"),
     "locked.pdf": (pdf("x", password="secret"), "encrypted"),
     "locked.xlsx": (OLE + "EncryptedPackage".encode("utf-16-le"), "encrypted"),
     "old.ppt": (OLE, "old Office format"),

@@ -1,16 +1,15 @@
 """A workbook as text: every sheet as a table, with what a person sees in it."""
 
 from datetime import datetime, time, timedelta
-from itertools import compress, groupby
+from itertools import compress
 
 from ...base.language import tr
 from .. import limits
 from ..content import Content
+from ..runs import list_runs
 from ..tables import as_csv
 from .reading import read_workbook
 from .sheet import Sheet, Value, column_letters
-
-MAX_LISTED_RUNS = 8  # of hidden rows or columns, in the sentence that names them
 
 
 def workbook_text(data: bytes) -> Content:
@@ -35,25 +34,13 @@ def workbook_text(data: bytes) -> Content:
 
 def _remarks(sheet: Sheet) -> list[str]:
     remarks = []
-    if rows := _runs(sheet.row_numbers, sheet.hidden_rows):
-        listed = _listed([(str(first + 1), str(last + 1)) for first, last in rows])
+    if listed := list_runs(sheet.row_numbers, sheet.hidden_rows, lambda row: str(row + 1)):
         remarks.append(tr("Hidden or filtered rows are left out: {rows}.", rows=listed))
-    if columns := _runs(sheet.column_numbers, sheet.hidden_columns):
-        listed = _listed([(column_letters(first), column_letters(last)) for first, last in columns])
+    if listed := list_runs(sheet.column_numbers, sheet.hidden_columns, column_letters):
         remarks.append(tr("Hidden columns are left out: {columns}.", columns=listed))
     if sheet.formulas:
         remarks.append(tr("Formulas that were saved without a result are shown as written."))
     return remarks
-
-
-def _runs(numbers: list[int], hidden: set[int]) -> list[tuple[int, int]]:
-    runs = (list(run) for is_hidden, run in groupby(numbers, hidden.__contains__) if is_hidden)
-    return [(run[0], run[-1]) for run in runs]
-
-
-def _listed(runs: list[tuple[str, str]]) -> str:
-    names = [first if first == last else f"{first}-{last}" for first, last in runs]
-    return ", ".join(names[:MAX_LISTED_RUNS] + ["…"] * (len(names) > MAX_LISTED_RUNS))
 
 
 def _table(sheet: Sheet) -> str:

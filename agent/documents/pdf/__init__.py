@@ -1,0 +1,1 @@
+"""PDF files, read with PDFium. `reading.py` is the way in."""
