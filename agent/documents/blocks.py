@@ -69,8 +69,8 @@ class _Writer:
     def _block(self, block: anydoc.Block) -> str:
         match block.kind:
             case "paragraph" | "heading":
-                text = write_numerals(write_out(self._inlines(block.content or []))).strip(" ")
-                return f"{'#' * block.level} {text}" if block.level and text else text
+                text = write_numerals(write_out(self._inlines(block.content or []))).rstrip(" ")
+                return f"{'#' * block.level} {text.lstrip()}" if block.level and text else text
             case "list" if items := block.list:
                 return "\n".join(self._items(items))
             case "table" if table := block.table:

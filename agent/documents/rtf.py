@@ -13,11 +13,14 @@ from .word_fields import field_text
 
 _SIGN = r"\\(?:e[mn]dash|[lr](?:dbl)?quote|bullet)(?![a-z]) ?"
 _TOKEN = re.compile(
-    rf"(?P<text>(?:[^\\{{}}]+|\\'..|\\u-?\d+ ?|\\[\\{{}}~_-]|{_SIGN})++)"
+    rf"(?P<text>(?:[^\\{{}}]+|\\'..|\\u(?:c|-)?\d+ ?|\\[\\{{}}~_-]|{_SIGN})++)"
     r"|\\(?P<word>[a-zA-Z]+)(?P<number>-?\d{1,10})? ?|\\.|.",
     re.DOTALL,
 )
-_CHARACTER = re.compile(r"\\u(-?\d+) ?(?:\\'..|[^\\])?|((?:\\'[0-9a-fA-F]{2})+)|\\([\\{}])|[\r\n]")
+_CHARACTER = re.compile(
+    r"\\u(-?\d+) ?(?:\\'..|[^\\])?|((?:\\'[0-9a-fA-F]{2})+)|\\([\\{}])|[\r\n]|\\uc\d+ ?"
+)
+_UNIT_COUNT = re.compile(r"\\uc\d+ ?")  # how many bytes follow each Unicode character
 _FONT = re.compile(
     r"\\f(\d+)\\(?:[^;{}]|\{[^{}]*\}){,99}?(?<=[ }])(Symbol|W[a-z]+dings(?: 2)?)[;{]"
 )
@@ -54,6 +57,7 @@ class _Rewriter:
         self._output: list[str] = []
         self._extras: dict[str, None] = {}
         self._groups = [_Group(0)]
+        self._label = slice(0)  # in the output, a clause number that no text has followed yet
         self._instruction = ""
         self._form: dict[str, int] = {}
 
@@ -86,12 +90,15 @@ class _Rewriter:
     def _text(self, group: _Group, text: str) -> str:
         if group.in_instruction:
             self._instruction += text
-        if not group.is_text or not text.strip("\r\n"):
+        if not group.is_text or not _UNIT_COUNT.sub("", text).strip("\r\n"):
             return text
-        if group.is_deleted:
-            return "{}"
-        if group.look.is_hidden or is_symbol_font(group.look.font):
-            return _escaped(group.look.marked(self._decoded(text, "latin-1"), self._omissions))
+        if group.kind == "listtext":
+            text = text.lstrip(" ")
+        elif not (group.is_deleted or group.look.is_hidden):
+            self._label = slice(0)
+        if group.is_deleted or group.look.is_hidden or is_symbol_font(group.look.font):
+            shown = group.look.marked(self._decoded(text, "latin-1"), self._omissions)
+            return "".join(_UNIT_COUNT.findall(text)) + _escaped("" if group.is_deleted else shown)
         start, _, end = group.look.marked("x", self._omissions).partition("x")
         return _escaped(start) + text + _escaped(end) if start else text
 
@@ -120,7 +127,10 @@ class _Rewriter:
                 return "{}"
             case "ls" | "pn" if self._has_labels and group.is_text:
                 return "{}"
-            case "par" | "line" | "tab" if not is_shown:
+            case "par" if not is_shown:
+                self._output[self._label] = [""] * len(self._output[self._label])
+                return "{}"
+            case "line" | "tab" if not is_shown:
                 return "{}"
             case "tab":
                 return _escaped(" " if group.kind == "listtext" else TAB)
@@ -160,6 +170,8 @@ class _Rewriter:
             body = "".join(tokens[first + 1 :])
             if any(token.strip() and token[0] not in "\\{}" for token in tokens) or "\\'" in body:
                 self._extras[f"{{[{extra[1] or 'comment'}]: {body}"] = None
+        elif group.kind == "listtext":
+            self._label = slice(group.start, len(self._output))
         elif group.kind == "pict":
             self._output[group.start :] = ["{}"]
 

@@ -4,6 +4,7 @@ anydoc reads the structure, the clause numbers and the equations. What it would 
 first rewritten here as ordinary text.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -11,16 +12,20 @@ from lxml import etree
 
 from .blocks import labelled, read_blocks
 from .content import Content
+from .eml import read_mail
 from .looks import TAB, Look
 from .omissions import Omission
 from .package import Element, Package, add_child, attribute, local_name
 from .symbols import BOXES, box
+from .web_page import whole_page
 from .word_fields import field_text
 from .word_forms import control_text, form_field_text
 from .word_numbers import prepare_numbering, set_value
 from .word_styles import Styles, is_on
 
 _DELETED = ("{*}del", "{*}moveFrom")
+# anydoc skips a table row or a paragraph that stands inside some of these.
+_WRAPPERS = ("{*}sdt", "{*}sdtContent", "{*}customXml", "{*}ins", "{*}moveTo")
 _KEEP_SPACES = "{http://www.w3.org/XML/1998/namespace}space"
 
 
@@ -58,15 +63,19 @@ class _Rewriter:
         self._objects(root, name)
         _write_fields(root)
         _write_guides(root)
-        for paragraph in list(root.iterfind(".//{*}p[{*}pPr]")):
-            self._drop_if_hidden(paragraph)
+        if any(next(each.iter("{*}vanish"), None) is not None for each in (root, self._style_part)):
+            for paragraph in list(root.iterfind(".//{*}p[{*}pPr]")):
+                self._drop_if_hidden(paragraph)
         paragraph, around = None, ("", "")
         properties = root.tag.removesuffix(local_name(root)) + "rPr"  # not those of an equation
         for run in list(root.iter("{*}r")):
-            if (parent := next(run.iterancestors("{*}p"), root)) is not paragraph:
-                paragraph, around = parent, self._styles.around(parent)
-            self._run(run, self._styles.look(around, run.find(properties)))
+            if run.getparent() is not paragraph:
+                paragraph = next(run.iterancestors("{*}p"), root)
+                around = self._styles.around(paragraph)
+            self._run(run, self._styles.look(around, next(run.iterchildren(properties), None)))
         _write_tick_boxes(root)
+        etree.strip_elements(root, "{*}sdtPr", "{*}sdtEndPr")
+        etree.strip_tags(root, *_WRAPPERS)
         return root
 
     def _accept_changes(self, root: Element) -> None:
@@ -107,8 +116,22 @@ class _Rewriter:
             _make_text(element.getparent(), text)
         if next(root.iter("{*}blip", "{*}imagedata"), None) is not None:
             self._omissions.add(Omission.PICTURES)
-        if root.find(".//{*}altChunk") is not None:
+        inserted = self._package.related(name, "aFChunk")
+        for element in list(root.iter("{*}altChunk")):
+            self._insert_page(element, inserted.get(attribute(element, "id"), ""))
+
+    def _insert_page(self, place: Element, part: str) -> None:
+        """Web sites export a document as a web page, which Word inserts when it opens the file."""
+        if part.endswith((".mht", ".mhtml")):
+            text = read_mail(self._package.read(part)).text
+        elif part.endswith((".htm", ".html", ".xhtml")):
+            text = whole_page(self._package.read(part), "", self._omissions)
+        else:
             self._omissions.add(Omission.OBJECTS)
+            return
+        for line in re.sub("[\0-\x08\x0b-\x1f]", "", text).splitlines():
+            place.addprevious(paragraph := add_child(place, "p"))
+            _add_text(add_child(paragraph, "r"), line)
 
     def _drop_if_hidden(self, paragraph: Element) -> None:
         """A paragraph that is hidden with its end takes no clause number."""
@@ -127,7 +150,8 @@ class _Rewriter:
         for child in list(run):
             match local_name(child):
                 case "t":
-                    child.text = look.marked(child.text or "", self._omissions)
+                    if (shown := look.marked(text := child.text or "", self._omissions)) != text:
+                        child.text = shown
                 case "sym":
                     symbol = chr(max(int(attribute(child, "char", "20"), 16), 32))
                     in_font = replace(look, font=attribute(child, "font"))

@@ -23,6 +23,8 @@ BOX = r"{\field{\*\fldinst FORMCHECKBOX {\*\formfield{\fftype1\ffres%d\ffdefres%
         (r"a \strike b\par c\plain  d\v e\v0 f", "a ~~b~~\n\n~~c~~ df"),
         (r"{\f1 \'d6\'d0{\strike \'ce\'c4}}", "中~~文~~"),
         (r"{\strike caf\u233?} \{x\}", "~~café~~ {x}"),
+        (r"{\strike \uc0 \u55357\uc1 \u56832? a}", "~~😀 a~~"),
+        (r"{\listtext 1.\tab}{\deleted a\par}{\listtext 1.\tab}b", "1. b"),
         (r"{\f2 \'fe} yes {\f3 m}g", "☑ yes μg"),
         (BOX % (25, 1) + BOX % (0, 1) + BOX % (1, 0), "☒☐☒"),
         (r"a{\pict\bin3 }{}}b", "ab"),

@@ -31,13 +31,14 @@ def links(**targets):
     )
 
 
-def read(*body, is_strict=False, control="", **parts):
+def read(*body, is_strict=False, control="", page="", **parts):
     """Every file here also links to a header and a picture that are gone."""
     targets = {kind: f"{kind}.xml" for kind in (*parts, "header", "control")}
     files = {
         "_rels/.rels": links(officeDocument="word/document.xml"),
-        "word/_rels/document.xml.rels": links(image="NULL", **targets),
+        "word/_rels/document.xml.rels": links(image="NULL", aFChunk="/a.html", **targets),
         "word/document.xml": f"<w:document {SPACES}><w:body>{''.join(body)}</w:body></w:document>",
+        "a.html": page,
         "word/control.xml": control or "<none/>",
     }
     files |= {f"word/{k}.xml": f"<w:{k} {SPACES}>{xml}</w:{k}>" for k, xml in parts.items()}
@@ -229,6 +230,17 @@ def test_deleted_rows_and_moved_text_are_gone_and_a_note_says_so():
     content = read(f"<w:tbl>{row('old', '<w:del/>')}{row('new')}</w:tbl>", paragraph(moved))
     assert content.text == "| new | new |\n\nax"
     assert content.notes == ("Its tracked changes are read as if they had all been accepted.",)
+
+
+def test_rows_in_a_repeating_section_are_read():
+    row = f"<w:tr>{f'<w:tc>{paragraph(run(1))}</w:tc>' * 2}</w:tr>"
+    table = f"<w:tbl><w:sdt><w:sdtContent>{row}</w:sdtContent></w:sdt></w:tbl>"
+    assert read(table).text == "| 1 | 1 |"
+
+
+def test_a_web_page_that_word_would_insert_is_read():
+    body = paragraph("a"), '<w:altChunk r:id="aFChunk"/>', paragraph("c")
+    assert read(*body, page="<p>m<sup>2</sup></p>").text.split() == ["a", "m²", "c"]
 
 
 def test_a_document_of_only_pictures_is_refused_as_a_scan():
