@@ -57,6 +57,8 @@ class _Reader:
             for child in children:
                 yield from read(child)
         elif kind in ("text/plain", "text/html") and part.get_content_disposition() != "attachment":
+            if transfer := part["Content-Transfer-Encoding"]:  # the library minds spaces round it
+                part.replace_header("Content-Transfer-Encoding", str(transfer).strip())
             data, charset = part.get_payload(decode=True), part.get_content_charset("")
             assert isinstance(data, bytes)
             is_html = kind == "text/html"

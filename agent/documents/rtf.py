@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from .blocks import read_blocks
@@ -43,7 +44,10 @@ class _Group:
 
 def read_rtf(data: bytes) -> Content:
     omissions: set[Omission] = set()
-    rewritten = _Rewriter(data.decode("latin-1"), omissions).rewrite()
+    source = data.decode("latin-1")
+    with suppress(UnicodeError):  # scripts write UTF-8, which the format does not provide for
+        source = re.sub("[^\0-\x7f]+", lambda found: _escaped(found[0]), data.decode("utf-8-sig"))
+    rewritten = _Rewriter(source, omissions).rewrite()
     return read_blocks(rewritten.encode("latin-1"), "rtf", omissions)
 
 

@@ -63,9 +63,7 @@ class _Rewriter:
         self._objects(root, name)
         _write_fields(root)
         _write_guides(root)
-        if any(next(each.iter("{*}vanish"), None) is not None for each in (root, self._style_part)):
-            for paragraph in list(root.iterfind(".//{*}p[{*}pPr]")):
-                self._drop_if_hidden(paragraph)
+        hidden = list(self._hidden_paragraphs(root))
         paragraph, around = None, ("", "")
         properties = root.tag.removesuffix(local_name(root)) + "rPr"  # not those of an equation
         for run in list(root.iter("{*}r")):
@@ -73,6 +71,8 @@ class _Rewriter:
                 paragraph = next(run.iterancestors("{*}p"), root)
                 around = self._styles.around(paragraph)
             self._run(run, self._styles.look(around, next(run.iterchildren(properties), None)))
+        for paragraph in hidden:
+            etree.strip_elements(paragraph, "{*}pPr")
         _write_tick_boxes(root)
         etree.strip_elements(root, "{*}sdtPr", "{*}sdtEndPr")
         etree.strip_tags(root, *_WRAPPERS)
@@ -133,14 +133,14 @@ class _Rewriter:
             place.addprevious(paragraph := add_child(place, "p"))
             _add_text(add_child(paragraph, "r"), line)
 
-    def _drop_if_hidden(self, paragraph: Element) -> None:
-        """A paragraph that is hidden with its end takes no clause number."""
-        around = self._styles.around(paragraph)
-        if not self._styles.look(around, paragraph.find("{*}pPr/{*}rPr")).is_hidden:
+    def _hidden_paragraphs(self, root: Element) -> Iterator[Element]:
+        """Those that are hidden with their end, and so take no clause number."""
+        if all(next(each.iter("{*}vanish"), None) is None for each in (root, self._style_part)):
             return
-        runs = list(paragraph.iter("{*}r"))
-        if all(self._styles.look(around, run.find("{*}rPr")).is_hidden for run in runs):
-            etree.strip_elements(paragraph, "{*}pPr")
+        for paragraph in root.iterfind(".//{*}p[{*}pPr]"):
+            around, owners = self._styles.around(paragraph), paragraph.iter("{*}pPr", "{*}r")
+            if all(self._styles.look(around, each.find("{*}rPr")).is_hidden for each in owners):
+                yield paragraph
 
     def _run(self, run: Element, look: Look) -> None:
         # In an equation marks would break the LaTeX, and only letters need to be set upright.

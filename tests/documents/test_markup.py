@@ -25,6 +25,7 @@ BOX = r"{\field{\*\fldinst FORMCHECKBOX {\*\formfield{\fftype1\ffres%d\ffdefres%
         (r"{\strike caf\u233?} \{x\}", "~~café~~ {x}"),
         (r"{\strike \uc0 \u55357\uc1 \u56832? a}", "~~😀 a~~"),
         (r"{\listtext 1.\tab}{\deleted a\par}{\listtext 1.\tab}b", "1. b"),
+        ("café 中文", "café 中文"),
         (r"{\f2 \'fe} yes {\f3 m}g", "☑ yes μg"),
         (BOX % (25, 1) + BOX % (0, 1) + BOX % (1, 0), "☒☐☒"),
         (r"a{\pict\bin3 }{}}b", "ab"),
@@ -58,6 +59,10 @@ def test_mail_in_gbk_is_read_whether_it_is_called_gb2312_or_not_named():
     head = f"From: =?gb2312?B?{word}?= <w@example.com>\r\nSubject: 会议\r\n"
     data = f"{head}Content-Type: text/plain; charset=gb2312\r\n\r\n请找王喆\r\n".encode("gbk")
     assert read(".eml", data).text == "From: 王喆 <w@example.com>\nSubject: 会议\n\n请找王喆"
+
+
+def test_spaces_after_a_header_change_nothing():
+    assert read(".eml", "Content-Transfer-Encoding: base64  \n\nSGk=  \n").text == "Hi"
 
 
 def test_encrypted_mail_is_refused():

@@ -1,4 +1,4 @@
-"""One document and one talk, saved by LibreOffice 7.4 in each format.
+"""Two documents and a talk, saved by LibreOffice 7.4 in each format.
 
 To save one again: soffice --headless --convert-to docx agreement.fodt
 """
@@ -89,3 +89,11 @@ def test_slides_are_numbered_with_their_groups_tables_and_notes():
         "| Rent | 900 |",
     ]
     assert content.notes == ("Its pictures are left out.", "Its hidden slides are left out.")
+
+
+@pytest.mark.parametrize("kind", [".docx", ".odt"])
+def test_numbered_headings_and_form_controls_are_read(kind):
+    text = read(f"order{kind}").text
+    for line in ("# Article 3 One m²", "## 3.2 Sub2", "☒ Vegan 素", "☐ Meat", "]: end ~~e~~"):
+        assert line in text
+    assert "hiddenclause" not in text

@@ -107,6 +107,11 @@ def test_a_look_counts_however_it_is_set(look, off, shown, is_strict):
     assert bool(content.notes) == (not shown)
 
 
+def test_a_paragraph_that_its_style_hides_is_left_out():
+    body = paragraph("secret", value("pStyle", "P")), paragraph("shown")
+    assert read(*body, styles=style("P", "paragraph", "<w:vanish/>")).text == "shown"
+
+
 def test_struck_in_both_kinds_of_style_is_not_struck():
     styles = style("C", "character", "<w:strike/>") + style("P", "paragraph", "<w:strike/>")
     content = run("old ") + run("new", value("rStyle", "C"))
