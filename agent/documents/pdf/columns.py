@@ -77,6 +77,31 @@ def _reach(rows: list[Row], first: int, index: int, x: float) -> tuple[int, int]
             while lower < end and rows[lower][0].left > x:  # the last column is the longest
                 lower += 1
             return upper, lower
+    return _without_tables(rows, top, end, index, x)
+
+
+def _without_tables(rows: list[Row], top: int, end: int, index: int, x: float) -> tuple[int, int]:
+    """Leave out a table that stands above or below the columns, behind a blank line."""
+    if end - top < MIN_LINES:
+        return top, end
+    distances = {row: rows[row][0].y - rows[row - 1][0].y for row in range(top + 1, end)}
+    usual = sorted(distances.values())[len(distances) // 4]
+    gaps = [row for row, gap in distances.items() if gap > 1.4 * max(usual, rows[row][0].size)]
+
+    for upper, lower in pairwise([top, *gaps, end]):
+        left = [[span for span in row if span.left < x] for row in rows[upper:lower]]
+        if sum(len(as_cells(row)) > 1 for row in left if row) < 0.4 * len(left):
+            continue
+        if lower <= index:
+            top = lower
+        elif upper > index:
+            end = upper
+            break
+        else:
+            return upper, lower
+    # A line that stands alone under the left column follows both.
+    if end - 1 in gaps and end - 1 > index and rows[end - 1][-1].left < x:
+        end -= 1
     return top, end
 
 

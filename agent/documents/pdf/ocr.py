@@ -17,6 +17,7 @@ def is_installed() -> bool:
 
 
 def recognise(picture: "Image") -> "list[Span]":
+    from .rows import as_rows
     from .spans import Span
 
     found = _engine()(picture)
@@ -27,12 +28,14 @@ def recognise(picture: "Image") -> "list[Span]":
     widest = max((box for _, box in lines), key=lambda box: box[1][0] - box[0][0])
     slope = (widest[1][1] - widest[0][1]) / max(widest[1][0] - widest[0][0], 1)
     spans = []
-    for order, (text, (start, end, lower_end, lower_start)) in enumerate(lines):
+    for text, (start, end, lower_end, lower_start) in lines:
         size = max(min(math.dist(start, lower_start), math.dist(start, end)) * 0.8, 1)
         y = (start[1] + lower_end[1]) / 2 - slope * (start[0] + lower_end[0]) / 2
         if text.strip():
             characters = [(text, start[0])]
-            spans.append(Span(start[0], end[0], y, size, order, 0, characters, is_typed=True))
+            spans.append(Span(start[0], end[0], y, size, 0, 0, characters, is_typed=True))
+    for order, span in enumerate(span for row in as_rows(spans) for span in row):
+        span.order = order  # a scan tells nothing of the order of drawing
     return spans
 
 

@@ -218,3 +218,11 @@ def test_a_crooked_scan_is_read_with_ocr():
     assert "Refund | Mooring |  | 45" in content.text
     assert "供暖设备。在\n此期间" in content.text
     assert content.notes == ("Pages read by OCR, which can misread: 1.",)
+
+
+def test_a_table_under_columns_that_were_drawn_line_by_line_stays_whole():
+    sides = zip(textwrap.wrap(WALL, 40), textwrap.wrap(FERRY, 34), strict=True)
+    drawn = [at(60, 700 - 12 * n, a) + at(310, 700 - 12 * n, b) for n, (a, b) in enumerate(sides)]
+    for y, row in [(612, "Item Count Price"), (600, "Nut 7 45")]:
+        drawn += [at(60 + 125 * column, y, cell) for column, cell in enumerate(row.split())]
+    assert " ".join(page(*drawn).split()) == f"{WALL} {FERRY} Item | Count | Price Nut | 7 | 45"
