@@ -103,7 +103,7 @@ async def _parse_alone(file: Unread) -> ReadFile:
     """With the limits that any other reading of this file has."""
     name = PurePath(file.path).name
     try:
-        document = await parse_document(name, file.data)
+        document = await parse_document(name, file.data, text_only=True)
     except StepglassError as error:
         subject = tr("Cannot read {name}. {reason}", name=name, reason="")
         return ReadFile(file.path, file.stamp, problem=str(error).removeprefix(subject))
@@ -114,7 +114,7 @@ def parse_batch(batch: list[Unread]) -> list[ReadFile]:
     read, deadline = [], time.monotonic() + MAX_BATCH_SECONDS
     for file in batch:
         try:
-            media_type, content = formats.parse(_suffix(file), file.data)
+            media_type, content = formats.parse(_suffix(file), file.data, text_only=True)
             read.append(_split(file, media_type, content.text, content.notes))
         except StepglassError as error:
             read.append(ReadFile(file.path, file.stamp, problem=str(error)))

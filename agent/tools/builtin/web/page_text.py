@@ -23,7 +23,7 @@ async def readable(url: Url, response: Download, links: bool) -> str:
     is_text = re.search(r"^text/|[/+](json|xml|javascript|yaml)$", response.media_type)
     if not (is_html or is_text) or response.data.startswith(b"%PDF-"):
         name = url.target.partition("?")[0].rpartition("/")[2]
-        document = await parse_document(name, response.data)
+        document = await parse_document(name, response.data, text_only=True)
         if document.image:
             raise StepglassError(tr("{url} is an image, and has no text to read.", url=url))
         return document.text
