@@ -19,7 +19,7 @@ async def test_a_result_goes_back_to_the_model_and_its_answer_ends_the_run(engin
     chat = await asked(engine)
     assert (chat.history.status, chat.history.answer) == ("answered", "It is 408.")
     assert told(endpoint) == "408"
-    assert endpoint.requests[0]["temperature"] == 0.2
+    assert "temperature" not in endpoint.requests[0]
 
 
 @pytest.mark.parametrize(

@@ -35,6 +35,7 @@ class Step:
     cut_off: bool = False  # the model ran out of tokens, so the reply is incomplete
     citations: tuple[dict[str, str], ...] = ()  # each has "url" and "title"
     images: tuple[dict[str, str], ...] = ()  # each has "media_type" and "data", in base64
+    changes: tuple[str, ...] = ()  # what was changed in its request after a refusal
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,7 +80,7 @@ def as_json(report: Report) -> dict[str, Any]:
         for optional in ("parent", "stage", "agent"):
             if step[optional] is None:
                 del step[optional]
-        for optional in ("cut_off", "citations", "images"):
+        for optional in ("cut_off", "citations", "images", "changes"):
             if not step[optional]:
                 del step[optional]
     whole = {**vars(report), "steps": steps, "attachments": list(map(vars, report.attachments))}
@@ -99,6 +100,7 @@ def _attachment(history: History, file: events.Attachment) -> Attachment:
 
 
 def _step(step: entries.Step) -> Step:
+    ends = (attempt.ended for attempt in step.attempts)
     return Step(
         number=step.number,
         purpose=step.purpose,
@@ -110,6 +112,7 @@ def _step(step: entries.Step) -> Step:
         calls=tuple(map(_call, step.calls)),
         stage=step.stage or None,
         agent=step.agent.values() if step.agent else None,
+        changes=tuple(x.change for x in ends if isinstance(x, events.ModelFailed) and x.change),
         cut_off=step.reply.cut_off,
         citations=tuple({"url": each.url, "title": each.title} for each in step.reply.citations),
         images=tuple(

@@ -45,13 +45,12 @@ class ModelProvider:
         if self._given_model:
             return self._given_model.profile
         settings = self._settings.current
-        return settings.profiles.get(name) or settings.profiles.get(settings.selected)
+        return settings.find_profile(name) or settings.profiles.get(settings.selected)
 
     async def key_for(self, profile: Profile) -> str:
-        if (
-            profile.name == self._settings.current.selected
-            and "LLM_API_KEY" in self._settings.variables
-        ):
+        settings = self._settings.current
+        name = (settings.base_profile(profile.name) or profile).name
+        if name == settings.selected and "LLM_API_KEY" in self._settings.variables:
             return self._settings.variables["LLM_API_KEY"]
         return await self._keys.get(f"model:{profile.url}")
 

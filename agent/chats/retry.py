@@ -114,12 +114,12 @@ class StepRetry:
         if agent is not None:
             options = replace(options, **await self._chat.agent_options(agent))
         if profile:
-            if profile not in (known := self._engine.require_settings().profiles):
+            if not (settings := self._engine.require_settings()).find_profile(profile):
                 raise UsageError(
                     tr(
                         "No profile is named “{name}”. Choose from: {names}.",
                         name=profile,
-                        names=", ".join(known) or "—",
+                        names=", ".join(settings.profiles) or "—",
                     )
                 )
             options = replace(options, profile=profile)

@@ -4,9 +4,10 @@ import asyncio
 import signal
 import sys
 import threading
+import time
 from argparse import Namespace
 from collections.abc import Awaitable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from itertools import count
 
 from ..api.report import as_json, report_of
@@ -33,6 +34,7 @@ from .terminal import (
     warn,
 )
 
+WAIT_NOTICE_SECONDS = 20
 EXIT_CODES = {"answered": 0, "approval": 3, "paused": 3, "limit": 4}
 
 
@@ -73,7 +75,8 @@ async def _run(engine: Engine, chat: LiveChat, work: Awaitable[None], arguments:
     if not arguments.json:
         chat.listen(print_update)
     # After Ctrl+C we still print the chat's status.
-    with _stop_on_interrupt(chat), suppress(asyncio.CancelledError):
+    notices = nullcontext() if arguments.json else _report_silence(chat, streamed)
+    with _stop_on_interrupt(chat), notices, suppress(asyncio.CancelledError):
         with keep_stdout_for_json(arguments.json):
             await work
         while not arguments.json and sys.stdin and sys.stdin.isatty() and chat.history.waiting:
@@ -91,6 +94,26 @@ async def _run(engine: Engine, chat: LiveChat, work: Awaitable[None], arguments:
     if output_errors:
         raise output_errors[0]
     return EXIT_CODES.get(chat.history.status, 1)
+
+
+@contextmanager
+def _report_silence(chat: LiveChat, streamed: set[int]) -> Iterator[None]:
+    """A model may think for minutes before its first word. Show that the command is alive."""
+
+    async def report() -> None:
+        while True:
+            await asyncio.sleep(WAIT_NOTICE_SECONDS)
+            for step in chat.history.steps[-1:]:
+                is_silent = step.status == "running" and step.number not in streamed
+                if is_silent and step.request and not (step.failure or chat.waiting_for.text):
+                    waited = format_duration(time.time() - step.request.at)
+                    warn(f"{tr('Waiting for the model…')} {waited}")
+
+    task = asyncio.ensure_future(report())
+    try:
+        yield
+    finally:
+        task.cancel()
 
 
 @contextmanager

@@ -3,6 +3,9 @@
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
+from msgspec.structs import replace
+
+MODEL_SEPARATOR = "::"  # "work::big" is the profile "work" with the model "big"
 
 Count = Annotated[int, Meta(ge=1)]
 Seconds = Annotated[float, Meta(gt=0)]
@@ -23,8 +26,8 @@ class Profile(Table, frozen=True):
     protocol: Literal["auto", "native", "json", "guided"] = "auto"
     api: Literal["auto", "chat", "responses"] = "auto"
     context_tokens: Annotated[int, Meta(ge=256)] = 64_000
-    temperature: Annotated[float, Meta(ge=0, le=2)] = 0.2
-    timeout_seconds: Seconds = 30
+    temperature: Annotated[float, Meta(ge=0, le=2)] | None = None  # sent only where it is set
+    timeout_seconds: Seconds | None = None  # of silence; unset, a model may take minutes
     reasoning_effort: str = ""
     max_reply_tokens: Count | None = None
     proxy: str = ""
@@ -35,6 +38,14 @@ class Profile(Table, frozen=True):
     cached_price: Price | None = None
     output_price: Price | None = None
     currency: str = "$"
+
+    def with_model(self, model: str) -> "Profile":
+        """The same endpoint with another of its models. The prices were this model's."""
+        if model == self.model:
+            return self
+        name = f"{self.name}{MODEL_SEPARATOR}{model}"
+        unpriced = replace(self, input_price=None, cached_price=None, output_price=None)
+        return replace(unpriced, name=name, model=model)
 
 
 class Limits(Table, frozen=True):
@@ -96,3 +107,12 @@ class Settings(Table, frozen=True):
     web: Web = Web()
     memory: Memory = Memory()
     tools: Tools = Tools()
+
+    def base_profile(self, name: str) -> Profile | None:
+        """The stored profile that a name stands for, with or without a model after it."""
+        return self.profiles.get(name) or self.profiles.get(name.partition(MODEL_SEPARATOR)[0])
+
+    def find_profile(self, name: str) -> Profile | None:
+        if (base := self.base_profile(name)) is None or base.name == name or base.builtin:
+            return base
+        return base.with_model(name.partition(MODEL_SEPARATOR)[2] or base.model)

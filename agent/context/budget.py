@@ -15,12 +15,13 @@ class Budget:
     scale: float  # the provider's token count divided by our estimate
     configured: int
     reply_tokens: int | None
+    max_tokens: int | None = None  # for this run only, after a request with too many bytes
 
     @property
     def tokens(self) -> int:
         """The context window, minus the tokens that are kept for the reply."""
         wanted = self.reply_tokens or min(self.window // 5, 4096)
-        return self.window - min(wanted, self.window // 2)
+        return min(self.window - min(wanted, self.window // 2), self.max_tokens or self.window)
 
     def room(self, fixed: int) -> int:
         """The estimated tokens left for the chat, after `fixed` for the system prompt and tools."""
@@ -48,7 +49,19 @@ def budget_for(profile: Profile, window: int, steps: list[Step], steps_before: i
             learned, scale = _learn_from(step, request.sizing)
             window = min(window, learned)
             break
-    return Budget(window, scale, profile.context_tokens, profile.max_reply_tokens)
+    max_tokens = _within_body_size(steps[steps_before:], scale)
+    return Budget(window, scale, profile.context_tokens, profile.max_reply_tokens, max_tokens)
+
+
+def _within_body_size(steps: list[Step], scale: float) -> int | None:
+    """A limit on bytes says nothing of the model's window, so no later run inherits this."""
+    refused = (
+        step.request.sizing.estimate
+        for step in steps
+        if step.request and step.failure and step.failure.fault.kind == "body_size"
+        if step.status == "failed"
+    )
+    return int(min(refused, default=0) * scale * 0.7) or None
 
 
 def _learn_from(step: Step, sizing: Sizing) -> tuple[int, float]:

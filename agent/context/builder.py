@@ -21,6 +21,7 @@ from ..models.messages import Message, Model, ToolSpec
 from .attachments import IMAGE_TOKENS, MAX_PICTURES
 from .budget import Budget, budget_for
 from .rendering import MESSAGE_TOKENS, TokenLimits, render, tokens_of, user_message
+from .withheld import as_sent
 
 MAX_PAGE_TOKENS = 8000
 OLD_RESULT_TOKENS = NOTE_TOKENS + 30  # what is left of an old result
@@ -247,6 +248,7 @@ class PromptParts:
         return Rendered((message,), tokens_of(message))
 
     def _render(self, entry: Entry | None, sizes: TokenLimits, per_call: int = 0) -> Rendered:
+        entry = entry and as_sent(entry)
         portions: tuple[Portion, ...] = ()
         if isinstance(entry, UserTurn):
             message, portions = user_message(entry, sizes)

@@ -19,7 +19,8 @@ from ..log.events import Compacted
 from ..log.journal import Journal
 from ..models.messages import Message, Prompt
 from .builder import SUMMARY_NOTICE_TOKENS, PromptParts
-from .rendering import TokenLimits, render, tokens_of, transcript, user_message
+from .rendering import TokenLimits, render, tokens_of, transcript
+from .withheld import as_sent
 
 # Sends a prompt, given with its estimated size, as a summary step. Returns "" if that fails.
 Summariser = Callable[[Prompt, int], Awaitable[str]]
@@ -125,6 +126,7 @@ def _messages_to_quote(parts: PromptParts, start: int) -> tuple[str, ...]:
     ):
         if (
             isinstance(entry, UserTurn)
+            and entry.withheld != "all"
             and (size := estimate_tokens(entry.text[:400]) + 2) <= MAX_QUOTE_TOKENS
         ):
             if (left := left - size) < 0:
@@ -159,7 +161,8 @@ def _summary_prompt(
 ) -> tuple[Prompt, int]:
     # The current message stays in the chat, so the summariser need not read its files again.
     brief = TokenLimits(0, parts.sizes.message, MAX_RESULT_TOKENS)
-    goal = user_message(parts.branch.goal, brief)[0].text if parts.branch.goal else ""
+    turn = parts.branch.goal
+    goal = render(as_sent(turn), brief, journal.history)[0].text if turn else ""
     words = max(parts.summary_tokens // 2, 20)
     # No tools are offered, so their room goes to the transcript.
     room = parts.fixed + parts.room - tokens_of(parts.system) - 20
@@ -173,7 +176,9 @@ def _summary_prompt(
     while end < cut:
         entry = parts.branch.entries[end]
         text = (
-            "" if entry is parts.branch.goal else transcript(render(entry, sizes, journal.history))
+            ""
+            if entry is parts.branch.goal
+            else transcript(render(as_sent(entry), sizes, journal.history))
         )
         if estimate_tokens(text) >= room and any(lines[first:]):
             break

@@ -25,6 +25,7 @@ class UserTurn:
     text: str
     attachments: tuple[e.Attachment, ...] = ()
     edited_at: int = 0  # the position of the event that changed its text
+    withheld: Literal["", "attachments", "all"] = ""  # what the model is not sent of it
 
     @property
     def edited(self) -> bool:
@@ -63,6 +64,7 @@ class Call:
     inherited: bool = False  # from the chat that this one was forked or imported from
     imported: bool = False  # from an export file, so it is not trusted
     restored: bool = False  # it was open in a backup, so it may have been done since
+    withheld: bool = False  # a provider refused its result, so the model is not sent it
 
     @property
     def open(self) -> bool:

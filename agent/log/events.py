@@ -278,6 +278,13 @@ class MessageEdited(Event, frozen=True):
     text: str
 
 
+class Withheld(Event, frozen=True):
+    """A provider refused a request. Until the chat's model is changed, these are not sent."""
+
+    items: tuple[str, ...] = ()  # the ids of calls, for results, and of messages, for attachments
+    messages: tuple[str, ...] = ()  # left out whole, but only once another message follows
+
+
 class Unknown(Event, frozen=True):
     """An event from a later release."""
 
@@ -312,5 +319,6 @@ TYPES: dict[str, type[Event]] = {
     "compacted": Compacted,
     "inherited": Inherited,
     "message_edited": MessageEdited,
+    "withheld": Withheld,
 }
 NAMES = {kind: name for name, kind in TYPES.items()}

@@ -40,6 +40,8 @@ class History:
     typed: list[str] = field(default_factory=list)
     found_urls: frozenset[str] = frozenset()
     allowed_hosts: frozenset[str] = frozenset()
+    offers_to_withhold: bool = False  # the run failed, and going on leaves a result or file out
+    _refused_messages: list[UserTurn] = field(default_factory=list)
     _run_started_at: float = 0
     _last_event_at: float = 0
     _running_steps: dict[int, Step] = field(default_factory=dict)
@@ -86,7 +88,7 @@ class History:
     def stored_text(self, id: str) -> str | None:
         """The whole of a result, message or attachment that the model saw only the start of."""
         if id in self.calls:
-            return self.calls[id].result
+            return None if self.calls[id].withheld else self.calls[id].result
         if id in self.messages:
             return self.messages[id].text
         return next((each.text for each in self.attachments if each.id == id), None)
@@ -106,12 +108,16 @@ class History:
             case e.ModelReplied():
                 self._replied(self._running_steps.pop(event.step), event)
             case e.UserMessage():
+                while self._refused_messages:
+                    self._refused_messages.pop().withheld = "all"
+                    self.revisions += 1
                 turn = UserTurn(self.length, event.at, event.id, event.text, event.attachments)
                 self.messages[event.id] = turn
                 self.attachments += event.attachments
                 self.typed.append(event.text)
                 self._set_goal(self.main, turn)
             case e.RunStarted():
+                self.offers_to_withhold = False
                 self.status, self.error, self._run_started_at = "running", "", event.at
                 if event.fresh:
                     self._reset_limits()
@@ -133,7 +139,11 @@ class History:
                 if not self.messages.keys() >= set(event.quoted):
                     raise LookupError("a quoted message is missing")
                 self.branches[event.parent].compaction = event
+            case e.Withheld():
+                self._withhold(event)
             case e.Configured():
+                if event.options.chosen_profile != self.options.chosen_profile:
+                    self._withhold_nothing()
                 self.options = event.options
             case e.Inherited():
                 self._inherit(event)
@@ -143,6 +153,25 @@ class History:
                 self.typed.append(event.text)
                 self.revisions += 1
         self._last_event_at = event.at
+
+    def _withhold(self, event: e.Withheld) -> None:
+        for id in event.items:
+            if id in self.calls:
+                self.calls[id].withheld = True
+            else:
+                self.messages[id].withheld = "attachments"
+        self._refused_messages += [self.messages[id] for id in event.messages]
+        self.offers_to_withhold = bool(event.items)
+        self.revisions += 1
+
+    def _withhold_nothing(self) -> None:
+        """Another model may well accept what this one refused."""
+        for call in self.calls.values():
+            call.withheld = False
+        for turn in self.messages.values():
+            turn.withheld = ""
+        self._refused_messages, self.offers_to_withhold = [], False
+        self.revisions += 1
 
     def _set_goal(self, branch: Branch, turn: UserTurn) -> None:
         branch.entries.append(turn)
@@ -184,6 +213,7 @@ class History:
         for asked, new in zip(reply.calls, event.calls, strict=True):
             self._add_call(step, Call(new.id, asked.name, new.arguments, asked=asked, reading=new))
         if step.purpose == "reply":
+            self._refused_messages.clear()  # they were accepted after all
             self.branches[step.parent].counted.append(step)
         self.spent.tokens += reply.usage.input or attempt.requested.sizing.estimate
         self.spent.tokens += (reply.usage.output or event.estimate) + reply.usage.unlisted

@@ -1,12 +1,13 @@
 """The types that pass between the loop and a model. They are the same for every provider."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from ..base.errors import StepglassError
 from ..base.records import Image, Json, Record
 from ..config.settings import Profile
+from .compat.dialect import Dialect
 
 Api = Literal["chat", "responses", "function"]
 ToolProtocol = Literal["native", "json", "guided"]
@@ -15,6 +16,9 @@ Channel = Literal["text", "reasoning"]
 FaultKind = Literal[
     "key",
     "billing",
+    "cap",  # a usage limit that lasts hours or longer
+    "plan",  # the account's plan lacks this model
+    "account",  # a setting of the account forbids the request
     "model",  # no such model
     "address",  # something answers there, but not this API
     "unreachable",
@@ -23,6 +27,9 @@ FaultKind = Literal[
     "rate",
     "server",
     "context",  # the prompt is too long
+    "body_size",  # the request has too many bytes, whatever its tokens
+    "filtered",  # a content filter refused the request
+    "filtered_reply",  # a content filter stopped the reply
     "parameter",  # a part of the request is refused, and can be adapted
     "too_large",  # the reply passed our size limit
     "refused",  # any other refusal
@@ -136,6 +143,10 @@ class Prompt:
     hidden: bool = False  # the reply's text is internal, so it is not streamed to the person
     slot: int | None = None  # which of a built-in model's conversations it continues
     stop: tuple[str, ...] = ()  # texts at which a built-in model's reply ends
+    added_tools: frozenset[str] = frozenset()  # the names of the tools that are not built in
+    after_refusal: bool = False  # the person asks again after a refusal, so more may be tried
+    # The changes that this run's earlier requests needed. A model adds to it.
+    adapted: dict[Profile, Dialect] = field(default_factory=dict, compare=False)
 
 
 @dataclass(frozen=True)

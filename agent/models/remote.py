@@ -1,18 +1,20 @@
 """Ask a model at an endpoint. After a failure, adapt the request, retry it or give up."""
 
 import asyncio
-import random
 from dataclasses import dataclass, field, replace
 
 from msgspec import structs
 
 from ..base.records import Json
 from ..config.settings import Profile
-from .compat.adaptations import adaptations, differences
-from .compat.dialect import PER_CHAT_QUIRKS, Dialect
-from .compat.explain import MAX_WAIT_SECONDS, explain
+from .compat.dialect import Dialect
+from .compat.explain import explain
 from .compat.failures import RequestFailure
+from .compat.guesses import parts_of
 from .compat.learned import LearnedStore, model_id
+from .compat.lessons import learn
+from .compat.recovery import Recovery
+from .compat.smaller_images import with_smaller_images
 from .http import attempt
 from .http.client import Clients, route
 from .json_actions import prompting
@@ -31,10 +33,6 @@ from .wire.formats import FORMATS
 from .wire.json_text import encode
 from .wire.reply_reader import ReplyReader
 
-MAX_ATTEMPTS = 3
-MAX_ADAPTATIONS = 8
-BACKOFF_SECONDS = 0.5
-
 
 def apply_tool_choice(prompt: Prompt, profile: Profile) -> Prompt:
     """Apply tool_choice by offering fewer tools, because the JSON action protocol lacks it."""
@@ -51,6 +49,7 @@ class RemoteModel:
     _clients: Clients
     _queue: asyncio.Semaphore
     _learned: LearnedStore
+    patient: bool = True  # whether to wait out a limit by the minute
 
     @property
     def context_tokens(self) -> int:
@@ -68,37 +67,29 @@ class RemoteModel:
         return encode(definitions).decode() if definitions else ""
 
     async def ask(self, prompt: Prompt, observer: RequestObserver) -> Reply:
-        tried, attempts = [self.dialect], 1
-        candidates: list[Dialect] = []
+        first = prompt.adapted.get(self.profile) or self.dialect
+        accepted = self._learned.get(self.profile).accepted
+        recovery = Recovery(self.profile, prompt, first, accepted, self.patient)
         while True:
-            dialect = tried[-1]
-            sent, request = self._build_request(prompt, dialect)
+            dialect, shown = recovery.dialect, prompt
+            if "small_images" in dialect.quirks:
+                shown = replace(prompt, messages=await with_smaller_images(prompt.messages))
+            sent, request = self._build_request(shown, dialect)
             try:
                 reply = await self._attempt(prompt, request, observer)
             except RequestFailure as error:
                 failure = error
             else:
-                await self._learn(tried[0], dialect)
+                await self._learn(first, recovery, sent, prompt)
                 return reply
-            # If the endpoint lacks the other format, try the previous refusal's other candidates.
-            remaining = candidates if failure.kind == "address" else []
-            found = adaptations(failure, dialect, sent, prompt)
-            candidates = [*(each.with_profile(self.profile) for each in found), *remaining]
-            new = next((candidate for candidate in candidates if candidate not in tried), None)
-            if new or (candidates and failure.kind in ("refused", "server")):
-                failure.kind = "parameter"
+            retry = recovery.after(failure, sent)
             fault = explain(failure, self.profile, self._key)
-            if new and len(tried) <= MAX_ADAPTATIONS:
-                observer.failed(fault, 0, " ".join(differences(dialect, new)))
-                tried.append(new)
-            elif (wait := retry_wait(failure, attempts)) is not None:
-                observer.failed(fault, wait, "")
-                attempts += 1
-                await asyncio.sleep(wait)
-            else:
+            if retry is None:
                 observer.failed(fault, None, "")
                 await self._learn_limit(fault.context_limit)
                 raise ModelError(fault)
+            observer.failed(fault, retry.wait, retry.change)
+            await asyncio.sleep(retry.wait)
 
     def request_for(self, prompt: Prompt) -> Request:
         return self._build_request(prompt, self.dialect)[1]
@@ -114,6 +105,8 @@ class RemoteModel:
 
     def _build_request(self, prompt: Prompt, dialect: Dialect) -> tuple[Json, Request]:
         profile, messages, schema = self.profile, prompt.messages, prompt.schema
+        if dialect.left_out:
+            prompt = replace(prompt, tools=dialect.offered(prompt.tools))
         uses_actions = dialect.protocol == "json" and not prompt.plain
         if uses_actions:
             narrowed = apply_tool_choice(prompt, profile)
@@ -147,30 +140,16 @@ class RemoteModel:
         )
         return action.finish(reply) if action else reply
 
-    async def _learn(self, first: Dialect, last: Dialect) -> None:
+    async def _learn(self, first: Dialect, recovery: Recovery, sent: Json, prompt: Prompt) -> None:
         """Remember the changes that refusals caused, but not those that the profile set."""
+        last, known = recovery.dialect, self._learned.get(self.profile)
         if last != first:
-            learned = self._learned.get(self.profile)
-            known = learned.dialect
-            dialect = Dialect(
-                known.api if last.api == first.api else last.api,
-                known.protocol if last.protocol == first.protocol else last.protocol,
-                known.refused | last.refused,
-                known.quirks | (last.quirks - PER_CHAT_QUIRKS),
-            )
-            await self._learned.put(self.profile, structs.replace(learned, dialect=dialect))
+            prompt.adapted[self.profile] = last
+        changes, parts = last.lessons() - first.lessons(), parts_of(sent, prompt, last)
+        await self._learned.put(self.profile, learn(known, changes, recovery.unsure, parts, prompt))
 
     async def _learn_limit(self, limit: int | None) -> None:
         if limit and limit < (setting := self.profile.context_tokens):
             known = self._learned.get(self.profile)
             learned = structs.replace(known, context_limit=limit, context_setting=setting)
             await self._learned.put(self.profile, learned)
-
-
-def retry_wait(failure: RequestFailure, attempts: int) -> float | None:
-    """Return the seconds to wait before the next attempt, or None to give up."""
-    retry_after = failure.retry_after
-    if not failure.retryable or attempts >= MAX_ATTEMPTS or (retry_after or 0) > MAX_WAIT_SECONDS:
-        return None
-    backoff: float = BACKOFF_SECONDS * 2 ** (attempts - 1) * random.uniform(0.8, 1.2)
-    return backoff if retry_after is None else retry_after + backoff / 10

@@ -17,8 +17,10 @@ from ..models.messages import Message, Model, ModelError, NullObserver, Prompt, 
 from . import guided, stops
 from .recording import StepRecorder
 from .state import Run
+from .withholding import offer_way_on
 
 MAX_OVERFLOW_RETRIES = 10
+_OVERFLOWS = ("context", "body_size")
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,9 @@ async def retry_on_overflow(
             with run.reserve_step(branch):
                 return await ask(run, branch, retry)
         except ModelError as error:
-            if error is retry.error or error.fault.kind != "context" or not retry.tries_left:
+            if (offer := offer_way_on(run.journal, branch, error.fault)) is not error.fault:
+                raise ModelError(offer) from None
+            if error is retry.error or error.fault.kind not in _OVERFLOWS or not retry.tries_left:
                 raise
             steps = (step for step in reversed(run.history.steps) if step.parent == branch.parent)
             if not (refused := next(steps).request):
@@ -70,7 +74,7 @@ async def fit_context(run: Run, branch: Branch, model: Model, retry: OverflowRet
         try:
             return await _ask_for_summary(run, model, parts, prompt, tokens)
         except ModelError as error:
-            if retry.tries_left > 2 and error.fault.kind == "context":
+            if retry.tries_left > 2 and error.fault.kind in _OVERFLOWS:
                 raise  # Summarising in smaller pieces is better than leaving steps out.
             return ""
 
@@ -88,7 +92,8 @@ def build_request(
     """The guided protocol rewrites the chat as one small question. The others send it as it is."""
     if model.profile.protocol == "guided":
         step = guided.next_step(parts, model.profile, run.writes)
-        return StepRequest(step.prompt, sum(map(tokens_of, step.prompt.messages)), step.read)
+        prompt = replace(step.prompt, adapted=run.adapted)
+        return StepRequest(prompt, sum(map(tokens_of, prompt.messages)), step.read)
     branch = parts.branch
     prompt = Prompt(
         messages,
@@ -97,6 +102,9 @@ def build_request(
         # A small model that asks twice for the same thing would go on asking.
         must_answer=bool(model.profile.builtin and stops.repeated_call(branch.counted, 2)),
         fixed=_fixed(parts),
+        added_tools=frozenset(name for name, x in run.tools.items() if x.source != "built-in"),
+        after_refusal=_follows_a_refusal(branch),
+        adapted=run.adapted,
     )
     return StepRequest(prompt, parts.fixed + parts.shown(branch.compaction).tokens)
 
@@ -150,6 +158,11 @@ def build_parts(run: Run, branch: Branch, model: Model) -> PromptParts:
 def _fixed(parts: PromptParts) -> tuple[Message, ...]:
     """What a built-in model may keep on disk, along with the tools. An agent's words never are."""
     return () if parts.described or parts.agent.instructions is not None else (system_message(),)
+
+
+def _follows_a_refusal(branch: Branch) -> bool:
+    step = next((each for each in reversed(branch.entries) if isinstance(each, Step)), None)
+    return bool(step and step.failure and step.failure.fault.kind == "refused")
 
 
 def _has_called_a_tool(branch: Branch) -> bool:

@@ -7,13 +7,14 @@ from dataclasses import dataclass, field, replace
 
 from ..config.agent import NO_AGENT, Agent
 from ..config.keys import Keys
-from ..config.settings import Limits
+from ..config.settings import Limits, Profile
 from ..context.builder import ContextBuilder
 from ..log.entries import Branch
 from ..log.events import ToolFinished
 from ..log.history import History, RunUsage
 from ..log.journal import Journal
 from ..log.originals import read_original
+from ..models.compat.dialect import Dialect
 from ..models.messages import Model
 from ..tools.builtin.delegate import delegate
 from ..tools.tool import AttachedFile, Tool, ToolContext
@@ -30,6 +31,7 @@ class Run:
     pausing: bool = False
     given_up: asyncio.Event = field(default_factory=asyncio.Event)  # wait for no write any longer
     effects: list[ToolFinished] = field(default_factory=list)  # kept in case the disk is full
+    adapted: dict[Profile, Dialect] = field(default_factory=dict)  # what its requests have needed
     steps_before: int = field(init=False)  # how many steps the chat had when this run started
     _reserved_steps: set[str] = field(init=False, default_factory=set)  # by `Branch.parent`
 

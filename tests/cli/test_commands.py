@@ -7,6 +7,7 @@ import threading
 
 import pytest
 
+from stepglass.cli.terminal import warn
 from support import endpoint as chat_format
 from support import responses
 from support.chats import configure, notes, told
@@ -236,3 +237,18 @@ def test_sources_and_a_cut_are_in_the_text_and_in_the_json(stepglass, endpoint):
     shown = stepglass("show", report["chat"]).out
     assert b"[1] A https://a.example/" in shown
     assert b"cut off" in shown
+
+
+def test_a_silent_model_is_waited_for_and_the_wait_is_shown(stepglass, endpoint, monkeypatch):
+    shown = threading.Event()
+
+    def warn_and_answer(text):
+        warn(text)
+        if "Waiting for the model" in text:
+            shown.set()
+
+    monkeypatch.setattr("stepglass.cli.ask.WAIT_NOTICE_SECONDS", 0.02)
+    monkeypatch.setattr("stepglass.cli.ask.warn", warn_and_answer)
+    endpoint.play(lambda _: "Late." if shown.wait(20) else "Unseen.")
+    ran = stepglass("ask", "Think.")
+    assert (ran.out.strip(), len(endpoint.bodies)) == (b"Late.", 1)

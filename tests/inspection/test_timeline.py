@@ -34,7 +34,8 @@ async def test_a_sub_agents_steps_nest_under_their_call(engine, endpoint):
     ]
 
 
-async def test_retries_and_adaptations_each_have_a_row(engine, endpoint):
+async def test_retries_and_adaptations_each_have_a_row(engine, endpoint, home):
+    configure(home, "[model]\ntemperature = 0.2")
     unsupported = "Unsupported parameter: 'temperature' is not supported with this model."
     endpoint.play(refuses(503, "Busy."), refuses(400, unsupported, param="temperature"), "Hi.")
     _, step, retried, adapted = rows(await asked(engine))

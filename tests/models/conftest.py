@@ -1,13 +1,20 @@
 import pytest
 
 from stepglass.config.settings import Profile
+from stepglass.models.compat import recovery
 from stepglass.models.http.pool import EndpointPool
 from support.model_requests import RecordingObserver, prompt
 
 
 @pytest.fixture
-async def endpoints(home, monkeypatch):
-    monkeypatch.setattr("stepglass.models.remote.BACKOFF_SECONDS", 0.002)
+def speed_up(monkeypatch):
+    """How many times shorter than the real ones the waits between attempts are."""
+    monkeypatch.setattr(recovery, "BACKOFF_SECONDS", recovery.BACKOFF_SECONDS / 2000)
+    return 2000
+
+
+@pytest.fixture
+async def endpoints(home, speed_up):
     made = EndpointPool(home)
     yield made
     await made.close()

@@ -52,7 +52,7 @@ def objection(request):
     if request.get("tools") == [] or None in request.values():
         return "empty tools or a null parameter"
     for tool in request.get("tools", []):
-        if not re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", tool["function"]["name"]):
+        if not re.fullmatch(r"[a-zA-Z_][a-zA-Z0-9_-]{0,63}", tool["function"]["name"]):
             return "bad tool name"
     open_calls, seen, previous = [], set(), None
     for message in request["messages"]:
@@ -92,6 +92,7 @@ class Endpoint:
         self.otherwise = "Done."
         self.bodies, self.sent, self.paths, self.headers, self.objections = [], [], [], [], []
         self.models = ["scripted"]
+        self.refuse_listing = lambda headers: None
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.endpoint = self
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
@@ -133,7 +134,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         listing = {"data": [{"id": name} for name in self.server.endpoint.models]}
-        self._send(Raw(json.dumps(listing), content_type="application/json"))
+        refusal = self.server.endpoint.refuse_listing(self.headers)
+        self._send(refusal or Raw(json.dumps(listing), content_type="application/json"))
 
     def do_POST(self):
         endpoint = self.server.endpoint

@@ -1,6 +1,7 @@
 """The menus that set a chat up: its agent, its model and its tools."""
 
 from functools import partial
+from urllib.parse import urlsplit
 
 import msgspec
 from PySide6.QtGui import QKeyEvent, QMouseEvent
@@ -72,26 +73,50 @@ class ModelButton(QPushButton):
             self._controller.change_settings({("model", "profile"): name})
         self._controller.warm()
 
+    def _choose_model(self, profile: Profile, model: str, keep: bool) -> None:
+        if keep:
+            self._controller.change_settings({("profiles", profile.name, "model"): model})
+            self.choose(profile.name)
+        else:
+            self._controller.chat.configure(profile=profile.with_model(model).name)
+
     def _show(self) -> None:
         profile = self._controller.chat.profile
-        self.setText(f"{_name(profile) if profile else tr('No model')} ▾")
+        self.setText(f"{self._name(profile) if profile else tr('No model')} ▾")
+
+    def _name(self, profile: Profile) -> str:
+        is_stored = profile.name in self._controller.engine.settings.profiles
+        name = profile.name if is_stored and profile.name != ENVIRONMENT else profile.model
+        return no_mnemonic(one_line(name, 28))
 
     def _open(self) -> None:
         menu, current = new_menu(self), self._controller.chat.profile
-        for name, profile in self._controller.engine.settings.profiles.items():
-            action = menu.addAction(_name(profile), partial(self.choose, name))
+        settings = self._controller.engine.settings
+        for name, profile in settings.profiles.items():
+            action = menu.addAction(self._name(profile), partial(self.choose, name))
             action.setCheckable(True)
             action.setChecked(profile == current)
+        if current and current.name not in settings.profiles:
+            action = menu.addAction(self._name(current))
+            action.setCheckable(True)
+            action.setChecked(True)
         menu.addSeparator()
+        # One entry for each address. The chat's own profile comes last, so that it is the one used.
+        profiles = *settings.profiles.values(), current and settings.base_profile(current.name)
+        for url, profile in {x.url: x for x in profiles if x and x.url and not x.builtin}.items():
+            title = tr("Models at {host}", host=urlsplit(url).netloc.rpartition("@")[2])
+            menu.addAction(f"{no_mnemonic(title)}…", partial(self._open_picker, profile, title))
         menu.addAction(tr("Add or change models…"), self._open_settings)
         menu.popup(self.mapToGlobal(self.rect().bottomLeft()))
 
+    def _open_picker(self, profile: Profile, title: str) -> None:
+        from .model_picker import ModelPicker
+
+        choose = partial(self._choose_model, profile)
+        ModelPicker(self._controller, self.window(), profile, title, choose).open()
+
     def _open_settings(self) -> None:
         self._controller.page_requested.emit("settings")
-
-
-def _name(profile: Profile) -> str:
-    return no_mnemonic(one_line(profile.model if profile.name == ENVIRONMENT else profile.name, 28))
 
 
 class ToolsButton(QPushButton):

@@ -56,8 +56,8 @@ class RunStatus(QWidget):
             self._refresh_timer.start()
         else:
             self._refresh_timer.stop()
-        if (status, error) != self._shown:
-            self._shown = status, error
+        if (shown := (status, error, chat.history.offers_to_withhold)) != self._shown:
+            self._shown = shown
             clear(self._card)
             if heading := tr("This chat is damaged") if chat.damaged else _heading(status):
                 self._card.addWidget(self._new_card(status, heading, error))
@@ -74,6 +74,8 @@ class RunStatus(QWidget):
             buttons.addWidget(button(tr("Settings"), self._open_settings))
         if not damaged:
             verb = tr("Retry") if status == "failed" else tr("Continue")
+            if self._controller.chat.history.offers_to_withhold:
+                verb = tr("Go on without it")
             buttons.addWidget(button(verb, self._resume, "primary"))
         card.setProperty("role", "failure" if status == "failed" else "run-status")
         card.setLayout(inside)

@@ -33,6 +33,8 @@ class ForkDialog(EditDialog):
             self.profile.addItem(
                 " · ".join(dict.fromkeys(filter(None, [profile_name(name), each.model]))), name
             )
+        if profile and self.profile.findData(profile.name) < 0:  # chosen from the provider's list
+            self.profile.addItem(profile.model, profile.name)
         self.profile.setCurrentIndex(self.profile.findData(profile.name if profile else ""))
         agent = chat.history.options.agent
         self.agent = choice({"": tr("No agent")} | {x: x for x in controller.engine.agents.names()})

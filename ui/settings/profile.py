@@ -182,12 +182,14 @@ def _options() -> list[Field]:
         Field("instructions", tr("Your system prompt"), tall=True),
         Field("context_tokens", tr("Context (tokens)")),
         Field("max_reply_tokens", tr("Reply token limit"), tr("Empty leaves it to the endpoint.")),
-        Field("temperature", tr("Temperature")),
+        Field("temperature", tr("Temperature"), tr("Empty leaves it to the endpoint.")),
         Field("reasoning_effort", tr("Reasoning effort"), tr("Such as low, medium or high.")),
         Field("tool_choice", tr("Tool choice"), tr("auto, none, or a tool's name.")),
         Field("protocol", tr("Tool protocol"), choices=protocols),
         Field("api", tr("Wire format"), choices=apis),
-        Field("timeout_seconds", tr("Time-out (seconds)")),
+        Field(
+            "timeout_seconds", tr("Time-out (seconds)"), tr("Empty allows ten minutes of silence.")
+        ),
         Field("max_requests", tr("Requests at once")),
         Field("proxy", tr("Proxy"), tr("Such as http://127.0.0.1:7890. Empty means the system's.")),
         Field("input_price", tr("Input price"), tr("Prices are per million tokens.")),

@@ -1,6 +1,7 @@
 """A dialect is the form in which one model accepts requests. It is stored in endpoints.json."""
 
-from typing import Literal
+from collections.abc import Iterable
+from typing import Any, Literal, Protocol, TypeVar
 
 from msgspec.structs import replace
 
@@ -12,6 +13,8 @@ Quirk = Literal[
     "max_completion_tokens",
     "no_system",
     "no_images",
+    "small_images",
+    "old_images",
     "bad_image",
     "no_opaque",
     "bad_opaque",
@@ -21,7 +24,17 @@ Quirk = Literal[
     "needs_signature",
 ]
 # These are caused by the content of one chat, so they are not remembered for the model.
-PER_CHAT_QUIRKS: frozenset[Quirk] = frozenset({"bad_image", "bad_opaque"})
+PER_CHAT_QUIRKS: frozenset[Quirk] = frozenset(
+    {"small_images", "old_images", "bad_image", "bad_opaque"}
+)
+
+
+class _Named(Protocol):
+    @property
+    def name(self) -> str: ...
+
+
+_Tool = TypeVar("_Tool", bound=_Named)
 
 
 class Dialect(Record, frozen=True):
@@ -29,6 +42,28 @@ class Dialect(Record, frozen=True):
     protocol: Literal["native", "json"] = "native"
     refused: frozenset[str] = frozenset()  # parameters: "name", or "name=value" for that value
     quirks: frozenset[Quirk] = frozenset()
+    # These two last for one run, and are never stored.
+    left_out: frozenset[str] = frozenset()  # tools that are not offered
+    reply_limit: int | None = None  # the tokens that the account can pay for
+
+    def lessons(self) -> set[str]:
+        """Its settings as separate words, so that each can be kept or doubted by itself."""
+        return {
+            f"api {self.api}",
+            f"protocol {self.protocol}",
+            *(f"refused {name}" for name in self.refused),
+            *(f"quirk {quirk}" for quirk in self.quirks),
+        }
+
+    def with_lessons(self, lessons: Iterable[str]) -> "Dialect":
+        fields: dict[str, Any] = {"refused": self.refused, "quirks": self.quirks}
+        for name, _, value in (lesson.partition(" ") for lesson in lessons):
+            name = "quirks" if name == "quirk" else name
+            fields[name] = fields[name] | {value} if name in ("refused", "quirks") else value
+        return replace(self, **fields)
+
+    def offered(self, tools: tuple[_Tool, ...]) -> tuple[_Tool, ...]:
+        return tuple(tool for tool in tools if tool.name not in self.left_out)
 
     def with_profile(self, profile: Profile) -> "Dialect":
         """Apply the profile's `api` and `protocol`, which override what was learned."""
@@ -48,5 +83,5 @@ class Dialect(Record, frozen=True):
             for name, value in parameters.items()
             if value not in (None, "", [], {})
             and name not in self.refused
-            and not (isinstance(value, str | int) and f"{name}={value}" in self.refused)
+            and not (isinstance(value, str | int | float) and f"{name}={value}" in self.refused)
         }

@@ -7,9 +7,7 @@ from ...base.text import one_line
 from ...config.masking import MIN_SECRET_CHARS, mask
 from ...config.settings import Profile
 from ..messages import Fault
-from .failures import MAX_DETAIL_CHARS, RequestFailure, context_sizes
-
-MAX_WAIT_SECONDS = 120
+from .failures import MAX_DETAIL_CHARS, MAX_WAIT_SECONDS, RequestFailure, context_sizes
 
 
 def public_url(url: str) -> str:
@@ -20,7 +18,8 @@ def public_url(url: str) -> str:
 
 def explain(failure: RequestFailure, profile: Profile, key: str) -> Fault:
     cause, remedy = _advice(failure, profile)
-    if failure.retryable and (wait := failure.retry_after or 0) > MAX_WAIT_SECONDS:
+    wait = failure.retry_after or 0
+    if (failure.retryable or failure.kind == "cap") and wait > MAX_WAIT_SECONDS:
         remedy = tr(
             "It asks for a wait of {minutes} minutes. Try again then, or switch the model.",
             minutes=round(wait / 60),
@@ -47,6 +46,33 @@ def _advice(failure: RequestFailure, profile: Profile) -> tuple[str, str]:
             return (
                 tr("The account's balance or quota is used up."),
                 tr("Add credit with the provider, or switch the model."),
+            )
+        case "cap":
+            return (
+                tr("A usage limit of your plan was reached. It lasts for hours or longer."),
+                tr("Switch the model until the limit is reset, or change your plan."),
+            )
+        case "plan":
+            return (
+                tr("Your plan does not include the model “{model}”.", model=profile.model),
+                tr("Choose another model, or change your plan with the provider."),
+            )
+        case "account":
+            return (
+                tr("A setting of your account with the provider forbids this request."),
+                tr("Change the account's settings on the provider's website, or switch the model."),
+            )
+        case "body_size":
+            return (
+                tr("The request has more bytes than the server or its proxy accepts."),
+                tr("Send less at a time, switch off some tools, or raise the server's size limit."),
+            )
+        case "filtered":
+            return tr("The provider's content filter refused the request."), ""  # the loop adds it
+        case "filtered_reply":
+            return (
+                tr("The provider's content filter stopped the reply."),
+                tr("Try again, reword the message, or switch the model."),
             )
         case "model":
             return (

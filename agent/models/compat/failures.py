@@ -16,6 +16,9 @@ from ..messages import FaultKind
 from .patterns import patterns
 
 MAX_DETAIL_CHARS = 1200
+MAX_WAIT_SECONDS = 120
+
+_SECONDS_IN = {"ms": 0.001, "mil": 0.001, "m": 60, "分": 60, "h": 3600, "小": 3600, "d": 86_400}
 
 
 @dataclass(eq=False)
@@ -37,6 +40,9 @@ class RequestFailure(Exception):
         """The text that the patterns are matched against."""
         return f"{self.detail[: MAX_DETAIL_CHARS * 4]} | {self.labels}".lower()
 
+    def says(self, name: str) -> bool:
+        return bool(patterns("errors")[name].search(self.error_text))
+
     @property
     def retryable(self) -> bool:
         kinds = ("unreachable", "timeout", "dropped", "rate", "server")
@@ -54,6 +60,7 @@ _MESSAGE_KEYS = (
     "base_resp",
 )
 _LABEL_KEYS = ("code", "type", "param", "status", "status_code", "n_ctx", "n_prompt_tokens")
+_DETAIL_LABEL = re.compile(r"(?:quotaId|retryDelay): [\w.-]+")
 
 
 def reports_error(document: Mapping[str, Any]) -> bool:
@@ -76,29 +83,41 @@ def classify_error(body: Any, status: int | None, unknown: FaultKind = "refused"
         detail = json.dumps(body, ensure_ascii=False)
     failure = RequestFailure(unknown, detail, status, " ".join(labels)[:MAX_DETAIL_CHARS])
     inner = re.search(r"(?:code|status)=([45]\d\d)\b", failure.labels)
-    failure.kind = (
-        _classify(failure.error_text, status or (int(inner[1]) if inner else 0)) or unknown
-    )
-    if wait := patterns("numbers")["wait"].search(failure.error_text):
-        seconds = float(wait[2]) / (1000 if wait[3] == "ms" else 1)
-        failure.retry_after = seconds + 60 * int(wait[1] or 0)
+    failure.retry_after = _stated_wait(failure.error_text)
+    failure.kind = _classify(failure, status or (int(inner[1]) if inner else 0)) or unknown
     return failure
 
 
-def _classify(error_text: str, status: int) -> FaultKind | None:
-    def says(name: str) -> bool:
-        return bool(patterns("errors")[name].search(error_text))
+def _stated_wait(error_text: str) -> float | None:
+    if not (wait := patterns("numbers")["wait"].search(error_text)):
+        return None
+    amounts = re.findall(r"([\d.]+) ?(ms|mil|\D)", wait[wait.lastindex or 0])
+    return sum(float(amount) * _SECONDS_IN.get(unit, 1) for amount, unit in amounts)
 
+
+def _classify(failure: RequestFailure, status: int) -> FaultKind | None:
+    says, wait = failure.says, failure.retry_after
     # A tokens-per-minute limit looks like a context overflow. It is one only if no wait can help.
     rate_limited = (status == 429 or says("rate")) and not says("never_fits")
+    is_limit = status in (403, 429) or says("rate") or says("billing") or says("usage_limit")
+    lifts_soon = says("by_the_minute") or (wait is not None and wait <= MAX_WAIT_SECONDS)
+    is_cap = says("daily_quota") or (says("cap") and not lifts_soon and not says("never_fits"))
+    is_billing = says("billing") and not (lifts_soon or says("passing_quota"))
+    is_too_large = status == 413 or says("body_size")
     rules: list[tuple[bool, FaultKind]] = [
         (says("bad_generation"), "server"),
-        (status == 402 or (says("billing") and not says("short_wait")), "billing"),
+        (says("plan") or (is_limit and says("zero_limit")), "plan"),
+        (is_limit and is_cap and status != 402, "cap"),
+        (status == 402 or is_billing, "billing"),
         (status == 401 or (says("key") and status != 429), "key"),
+        (says("too_many_tools") and status != 429, "refused"),
+        (is_too_large and not says("in_tokens"), "body_size"),
         (status == 413 or (says("context") and not rate_limited), "context"),
         (status == 429 or says("rate"), "rate"),
+        (says("billing"), "rate"),
+        (says("account") and status < 500, "account"),
         (says("model"), "model"),
-        (says("filtered"), "refused"),
+        (says("filtered"), "filtered"),
         (status in (404, 405) or 300 <= status < 400 or says("address"), "address"),
         (status == 403 and not says("blocked"), "key"),
         (status == 408, "timeout"),
@@ -127,6 +146,8 @@ def _messages(body: Any, labels: list[str], depth: int = 0) -> Iterator[str]:
             yield f"{'.'.join(map(str, place))}: {message}"
         case dict():
             labels += [f"{key}={body[key]}" for key in _LABEL_KEYS if body.get(key)]
+            if isinstance(details := body.get("details"), list):
+                labels += _DETAIL_LABEL.findall(str(details[:10]).replace("'", ""))
             for key in (*_MESSAGE_KEYS, "error_description", "Message", "title", "metadata", "raw"):
                 yield from _messages(body.get(key), labels, depth + 1)
 
@@ -140,17 +161,16 @@ def _html_text(page: str) -> str:
     return one_line(html.unescape(re.sub(markup, " ", page[:50_000])), 200)
 
 
+def stated_number(failure: RequestFailure, name: str) -> int | None:
+    found = patterns("numbers")[name].search(failure.error_text)
+    return int(found[found.lastindex or 0].replace(",", "")) if found else None
+
+
 def context_sizes(failure: RequestFailure) -> tuple[int | None, int | None]:
     """Return the context size and the prompt size that an overflow error states, if any."""
-
-    def number(name: str) -> int | None:
-        found = patterns("numbers")[name].search(failure.error_text)
-        return int(found[found.lastindex or 0].replace(",", "")) if found else None
-
-    limit = number("context_limit")
-    return limit if limit and limit >= 256 else None, number("prompt_tokens") or number(
-        "requested_tokens"
-    )
+    limit = stated_number(failure, "context_limit")
+    size = stated_number(failure, "prompt_tokens") or stated_number(failure, "requested_tokens")
+    return limit if limit and limit >= 256 else None, size
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:

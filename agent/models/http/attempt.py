@@ -2,21 +2,22 @@
 
 import asyncio
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
 from ...base.language import tr
 from ...base.text import decode
 from ...base.threads import in_thread
-from ...config.addresses import is_loopback
 from ...config.settings import Profile
 from ..compat.failures import RequestFailure, classify_error, reports_error, retry_after
 from ..messages import Request
 from ..wire.reply_reader import MAX_BYTES, ReplyReader
 from .client import Client, Response
 
-FIRST_TOKEN_SECONDS = 300  # on this computer, a model may first have to load and read the prompt
+SILENCE_SECONDS = 600  # unless the profile sets a limit: a model may load or reason in silence
+BUILTIN_FIRST_TOKEN_SECONDS = 300  # it may first have to read a long prompt
+LIST_SECONDS = 30
 KEEP_ALIVE_SECONDS = 900  # how long keep-alive bytes alone may delay the timeout
 YIELD_EVERY_SECONDS = 0.003  # buffered chunks arrive with no pause, which would block the window
 DRAIN_SECONDS = 0.25  # reading to the very end lets the connection be used again
@@ -26,10 +27,8 @@ MAX_ERROR_BYTES = 2**20
 
 def _first_token_timeout(profile: Profile) -> float:
     """Return how many seconds the first token may take."""
-    unset = profile.timeout_seconds == Profile().timeout_seconds
-    if profile.builtin or (unset and is_loopback(profile.url)):
-        return max(FIRST_TOKEN_SECONDS, profile.timeout_seconds)
-    return profile.timeout_seconds
+    seconds = profile.timeout_seconds or SILENCE_SECONDS
+    return max(BUILTIN_FIRST_TOKEN_SECONDS, seconds) if profile.builtin else seconds
 
 
 async def stream(
@@ -57,7 +56,8 @@ async def stream(
                 had_ended = reader.ended
                 reader.feed(chunk)
                 if partial.size != size:
-                    size, grew_at, timeout = partial.size, now(), profile.timeout_seconds
+                    size, grew_at = partial.size, now()
+                    timeout = profile.timeout_seconds or SILENCE_SECONDS
                 if not reader.ended:
                     wait = min(timeout, USAGE_WAIT_SECONDS) if partial.finished else timeout
                     deadline.reschedule(
@@ -70,18 +70,25 @@ async def stream(
                     yielded_at = now()
     except TimeoutError:
         if not (reader.ended or partial.finished):
-            raise _timeout(timeout) from None
+            raise _timeout(timeout, profile) from None
     except RequestFailure as failure:
         if failure.kind != "dropped" or not (reader.ended or partial.finished):
             raise
 
 
-async def fetch(client: Client, profile: Profile, key: str, url: str, body: bytes | None) -> Any:
+async def fetch(
+    client: Client,
+    profile: Profile,
+    key: str,
+    url: str,
+    body: bytes | None,
+    headers: Mapping[str, str] | None = None,
+) -> Any:
     """Return the JSON that `url` answers with, or raise RequestFailure."""
-    seconds = profile.timeout_seconds if body is None else _first_token_timeout(profile)
+    seconds = _first_token_timeout(profile) if body else profile.timeout_seconds or LIST_SECONDS
     data = bytearray()
     try:
-        async with asyncio.timeout(seconds), client.send(url, key, body) as response:
+        async with asyncio.timeout(seconds), client.send(url, key, body, headers) as response:
             if response.status >= 300:
                 raise await _read_error(response, profile, data.extend)
             async for chunk in response.chunks:
@@ -91,7 +98,7 @@ async def fetch(client: Client, profile: Profile, key: str, url: str, body: byte
                         "too_large", tr("The limit is {count} MB.", count=MAX_BYTES >> 20)
                     )
     except TimeoutError:
-        raise _timeout(seconds) from None
+        raise _timeout(seconds, profile) from None
     try:
         document = await in_thread(json.loads, data)
     except (ValueError, RecursionError):
@@ -103,10 +110,10 @@ async def fetch(client: Client, profile: Profile, key: str, url: str, body: byte
     return document
 
 
-def _timeout(seconds: float) -> RequestFailure:
-    return RequestFailure(
-        "timeout", tr("Nothing was received for {seconds} seconds.", seconds=f"{seconds:g}")
-    )
+def _timeout(seconds: float, profile: Profile) -> RequestFailure:
+    detail = tr("Nothing was received for {seconds} seconds.", seconds=f"{seconds:g}")
+    # After minutes of silence, a second request would be as slow, and might be paid for too.
+    return RequestFailure("timeout", detail, final=profile.timeout_seconds is None)
 
 
 async def _read_error(
@@ -114,7 +121,7 @@ async def _read_error(
 ) -> RequestFailure:
     body = bytearray()
     with suppress(TimeoutError):  # the status says enough
-        async with asyncio.timeout(min(profile.timeout_seconds, USAGE_WAIT_SECONDS)):
+        async with asyncio.timeout(min(_first_token_timeout(profile), USAGE_WAIT_SECONDS)):
             async for chunk in response.chunks:
                 received(chunk)
                 body += chunk

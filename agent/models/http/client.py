@@ -69,16 +69,20 @@ class Client:
     _openai: "openai.AsyncOpenAI"
 
     @asynccontextmanager
-    async def send(self, url: str, key: str, body: bytes | None) -> AsyncIterator[Response]:
-        """POST `body`, or GET if there is none. A network error raises RequestFailure."""
+    async def send(
+        self, url: str, key: str, body: bytes | None, headers: Mapping[str, str] | None = None
+    ) -> AsyncIterator[Response]:
+        """POST `body`, or GET if there is none. A network error raises RequestFailure.
+
+        `headers`, if given, carry the key in place of the usual one.
+        """
         import httpx2
         import openai
 
         if not (key.isascii() and key.isprintable()) or key != key.strip():
             raise RequestFailure("key", tr("The key contains a character that is not allowed."))
-        options: openai.RequestOptions = {
-            "headers": {"Authorization": f"Bearer {key}" if key else openai.omit}
-        }
+        bearer = f"Bearer {key}" if key and not headers else openai.omit
+        options: openai.RequestOptions = {"headers": {"Authorization": bearer, **(headers or {})}}
         # The package's types know only its own streams, but it hands a raw one over if asked.
         method: Any = self._openai.get if body is None else partial(self._openai.post, content=body)
         with _translate_network_errors():

@@ -14,8 +14,9 @@ from ..compat.dialect import Dialect
 from ..compat.explain import explain
 from ..compat.failures import RequestFailure, classify_error
 from ..compat.learned import LearnedStore
+from ..compat.recovery import retry_wait
 from ..messages import ModelError
-from ..remote import RemoteModel, retry_wait
+from ..remote import RemoteModel
 from ..wire.json_text import encode
 from .attempt import fetch
 from .client import Clients, route
@@ -76,6 +77,12 @@ class EndpointPool:
             lines.append(tr("Using the endpoint's context limit of {count} tokens.", count=size))
         return lines
 
+    async def use_json_protocol(self, profile: Profile) -> None:
+        """Remember that native tool calls fail with this model, though nothing refuses them."""
+        known = self._learned.get(profile)
+        dialect = msgspec.structs.replace(known.dialect, protocol="json")
+        await self._learned.put(profile, msgspec.structs.replace(known, dialect=dialect))
+
     def forget(self, profile: Profile) -> None:
         self._learned.forget(profile)
 
@@ -87,12 +94,15 @@ class EndpointPool:
         return self._queues.setdefault(place, asyncio.Semaphore(profile.max_requests))
 
     async def _fetch(self, profile: Profile, key: str, path: str, body: bytes | None) -> Any:
-        tries = 1
+        tries, headers = 1, None
         while True:
             try:
                 client = await self._clients.get(profile)
-                return await fetch(client, profile, key, route(profile, path), body)
+                return await fetch(client, profile, key, route(profile, path), body, headers)
             except RequestFailure as failure:
+                if body is None and key and not headers and failure.says("wants_key_header"):
+                    headers = {"x-api-key": key, "anthropic-version": "2023-06-01"}
+                    continue
                 # A person is waiting for the model list, and can press the button again.
                 if body is None or (wait := retry_wait(failure, tries)) is None:
                     raise ModelError(explain(failure, profile, key)) from None

@@ -160,7 +160,7 @@ class ChatReader(DocumentReader):
         if not given or (reason := str(given).lower()) == "null":
             return
         if _FILTERED.search(reason):
-            raise RequestFailure("refused", f"finish_reason: {given}")
+            raise self._partial.filtered(f"finish_reason: {given}")
         if _SERVER_FAILED.search(reason):
             raise RequestFailure("server", f"finish_reason: {given}")
         self._partial.finished = True

@@ -140,6 +140,10 @@ class PartialReply:
             if known and (any(known) or getattr(self._usage, ours) is None):
                 self._usage = replace(self._usage, **{ours: next(filter(None, known), 0)})
 
+    def filtered(self, detail: str) -> RequestFailure:
+        """A filter that acts before the model has written anything objects to the request."""
+        return RequestFailure("filtered_reply" if self.size else "filtered", detail)
+
     def reply(self, tools: tuple[ToolSpec, ...], model: str) -> Reply:
         """Return the finished reply of `model`. `tools` are those that were offered natively."""
         self._add_tagged(*self._tokens.flush())

@@ -8,9 +8,10 @@ from ..compat.dialect import Dialect
 from ..messages import Message, Prompt, ToolSpec
 from .formats import FORMATS
 from .json_text import encode
+from .simple_schemas import simple_schema
 from .strict_history import valid_history, wire_name
 
-_MAX_SCHEMA_DEPTH = 6  # a schema may refer to itself
+BUILTIN_TEMPERATURE = 0.2  # llama.cpp's own default is too high for a small model's tool calls
 
 _encoded: WeakKeyDictionary[Message, tuple[tuple[str, Dialect], bytes]] = WeakKeyDictionary()
 
@@ -21,9 +22,11 @@ def parameters(prompt: Prompt, profile: Profile, dialect: Dialect, schema: Json 
     choice = _tool_choice(prompt, profile, dialect) if tools else None
     if choice == "none" and "tool_choice" in dialect.refused:
         tools = []  # this is the only other way to forbid tool calls
-    limits = [prompt.max_reply_tokens, profile.max_reply_tokens]
+    limits = [prompt.max_reply_tokens, profile.max_reply_tokens, dialect.reply_limit]
     max_tokens = min(filter(None, limits), default=None)
     temperature = 0 if prompt.schema else profile.temperature  # a decision should not vary
+    if temperature is None and profile.builtin:
+        temperature = BUILTIN_TEMPERATURE
     body: Json = {"model": profile.model, "stream": True, "temperature": temperature}
     if profile.builtin:  # llama.cpp's own parameters
         body |= {"return_progress": True, "id_slot": prompt.slot, "stop": list(prompt.stop)}
@@ -36,41 +39,9 @@ def tool_definition(tool: ToolSpec, dialect: Dialect) -> Json:
     function = {
         "name": wire_name(tool.name),
         "description": tool.description or tool.name,
-        "parameters": _simplify_schema(schema, schema)
-        if "simple_schemas" in dialect.quirks
-        else schema,
+        "parameters": simple_schema(schema) if "simple_schemas" in dialect.quirks else schema,
     }
     return FORMATS[dialect.api].tool(function)
-
-
-def _simplify_schema(schema: object, root: Json, depth: int = 0) -> Json:
-    """Reduce a schema to what every endpoint accepts. Arguments are checked by the full one."""
-    if not isinstance(schema, dict) or depth > _MAX_SCHEMA_DEPTH:
-        return {"type": "string"}
-    simple: Json = {key: schema[key] for key in ("description", "enum") if key in schema}
-    match schema:
-        case {"$ref": str(reference)}:
-            known = root.get("$defs") or root.get("definitions") or {}
-            return (
-                _simplify_schema(known.get(reference.rpartition("/")[2]), root, depth + 1) | simple
-            )
-        case {"type": "array"}:
-            return simple | {
-                "type": "array",
-                "items": _simplify_schema(schema.get("items"), root, depth + 1),
-            }
-        case {"properties": dict(declared)}:
-            fields = {
-                name: _simplify_schema(each, root, depth + 1) for name, each in declared.items()
-            }
-            required = [name for name in schema.get("required") or () if name in fields]
-            simple |= {"type": "object", "properties": fields}
-            return simple | ({"required": required} if required else {})
-        case {"anyOf": [first, *_]} | {"oneOf": [first, *_]} | {"allOf": [first, *_]}:
-            return _simplify_schema(first, root, depth + 1) | simple
-        case {"type": str(kind)} | {"type": [kind, *_]}:
-            return simple | {"type": kind}
-    return simple | {"type": "string"}
 
 
 def _tool_choice(prompt: Prompt, profile: Profile, dialect: Dialect) -> Json | str | None:

@@ -5,7 +5,7 @@ from typing import Any
 from ...base.records import Json
 from ...config.settings import Profile
 from ..compat.dialect import Dialect
-from ..compat.failures import RequestFailure, classify_error
+from ..compat.failures import classify_error
 from ..messages import Channel, Message
 from .json_text import as_text, encode, text_of
 from .partial_reply import PartialCall, PartialReply
@@ -123,7 +123,7 @@ class ResponsesReader(DocumentReader):
         if response.get("error") or status in ("failed", "cancelled"):
             raise classify_error(response.get("error") or f"status: {status}", None, "server")
         if "content_filter" in why:
-            raise RequestFailure("refused", "incomplete_details: content_filter")
+            raise self._partial.filtered("incomplete_details: content_filter")
         output = response.get("output")
         for place, item in enumerate(output if isinstance(output, list) else []):
             if isinstance(item, dict) and str(item.get("type")) not in self._done_types:

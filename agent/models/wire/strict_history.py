@@ -13,7 +13,7 @@ _AFTER_RESULTS = Message("assistant", "(I have the tool results.)")
 _CONTINUE = Message("user", "Continue.")
 _NO_RESULT = "No result was recorded for this call."
 _NO_IMAGE = "[An image was left out here, because the model could not take it. Tell the user.]"
-_ALLOWED_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
+_ALLOWED_NAME = re.compile(r"[a-zA-Z_][a-zA-Z0-9_-]{0,63}")
 
 _image_messages: WeakKeyDictionary[Message, Message] = WeakKeyDictionary()
 
@@ -23,13 +23,19 @@ def wire_name(name: str) -> str:
     if _ALLOWED_NAME.fullmatch(name):
         return name
     digest = hashlib.sha256(name.encode(errors="replace")).hexdigest()[:8]
-    return f"{re.sub(r'[^a-zA-Z0-9_-]', '_', name)[:55]}_{digest}"
+    plain = re.sub(r"[^a-zA-Z0-9_-]", "_", name)
+    start = "" if re.match(r"[a-zA-Z_]", plain) else "tool_"
+    return f"{(start + plain)[:55]}_{digest}"
 
 
 def valid_history(messages: Iterable[Message], quirks: frozenset[Quirk]) -> list[Message]:
     """Return a valid history. Unchanged messages keep their identity, and so their cached bytes."""
     if not quirks.isdisjoint(("no_images", "bad_image")):
         messages = map(_without_images, messages)
+    elif "old_images" in quirks:
+        listed = list(messages)
+        latest = next((each for each in reversed(listed) if each.images), None)
+        messages = (each if each is latest else _without_images(each) for each in listed)
     if "no_system" in quirks:
         messages = (replace(m, role="user") if m.role == "system" else m for m in messages)
     joining = not quirks.isdisjoint(("no_system", "alternate"))

@@ -64,7 +64,8 @@ def turns_of(parts: PromptParts) -> list[Turn]:
             message, names = shown.messages[0], tuple(each.name for each in entry.attachments)
             language = language_of(entry.text) or (turns[-1].language if turns else "")
             language = language or current_language()
-            turns.append(Turn(entry.text, language, names, message.text, message.images, notes))
+            request = message.text if entry.withheld == "all" else entry.text
+            turns.append(Turn(request, language, names, message.text, message.images, notes))
             notes, edited_at = [], entry.edited_at
         elif not isinstance(entry, Step):
             notes += [message.text for message in shown.messages]

@@ -41,7 +41,7 @@ async def fault_of(asking):
         (404, 'model "qwen3" not found, try pulling it first', "model"),
         (400, "模型不存在，请检查模型代码。", "model"),
         (404, "404 page not found", "address"),
-        (400, "系统检测到输入或生成内容可能包含不安全或敏感内容", "refused"),
+        (400, "系统检测到输入或生成内容可能包含不安全或敏感内容", "filtered"),
         (400, "Bad request", "refused"),
         (400, "Prompt 超长", "context"),
         (400, "invalid params, context window exceeds limit (2013)", "context"),
@@ -52,7 +52,7 @@ async def fault_of(asking):
         (500, "context overflow: 9000 > 8000", "context"),
         (422, "request is too long: 9100 tokens", "context"),
         (429, "You used 9100 tokens, limit 8000", "rate"),
-        (413, "Request Entity Too Large", "context"),
+        (413, "Request Entity Too Large", "body_size"),
         (500, "context deadline exceeded", "server"),
         (529, "Overloaded", "server"),
         (408, "Request Timeout", "timeout"),
@@ -65,7 +65,8 @@ async def test_the_error_message_decides_the_kind_and_whether_to_retry(
     fault = await fault_of(ask())
     assert (fault.kind, fault.status) == (kind, status)
     assert fault.message.splitlines()[1] == f"HTTP {status}: {words}"
-    assert len(endpoint.bodies) == (3 if kind in ("rate", "server", "timeout") else 1)
+    attempts = {"rate": 3 if "retry in" in words else 5, "server": 3, "timeout": 3, "address": 2}
+    assert len(endpoint.bodies) == attempts.get(kind, 1)
 
 
 @pytest.mark.parametrize(
@@ -135,7 +136,7 @@ async def test_the_providers_message_is_found_in_a_body_of_any_shape(body, ask, 
         (event({"content": "So"}) + b'data: {"error": {"message": "Boom"}}\n\n', "server", "Boom"),
         (b"event: error\ndata: Overloaded\n\n", "server", "Overloaded"),
         (b'error: {"code": 400, "message": "context size exceeded"}\n\n', "context", "exceeded"),
-        (event({"content": "So"}, "content_filter") + DONE, "refused", "content_filter"),
+        (event({"content": "So"}, "content_filter") + DONE, "filtered_reply", "content_filter"),
         (event({"content": "So"}, "network_error") + DONE, "server", "network_error"),
     ],
 )

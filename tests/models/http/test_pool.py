@@ -43,3 +43,20 @@ async def test_missing_embeddings_are_an_error(endpoints, endpoint, profile):
     endpoint.play(Raw('{"data": []}'))
     with pytest.raises(ModelError, match="a vector for each text"):
         await endpoints.embed(profile, "", "small", ["a"])
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [refuses(401, "Invalid bearer token"), refuses(400, "anthropic-version: header is required")],
+)
+async def test_a_model_list_that_wants_the_key_in_another_header_gets_it(
+    refusal, endpoints, endpoint, profile
+):
+    def objection(headers):
+        wanted = headers["x-api-key"] == "sk-mine" and headers["anthropic-version"]
+        return None if wanted and not headers["Authorization"] else refusal
+
+    endpoint.refuse_listing = objection
+    assert await endpoints.list_models(profile, "sk-mine") == ["scripted"]
+    with pytest.raises(ModelError):
+        await endpoints.list_models(profile, "sk-wrong")

@@ -54,7 +54,7 @@ async def test_the_slices_are_the_bytes_sent_and_a_longer_history_only_adds(
 async def test_nothing_null_or_empty_is_sent(ask, endpoint):
     await ask(prompt(tools=(), must_answer=True))
     assert endpoint.requests[0].keys() == {
-        "model", "stream", "stream_options", "temperature", "messages"
+        "model", "stream", "stream_options", "messages"
     }  # fmt: skip
 
 
@@ -71,7 +71,7 @@ async def test_the_profile_and_the_prompt_set_the_parameters(ask, endpoint):
 
 
 async def test_tool_names_are_mapped_to_the_allowed_alphabet_and_back(ask, endpoint):
-    names = ["a.b", "a/b", "a_b", "天气", "时间", "x" * 70, "x" * 71]
+    names = ["a.b", "a/b", "a_b", "天气", "时间", "x" * 70, "x" * 71, "1" * 64, "-a"]
     endpoint.play(lambda asked: says("", *((t["function"]["name"], {}) for t in asked["tools"])))
     reply = await ask(prompt(tools=tuple(ToolSpec(name, "", {}) for name in names)))
     assert [call.name for call in reply.calls] == names
@@ -174,6 +174,7 @@ async def test_what_is_refused_is_adapted_shown_and_remembered(
     schema = {"properties": {"a": {"$ref": "#/$defs/A"}}, "$defs": {"A": {"type": "integer"}}}
     asked = prompt(Message("user", "Hi", (PICTURE,)), tools=(WEATHER, ToolSpec("f", "", schema)))
     settings = {"max_reply_tokens": 9000, "reasoning_effort": "low", "tool_choice": "get_weather"}
+    settings["temperature"] = 0.2
     endpoint.otherwise = refusing(text, message, status)
     assert (await ask(asked, **settings)).text == "Fine."
     [(fault, retry_in, change)] = observer.failures
@@ -202,7 +203,7 @@ async def test_what_is_refused_is_adapted_shown_and_remembered(
 async def test_nothing_is_learned_by_accident(script, ask, endpoint, endpoints):
     endpoint.play(*script)
     with suppress(ModelError):
-        await ask(prompt(Message("user", "Hi", (PICTURE,))))
+        await ask(prompt(Message("user", "Hi", (PICTURE,))), temperature=0.2)
     assert len(endpoint.bodies) == 2
     assert endpoints.learned(Profile(url=endpoint.url, model="scripted")) == []
 
@@ -211,7 +212,9 @@ async def test_a_broken_endpoints_file_costs_one_refusal(home, endpoint, observe
     (home.root / "endpoints.json").write_bytes(b"\xff{")
     endpoint.otherwise = refusing("temperature", "temperature is not supported")
     endpoints = EndpointPool(home)
-    reply = await endpoints.model(Profile(url=endpoint.url), "").ask(prompt(), observer)
+    reply = await endpoints.model(Profile(url=endpoint.url, temperature=1), "").ask(
+        prompt(), observer
+    )
     await endpoints.close()
     assert (reply.text, len(observer.failures)) == ("Fine.", 1)
 
@@ -219,7 +222,7 @@ async def test_a_broken_endpoints_file_costs_one_refusal(home, endpoint, observe
 async def test_adaptations_do_not_count_as_retries(ask, endpoint):
     busy, names = refuses(503, "Busy"), ("temperature", "stream_options")
     endpoint.play(busy, *(refuses(400, f"Unknown parameter: {name}") for name in names), busy)
-    assert (await ask()).text == "Done."
+    assert (await ask(temperature=1)).text == "Done."
 
 
 async def test_a_refusal_moves_a_model_to_the_responses_format(ask, endpoint):

@@ -1,0 +1,111 @@
+"""Choose what follows each failed attempt at one request: a change, a wait, or the end."""
+
+import random
+from dataclasses import dataclass
+
+from ...base.language import tr
+from ...base.records import Json
+from ...config.settings import Profile
+from ..messages import Prompt
+from .adaptations import Change, adaptations, differences
+from .dialect import Dialect
+from .failures import MAX_WAIT_SECONDS, RequestFailure
+from .guesses import guesses, without_images
+
+MAX_ATTEMPTS = 3
+MAX_CHANGES = 12
+BACKOFF_SECONDS = 0.5
+RATE_LIMIT_BACKOFF = (4, 16, 40, 64)  # times BACKOFF_SECONDS: together, just over a minute
+
+
+@dataclass(frozen=True)
+class Retry:
+    wait: float = 0
+    change: str = ""  # what the next attempt does differently, in the person's language
+
+
+class Recovery:
+    def __init__(
+        self,
+        profile: Profile,
+        prompt: Prompt,
+        dialect: Dialect,
+        accepted: frozenset[str],
+        patient: bool,
+    ) -> None:
+        self.dialect = dialect  # that of the next attempt
+        self.unsure: set[str] = set()  # the lessons that no clear words of the endpoint support
+        self._profile, self._prompt, self._accepted = profile, prompt, accepted
+        self._patient = patient
+        self._tried, self._attempts = [dialect], 1
+        self._candidates: list[Change] = []
+        self._guesses: list[Dialect] = []
+        self._before_guesses: Dialect | None = None
+
+    def after(self, failure: RequestFailure, sent: Json) -> Retry | None:
+        """Return how to go on, or None to give up. This may make the failure's kind more exact."""
+        # If the endpoint lacks the other format, try the previous refusal's other candidates.
+        remaining = self._candidates if failure.kind == "address" else []
+        self._candidates = [*adaptations(failure, self.dialect, sent, self._prompt), *remaining]
+        change = next((each for each in self._candidates if self._is_new(each.dialect)), None)
+        retry = self._adapt(change) if change else self._wait(failure) or self._guess(failure, sent)
+        if self._candidates and failure.kind in ("refused", "server"):
+            failure.kind = "parameter"
+        elif change and failure.kind in ("address", "model", "context"):
+            is_bare_404 = len(self._candidates) == 1 and change.dialect.api != self._tried[0].api
+            failure.kind = "address" if is_bare_404 and failure.kind == "address" else "parameter"
+        return retry
+
+    def _is_new(self, dialect: Dialect) -> bool:
+        is_new = dialect.with_profile(self._profile) not in self._tried
+        return is_new and len(self._tried) <= MAX_CHANGES
+
+    def _adapt(self, change: Change) -> Retry:
+        old, self.dialect = self.dialect, change.dialect.with_profile(self._profile)
+        self._tried.append(self.dialect)
+        if not change.is_clear:
+            self.unsure |= self.dialect.lessons() - old.lessons()
+        return Retry(0, " ".join(differences(old, self.dialect)))
+
+    def _wait(self, failure: RequestFailure) -> Retry | None:
+        if (wait := retry_wait(failure, self._attempts, self._patient)) is None:
+            return None
+        self._attempts += 1
+        return Retry(wait)
+
+    def _guess(self, failure: RequestFailure, sent: Json) -> Retry | None:
+        if self._before_guesses is None:
+            self._before_guesses = self.dialect
+            lead = tr("The cause is not known, so Stepglass tries once more.")
+            if failure.kind == "server" and failure.status == 500:  # some servers crash on images
+                self._guesses = without_images(self.dialect, self._prompt)
+            else:
+                self._guesses = guesses(failure, self.dialect, sent, self._prompt, self._accepted)
+        elif failure.kind == "refused":
+            lead = tr("That did not help, so Stepglass tries this in its place.")
+        else:
+            return None
+        if not (guess := next(filter(self._is_new, self._guesses), None)):
+            return None
+        self.dialect = self._before_guesses
+        # A server's own fault may simply have passed, so nothing is learned from it.
+        change = self._adapt(Change(guess, is_clear=failure.kind == "server")).change
+        return Retry(0, f"{lead} {change}")
+
+
+def retry_wait(failure: RequestFailure, attempts: int, patient: bool = False) -> float | None:
+    """Return the seconds to wait before the next attempt, or None to give up.
+
+    A `patient` caller waits out a limit by the minute, even if the provider names no wait.
+    """
+    retry_after = failure.retry_after
+    if not failure.retryable or (retry_after or 0) > MAX_WAIT_SECONDS:
+        return None
+    if patient and failure.kind == "rate" and retry_after is None:
+        if attempts > len(RATE_LIMIT_BACKOFF):
+            return None
+        return BACKOFF_SECONDS * RATE_LIMIT_BACKOFF[attempts - 1] * random.uniform(1, 1.1)
+    if attempts >= MAX_ATTEMPTS:
+        return None
+    backoff: float = BACKOFF_SECONDS * 2 ** (attempts - 1) * random.uniform(0.8, 1.2)
+    return backoff if retry_after is None else retry_after + backoff / 10
