@@ -27,6 +27,7 @@ NAMES = (
     "turns",
     "search",
     "crowd",
+    "tables",
 )
 WITH_A_WINDOW = {"startup", "streaming", "opening", "loop_view", "turns"}
 

@@ -36,6 +36,8 @@ if TYPE_CHECKING:
         omitted_lines,
         view_request,
     )
+    from .result_chart import Chart, chart_of
+    from .result_table import ShownTable, shown_table, table_size
     from .rows import Row
     from .sections import Section, format_arguments, reply_sections, sections_of
     from .spans import Span, SpanKind, TimeAxis, call_spans, step_spans
@@ -77,6 +79,8 @@ else:
                 "omitted_lines",
                 "view_request",
             ],
+            ".result_chart": ["Chart", "chart_of"],
+            ".result_table": ["ShownTable", "shown_table", "table_size"],
             ".rows": ["Row"],
             ".sections": ["Section", "format_arguments", "reply_sections", "sections_of"],
             ".spans": ["Span", "SpanKind", "TimeAxis", "call_spans", "step_spans"],

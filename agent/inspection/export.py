@@ -21,6 +21,7 @@ from .diagnosis import diagnose
 from .lookback import unanswered
 from .loop_html import loop_html
 from .reply_extras import cited_sources, image_addresses
+from .result_table import shown_table, table_html
 from .rows import Row, rows_of
 from .sections import Section, sections_of
 from .spans import TimeAxis
@@ -126,13 +127,16 @@ def _turn_html(
             continue
         if row.item is row.step:
             blocks += "".join(_extras_html(row.step.reply))
+        if table := row.call and shown_table(row.call):
+            others = (each for each in sections if row.call and each.text != row.call.result)
+            blocks = "".join([*map(_section_html, others), *table_html(table)])
         if row.item is steps[0]:
             yield from loop_html(history, steps)
         warned = any(section.title.startswith("⚠") for section in sections)
         answer = row.item is row.step and row.step.is_answer and not row.depth
         sign, name = row.mark, "code" if row.call else "b"
         yield (
-            f"<details{' open' * (warned or answer)}><summary>"
+            f"<details{' open' * bool(warned or answer or table)}><summary>"
             f'<span class="{sign.tone}" title="{escape(sign.word)}">{sign.sign}</span>'
             f'<{name} class="depth{row.depth}">{escape(row.title)}'
             f"{' ✎' * row.edited}{' ⚠' * warned}</{name}>"

@@ -24,8 +24,13 @@ class AttachmentChip(QPushButton):
             self._line = row(kind, spacing=6)
         else:
             self._line = row(sign := label(), spacing=6)
-            sign.setPixmap(icon("file").pixmap(height))
+            sign.setPixmap(icon("table" if file.tables else "file").pixmap(height))
         self._line.addWidget(ElidedLabel(file.name), 1)
+        if file.tables:
+            rows = sum(table.rows for table in file.tables)
+            self._line.addWidget(
+                label(tr("1 row") if rows == 1 else tr("{count:,} rows", count=rows), "muted")
+            )
         if view.label:
             self._line.addWidget(label(f"⚠ {view.label}", "left-out"))
         if remove:

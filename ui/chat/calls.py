@@ -1,5 +1,7 @@
 """Shows each tool call in the transcript with its real outcome, whatever the model claims."""
 
+from typing import TYPE_CHECKING
+
 from PySide6.QtCore import QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import (
     QFont,
@@ -32,6 +34,9 @@ from ..widgets.basic import (
 from ..widgets.desktop_open import open_file
 from ..widgets.theme import icon
 
+if TYPE_CHECKING:
+    from .result_view import ResultView
+
 NARROW_CHARS = 45
 
 
@@ -54,7 +59,7 @@ class CallList(QWidget):
         for index, (call, indented) in enumerate(listed):
             if call.id not in self.rows:
                 self.rows[call.id] = CallRow(self._controller, call)
-                line = row(self.rows[call.id])
+                line = column(self.rows[call.id], self.rows[call.id].below, spacing=0)
                 line.setContentsMargins(26 * indented, 0, 0, 0)
                 self._column.insertLayout(index, line)
             self.rows[call.id].refresh()
@@ -99,6 +104,8 @@ class CallRow(QFrame):
         super().__init__()
         self._controller, self._chat, self.call = controller, controller.chat, call
         self._shown: object = None
+        self.below = column()  # for a query's result; the list puts it under this row
+        self.result: ResultView | None = None
         self._sign, self.summary = label(), ElidedLabel()
         self._sign.setFixedWidth(self.fontMetrics().height())
         self._icon, self.sentence, self._dot = label(), SentenceLabel(), label("·", "muted")
@@ -136,6 +143,7 @@ class CallRow(QFrame):
         set_role(self._sign, status.tone)
         set_role(self.summary, "warn" if urgent else "bad" if call.status == "error" else "muted")
         set_role(self, "urgent" if urgent else "call")
+        self._show_result()
         clear(self._trailing)
         for widget in self._trailing_widgets():
             self._trailing.addWidget(widget)
@@ -148,6 +156,20 @@ class CallRow(QFrame):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._fit()
+
+    def _show_result(self) -> None:
+        clear(self.below)
+        self.result = None
+        if self.call.outcome and self.call.outcome.table:
+            from ...inspection import shown_table
+            from .result_view import ResultView  # most chats have no table
+
+            if table := shown_table(self.call):
+                self.result = ResultView(self._controller, table)
+                self.below.addWidget(self.result)
+        if bool(self.property("joined")) != bool(self.result):
+            self.setProperty("joined", bool(self.result))
+            self.style().polish(self)
 
     def _fit(self) -> None:
         """In a narrow row, what was asked matters more than the result of a call that worked."""
@@ -177,11 +199,18 @@ class CallRow(QFrame):
             widgets.append(button(tr("Review"), self._review, "urgent-link"))
         if call.needs_settling and not self._controller.chat.damage:
             widgets.append(button(tr("Record outcome"), self._settle, "urgent-link"))
+        if self.result:
+            widgets += self.result.buttons()
         if call.file:
             widgets.append(button(tr("Open"), self._open, "link"))
         if call.can_undo:
             widgets.append(button(tr("Undo"), self._ask_to_undo, "link"))
-        if call.started_at and call.finished_at and call.status in ("ok", "error"):
+        if (
+            call.started_at
+            and call.finished_at
+            and call.status in ("ok", "error")
+            and not self.result
+        ):
             widgets.append(label(format_duration(call.finished_at - call.started_at), "muted"))
         return widgets
 
@@ -221,6 +250,10 @@ def _summary(call: Call) -> str:
             )
         case "running" | "queued":
             return status_mark(call.status).word
+        case "ok" if call.outcome and call.outcome.table:
+            from ...inspection import table_size
+
+            return table_size(call.outcome.table)
         case "ok" | "rejected":
             return reveal_invisible(one_line(call.result, 300))
     return reveal_invisible(

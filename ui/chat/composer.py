@@ -192,7 +192,7 @@ def _file_filters() -> list[str]:
     """All files come first, since text and source code have too many endings to list."""
     kinds = {
         tr("Documents"): "pdf docx doc odt rtf pptx eml html htm txt md",
-        tr("Tables"): "xlsx xlsm xls ods csv tsv",
+        tr("Tables"): "xlsx xlsm xls ods csv tsv db db3 sqlite sqlite3",
         tr("Pictures"): "png jpg jpeg gif webp heic heif bmp tif tiff",
     }
     named = (f"{kind} (*.{' *.'.join(endings.split())})" for kind, endings in kinds.items())
