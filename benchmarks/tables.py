@@ -79,11 +79,11 @@ async def compare(home: Path, folder: Path) -> list[rig.Line]:
     floor = f"DuckDB alone on the clean file, {median['alone']:.2f} s"
     floor += f" ({median['inside']:.2f} s without its start)"
     lines = []
-    for table, label in (("clean", "a clean CSV"), ("kept", "an untidy CSV")):
+    for table, label in (("clean", "clean CSV"), ("kept", "untidy CSV")):
         ratio = median[table] / median["alone"]
         ours = f"{median[table]:.2f} s ({ratio:.1f}×)"
         lines.append(
-            (f"Grouping {label} of {ROWS:,} rows", ours, f"at most 3× {floor}", ratio <= 3)
+            (f"Grouping {ROWS:,} rows of {label}", ours, f"at most 3× {floor}", ratio <= 3)
         )
     share = median["clean again"] / median["clean"]
     ours = f"{median['clean again'] * 1000:.0f} ms ({share:.0%})"

@@ -4,6 +4,7 @@ import csv
 import io
 import itertools
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from ..documents.write_excel import workbook_bytes
 from ..log.entries import Call
 
 MAX_CELL_CHARS = 2**20
+SUMMARY_ROWS = 5
 _NUMBER = re.compile(r"(-?)([0-9]{1,40})(\.[0-9]+)?")
 _NO_AMOUNT = re.compile(r"(?i)(?:\b|_)(?:id|no|year|zip|code|phone)(?:\b|_)|[年号码]")
 
@@ -72,13 +74,13 @@ class ShownTable:
         return (workbook_bytes if is_workbook else csv_bytes)(self.names, rows)
 
 
-def shown_table(call: Call) -> ShownTable | None:
+def shown_table(call: Call, max_rows: int = sys.maxsize - 1) -> ShownTable | None:
     if not call.outcome or not (stored := call.outcome.table) or not stored.columns:
         return None
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARS))
     lines, width = csv.reader(io.StringIO(call.result, newline="")), len(stored.columns)
     try:
-        rows = [*itertools.islice(lines, 1, max(stored.rows, 0) + 1)]
+        rows = [*itertools.islice(lines, 1, max(min(stored.rows, max_rows), 0) + 1)]
     except csv.Error:  # an imported chat can hold anything
         return None
     return ShownTable(stored, [(row + [""] * width)[:width] for row in rows])
@@ -89,6 +91,16 @@ def table_size(table: ResultTable) -> str:
     if table.total_rows == 1:
         return tr("1 row from {source:,}", source=table.source_rows)
     return tr("{count:,} rows from {source:,}", count=table.total_rows, source=table.source_rows)
+
+
+def table_summary(call: Call) -> str:
+    """Such as "3 rows from 3,000 · East −74,200; North 13,500", with the first and last columns."""
+    if not (table := shown_table(call, SUMMARY_ROWS)):
+        return ""
+    ends = sorted({0, len(table.names) - 1})
+    rows = [" ".join(table.cell(row, at) for at in ends) for row in range(len(table.rows))]
+    more = ["…"] * (table.stored.total_rows > len(rows))
+    return " · ".join(filter(None, [table_size(table.stored), "; ".join(rows + more)]))
 
 
 def table_html(table: ShownTable) -> Iterator[str]:

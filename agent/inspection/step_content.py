@@ -14,6 +14,7 @@ from ..log import events as e
 from ..log.entries import Attempt, Call, Step
 from ..models.messages import Reply
 from .formatting import StatusMark, Tone, format_duration, status_mark
+from .result_table import table_summary
 from .totals import Totals, format_tokens
 
 MAX_TEXT_CHARS = 600
@@ -110,6 +111,8 @@ def observe(call: Call) -> Observe:
         happened = call.settled.happened
         facts.append(tr("you found that it did") if happened else tr("you found that it did not"))
     lines = result.count("\n", 0, len(result) - 1) + bool(result)
+    if call.outcome and call.outcome.table:
+        result = table_summary(call) or result
     return Observe(mark, excerpt(result), lines, " · ".join(facts))
 
 

@@ -28,9 +28,8 @@ class AttachmentChip(QPushButton):
         self._line.addWidget(ElidedLabel(file.name), 1)
         if file.tables:
             rows = sum(table.rows for table in file.tables)
-            self._line.addWidget(
-                label(tr("1 row") if rows == 1 else tr("{count:,} rows", count=rows), "muted")
-            )
+            size = tr("1 row") if rows == 1 else tr("{count:,} rows", count=rows)
+            self._line.addWidget(label(size, "muted"))
         if view.label:
             self._line.addWidget(label(f"⚠ {view.label}", "left-out"))
         if remove:
