@@ -26,10 +26,11 @@ NAMES = (
     "growth",
     "turns",
     "search",
+    "folder_search",
     "crowd",
     "tables",
 )
-WITH_A_WINDOW = {"startup", "streaming", "opening", "loop_view", "turns"}
+WITH_A_WINDOW = {"startup", "streaming", "opening", "loop_view", "turns", "folder_search"}
 
 
 def main() -> int:

@@ -43,18 +43,21 @@ QUERIES = {
 Row = tuple[str, str, str, bool]
 
 
-def fill(engine: Engine) -> None:
-    """Half Chinese and half English, with words drawn by Zipf's law, as in real text."""
-    chance = random.Random(0)
+def languages() -> list[tuple[str, list[str], list[float], int]]:
+    """English and Chinese: the gap, the words, their weights by Zipf's law, and a long length."""
     syllables = ["".join(pair) for pair in product("bdkmst", "aeiou")]
     words = [*COMMON_WORDS.split(), *map("".join, product(syllables, repeat=3))]
     characters = [*COMMON_HAN, "，", *map(chr, range(0x5000, 0x5C00))]
-    languages = [
+    return [
         (gap, units, list(accumulate(1 / rank for rank in range(1, len(units) + 1))), most)
         for gap, units, most in ((" ", words, 50), ("", characters, 120))
     ]
+
+
+def fill(engine: Engine) -> None:
+    chance, both = random.Random(0), languages()
     for number in range(CHATS):
-        gap, units, weights, most = languages[number % 2]
+        gap, units, weights, most = both[number % 2]
         events: list[e.Event] = []
         for step in range(1, MESSAGES_EACH // 2 + 1):
             asked, answer = (

@@ -74,12 +74,14 @@ def similarities(db: Database, query: Sequence[float]) -> dict[int, float]:
         digests, packed = zip(*rows, strict=True)
         matrix = numpy.frombuffer(b"".join(packed), numpy.int8).astype(numpy.float32)
         matrix = matrix.reshape(len(rows), -1)
-        matrix /= lengths(matrix)[:, None]
+        sizes = lengths(matrix)
         if centre is None:  # digests are random, so the first chunk is a fair sample
-            centre = matrix.sum(axis=0) / (len(matrix) + MEAN_SMOOTHING)
+            centre = (matrix / sizes[:, None]).sum(axis=0) / (len(matrix) + MEAN_SMOOTHING)
             asked -= centre
-        matrix -= centre
-        cosines = numpy.einsum("ij,j->i", matrix, asked) / lengths(matrix) / lengths(asked)
+        # This equals scaling each row and moving it to the centre, but does not rewrite the matrix.
+        along, inward = (numpy.einsum("ij,j->i", matrix, each) / sizes for each in (asked, centre))
+        distances = numpy.sqrt((1 - 2 * inward + centre @ centre).clip(min=1e-9))
+        cosines = (along - centre @ asked) / distances / lengths(asked)
         found.update(zip(digests, cosines.tolist(), strict=True))
         last = digests[-1] - 1
     return found
