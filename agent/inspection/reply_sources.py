@@ -12,6 +12,8 @@ from ..log.history import History
 
 LOOKBACK_ENTRIES = 200
 
+_PAGE = re.compile(r"\b(?:pages?|pp?\.|slide) ?(\d{1,5})|第 ?(\d{1,5}) ?页")
+
 
 @dataclass
 class Citation:
@@ -33,7 +35,7 @@ class Citation:
 
 
 def citations(history: History, index: int) -> list[Citation]:
-    """The sources of the step at this place in the chat. Files that its text names come first.
+    """The sources of the step at this place in the chat. Those that its text names come first.
 
     An answer gets all that was found since the user's message. Otherwise a file must be named.
     """
@@ -50,7 +52,10 @@ def citations(history: History, index: int) -> list[Citation]:
                 if takes_all or new.name.casefold() in text:
                     passages = found.setdefault((source.path, source.page), new).passages
                     passages += [source.text] * (source.text not in passages)
-    return sorted(found.values(), key=lambda each: each.name.casefold() not in text)
+    pages = {int(before or after) for before, after in _PAGE.findall(text)}
+    return sorted(
+        found.values(), key=lambda x: (x.name.casefold() not in text, x.page not in pages)
+    )
 
 
 def _calls(history: History, step: Step) -> Iterator[Call]:

@@ -3,7 +3,6 @@ not rewrite it, and the chat list's search does not wait for it."""
 
 import heapq
 import time
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -14,12 +13,15 @@ from .file_reading import ReadFile, words_of
 from .file_scan import is_current
 from .index import MAX_PASS_SECONDS, SOURCE_ID_SHIFT, digest_of, passage_id_range, purge_deleted
 from .ranking import KEYWORD_WEIGHT, MIN_MODEL_SIMILARITY
+from .tokenizer import normalise, ranking_terms
 
 MAX_PASSAGES = 8
 MAX_PER_FILE = 4
 MAX_CANDIDATES = 200  # from each of keywords and vectors
 MAX_SCORED = 20_000  # keyword matches
-MIN_SHARE_OF_BEST = 0.2  # a weaker keyword match is a stray word
+MAX_SMALL_INDEX = 2000  # passages
+MIN_SHARE_OF_BEST = 0.1  # a weaker keyword match is a stray word
+STEM_CHARS = 4  # of a word, to tell roughly whether a passage holds some form of it
 MAX_QUICK_PURGE_BYTES = 8 * 2**20  # a larger index is rewritten once in PURGE_SECONDS
 PURGE_SECONDS = 3600
 
@@ -112,9 +114,14 @@ def best_passages(
     db: Database, query: str, vector: Sequence[float], folders: Sequence[Path]
 ) -> list[Source]:
     """Scored as notes are. Each file is looked at once more before it is quoted."""
-    shares = keywords.ranked(db, query, max_scored=MAX_SCORED, limit=MAX_CANDIDATES)
+    if keywords.count_passages(db) <= MAX_SMALL_INDEX:
+        shares = keywords.ranked_among_few(db, query)
+    else:
+        shares = keywords.ranked(db, query, max_scored=MAX_SCORED, limit=MAX_CANDIDATES)
     best = max(shares.values(), default=0)
-    ids = dict.fromkeys(id for id in shares if shares[id] >= best * MIN_SHARE_OF_BEST)
+    ids = dict.fromkeys(
+        id for id in list(shares)[:MAX_CANDIDATES] if shares[id] >= best * MIN_SHARE_OF_BEST
+    )
     cosines = vectors.similarities(db, vector) if vector else {}
     nearest = heapq.nlargest(MAX_CANDIDATES, cosines, key=cosines.__getitem__)
     nearest = [digest for digest in nearest if cosines[digest] >= MIN_MODEL_SIMILARITY]
@@ -130,13 +137,19 @@ def best_passages(
             CROSS JOIN files ON files.id = passages.id >> {SOURCE_ID_SHIFT}""",
         str(list(ids)),
     )
-    rows.sort(key=lambda x: -cosines.get(x[1], unknown) - KEYWORD_WEIGHT * shares.get(x[0], 0) ** 2)
+    starts = [term.strip('"')[:STEM_CHARS] for term in ranking_terms(query)]
+    close, scored = set(nearest), []
+    for id, digest, path, stamp, page, text in rows:
+        by_name = digest not in close and not any(map(normalise(text).__contains__, starts))
+        share = shares.get(id, 0) / (2 if by_name else 1)
+        score = cosines.get(digest, unknown) + KEYWORD_WEIGHT * share**2
+        scored.append((score, by_name, stamp, Source(path, text, page)))
     found: list[Source] = []
-    counts = Counter[str]()
-    for _, _, path, stamp, page, text in rows:
-        source = Source(path, text, page)
-        if counts[path] < MAX_PER_FILE and source not in found and is_current(path, stamp, folders):
-            counts[path] += 1
+    for _, by_name, stamp, source in sorted(scored, key=lambda each: -each[0]):
+        # Every passage of a file matches its name, and one of those is enough.
+        room = 1 if by_name else MAX_PER_FILE
+        has_room = sum(each.path == source.path for each in found) < room
+        if has_room and source not in found and is_current(source.path, stamp, folders):
             found.append(source)
             if len(found) == MAX_PASSAGES:
                 break

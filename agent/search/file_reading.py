@@ -3,7 +3,7 @@
 import re
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from ..base.language import tr
 from ..base.processes import ProcessFailed, in_process
 from ..base.threads import in_thread
 from ..documents import formats, limits
+from ..documents.pdf import ocr
 from ..documents.reading import parse_document
 from .file_scan import cannot_open, is_current
 from .passages import cut
@@ -94,7 +95,8 @@ async def _parse(batch: list[Unread]) -> list[ReadFile]:
     if len(batch) == 1:
         return [await _parse_alone(batch[0])]
     try:
-        return await in_process(limits.budget(size, is_word=True), parse_batch, batch)
+        budget = limits.budget(size, is_image=ocr.is_installed(), is_word=True)
+        return await in_process(budget, parse_batch, batch)
     except (ProcessFailed, MemoryError):  # halve it until the file that is to blame is alone
         return await _parse(batch[: len(batch) // 2])
 
@@ -103,7 +105,7 @@ async def _parse_alone(file: Unread) -> ReadFile:
     """With the limits that any other reading of this file has."""
     name = PurePath(file.path).name
     try:
-        document = await parse_document(name, file.data, text_only=True)
+        document = await parse_document(name, file.data, text_only=not ocr.is_installed())
     except StepglassError as error:
         subject = tr("Cannot read {name}. {reason}", name=name, reason="")
         return ReadFile(file.path, file.stamp, problem=str(error).removeprefix(subject))
@@ -114,7 +116,9 @@ def parse_batch(batch: list[Unread]) -> list[ReadFile]:
     read, deadline = [], time.monotonic() + MAX_BATCH_SECONDS
     for file in batch:
         try:
-            media_type, content = formats.parse(_suffix(file), file.data, text_only=True)
+            media_type, content = formats.parse(
+                _suffix(file), file.data, text_only=not ocr.is_installed()
+            )
             read.append(_split(file, media_type, content.text, content.notes))
         except StepglassError as error:
             read.append(ReadFile(file.path, file.stamp, problem=str(error)))
@@ -128,8 +132,13 @@ def _suffix(file: Unread) -> str:
 
 
 def _split(file: Unread, media_type: str, text: str, notes: Sequence[str]) -> ReadFile:
-    start, problem = text[:MAX_FILE_CHARS], ""
-    pages = list(_pages(start)) if media_type == "application/pdf" else [(0, start)]
+    pages, problem = [(0, text[:MAX_FILE_CHARS])], ""
+    if media_type == "application/pdf":
+        pages, scanned = _without_remarks(_pages(pages[0][1], tr("Page {number}", number="#")))
+        if scanned:
+            problem = tr("Scanned pages that are not searched: {count:,}", count=scanned)
+    elif media_type.endswith(".presentation"):
+        pages = list(_pages(pages[0][1], tr("Slide {number}", number="#")))
     passages = [
         FilePassage(number, passage, words_of(file.path, passage))
         for number, page in pages
@@ -138,17 +147,31 @@ def _split(file: Unread, media_type: str, text: str, notes: Sequence[str]) -> Re
     if len(text) > MAX_FILE_CHARS:
         problem = tr("Only its first {limit:,} characters are searched.", limit=MAX_FILE_CHARS)
     elif not passages:
-        problem = " ".join(notes)
+        problem = problem or " ".join(notes)
     return ReadFile(file.path, file.stamp, passages, problem)
 
 
-def _pages(text: str) -> Iterator[tuple[int, str]]:
-    """Split a PDF's text at the reader's headings, which count up from 1."""
-    heading = re.escape(tr("Page {number}", number="NUMBER")).replace("NUMBER", r"(\d+)")
+def _pages(text: str, title: str) -> Iterator[tuple[int, str]]:
+    """Split a text at the reader's headings, which count up from 1. In `title`, # is a number."""
+    heading = r"(\d+)".join(map(re.escape, title.split("#")))
     ending = re.escape(tr("Form fields"))
     number = start = 0
-    for found in re.finditer(rf"^## (?:{heading}|{ending})$", text, re.MULTILINE):
+    for found in re.finditer(rf"^## (?:{heading}(?=\W|$)|{ending}$)", text, re.MULTILINE):
         if not found[1] or int(found[1]) == number + 1:
             yield number, text[start : found.start()]
             number, start = int(found[1] or 0), found.end()
     yield number, text[start:]
+
+
+def _without_remarks(pages: Iterable[tuple[int, str]]) -> tuple[list[tuple[int, str]], int]:
+    """What the reader says of a page is no passage of it. Also counts the pages that are scans."""
+    scans = (
+        tr("(This page is scanned or drawn. Its content can only be read as a picture.)"),
+        tr("(This page is scanned or drawn, and its content is left out.)"),
+    )
+    kept, scanned = [], 0
+    for number, page in pages:
+        first, _, rest = page.strip().partition("\n")
+        scanned += first in scans
+        kept.append((number, rest if first in (*scans, tr("(This page is empty.)")) else page))
+    return kept, scanned

@@ -4,6 +4,7 @@ import heapq
 import json
 import math
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Sequence
 
 import msgspec
@@ -67,10 +68,27 @@ def ranked(
     rows = scored(" OR ".join(rare)) if rare else []
     if not rows and (common := present[len(rare) : len(rare) + 4]):
         rows = scored(" ".join(common)) or scored(common[0])
-    total = db.run("SELECT count(*) FROM ranking_docsize")[0][0]
+    total = count_passages(db)
     weight = sum(_idf(matches, total) for matches in counts.values())
     best = heapq.nlargest(limit or len(rows), rows, key=lambda row: row[1])
     return {id: min(score / weight, 1) for id, score in best}
+
+
+def ranked_among_few(db: Database, query: str) -> dict[int, float]:
+    """Like `ranked`. FTS5 gives no weight to a word that half of the passages hold, and in a small
+    folder that is often the very subject. So each term is scored alone, and weighted again."""
+    total, scores, weights = count_passages(db), defaultdict[int, float](float), 0.0
+    for term in ranking_terms(query):
+        rows = db.run("SELECT rowid, -bm25(ranking) FROM ranking WHERE ranking MATCH ?", term)
+        weight = math.log((total + 1) / (len(rows) + 0.5))
+        weights += weight
+        for id, score in rows:
+            scores[id] += score / _idf(len(rows), total) * weight
+    return {id: min(scores[id] / weights, 1) for id in sorted(scores, key=lambda x: -scores[x])}
+
+
+def count_passages(db: Database) -> int:
+    return int(db.run("SELECT count(*) FROM ranking_docsize")[0][0])
 
 
 def _by_source(db: Database, expression: str) -> dict[int, list[int]]:

@@ -10,7 +10,7 @@ from stepglass.base.language import set_language
 from stepglass.base.processes import OverBudget
 from stepglass.documents.write_excel import workbook_bytes
 from stepglass.documents.write_word import word_bytes
-from stepglass.search import file_reading, file_scan, file_searcher
+from stepglass.search import file_index, file_reading, file_scan, file_searcher
 from support.chats import asked, told, until
 from support.endpoint import Raw, calls, refuses, says
 from support.real_model import use_real_models
@@ -92,6 +92,35 @@ async def test_a_files_name_counts_and_one_file_does_not_fill_the_result(engine,
     write(folder, {"north.md": long, "east.md": "The rebate is 5%.", "other.md": "Filler " * 4000})
     assert (await names(engine, "east rebate"))[0] == "east.md"
     assert sorted(await names(engine, "rebate")) == ["east.md", *["north.md"] * 4]
+
+
+async def test_passages_that_match_only_by_name_leave_room_for_the_answer(engine, folder):
+    answer = f"The rebate is 5%. {'More words. ' * 25}"
+    write(
+        folder, {"east.txt": "".join(f"{x * 390}\n" for x in "vwxyz") + answer, "b.txt": "rebate"}
+    )
+    sources = [x for x in (await search(engine, "east rebate")).sources if "east.txt" in x.path]
+    assert [each.text for each in sources] == [answer.strip()]
+
+
+async def test_in_a_small_folder_a_word_that_most_files_hold_still_counts(engine, folder):
+    files = {f"{name}.txt": "rebate threshold" for name in "abc"}
+    write(folder, files | {f"east {name}.txt": "The rebate needs 350,000." for name in "abcd"})
+    assert len(await names(engine, "rebate threshold East")) == 7
+
+
+async def test_a_large_index_ranks_the_rare_word_first(engine, folder, monkeypatch):
+    monkeypatch.setattr(file_index, "MAX_SMALL_INDEX", 0)
+    write(folder, {f"{name}.txt": "price" for name in "abc"} | {"d.txt": "price of walnuts"})
+    assert (await names(engine, "walnut price"))[0] == "d.txt"
+
+
+def test_a_scanned_page_is_reported_and_an_empty_one_is_no_passage(monkeypatch):
+    monkeypatch.setattr(file_reading.ocr, "is_installed", lambda: False)
+    drawn = ") Tj ET 0 0 m " + "9 9 l 0 9 l " * 150 + "S BT ("  # letters drawn as shapes
+    [read] = file_reading.parse_batch([file_reading.Unread("a.pdf", "", pdf_of("", drawn, "text"))])
+    assert [(each.page, each.text) for each in read.passages] == [(3, "text")]
+    assert read.problem == "Scanned pages that are not searched: 1"
 
 
 async def test_changed_and_deleted_text_is_neither_quoted_nor_kept(engine, folder, home):

@@ -254,6 +254,8 @@ def _summary(call: Call) -> str:
             from ...inspection import table_size
 
             return table_size(call.outcome.table)
+        case "ok" if call.outcome and call.outcome.sources:  # the passages are under the answer
+            return reveal_invisible(one_line(call.result.partition("\n\n")[0], 300))
         case "ok" | "rejected":
             return reveal_invisible(one_line(call.result, 300))
     return reveal_invisible(

@@ -1,6 +1,6 @@
 """Search the granted folders. The index is in `search/`; this words its results for a model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ....base.errors import StepglassError
 from ....base.language import tr
@@ -22,16 +22,24 @@ async def search_files(query: str, context: ToolContext) -> Outcome:
     if not query.strip():
         raise StepglassError(tr("The query is empty. Give some words to search for."))
     found = await context.search_files(query)
-    head = tr("No passage matches. Try other words.")
-    if found.sources:
-        files = len({each.path for each in found.sources})
-        head = tr("Passages: {count}, files: {files}", count=len(found.sources), files=files)
     passages = [f"[{at}] {_place(x)}\n{x.text}" for at, x in enumerate(found.sources, 1)]
-    parts = ["\n".join([head, *_progress(found)]), *passages, "\n".join(_left_out(found))]
+    parts = [
+        "\n".join([_count(found.sources), *_progress(found)]),
+        *passages,
+        "\n".join(_left_out(found)),
+    ]
     return Outcome("\n\n".join(filter(None, parts)), sources=tuple(found.sources))
 
 
 search_files.offer_when(lambda settings: bool(settings.files.folders))
+
+
+def _count(sources: Sequence[Source]) -> str:
+    if not sources:
+        return tr("No passage matches. Try other words.")
+    if (files := len({each.path for each in sources})) > 1:
+        return tr("{count} passages in {files} files", count=len(sources), files=files)
+    return tr("{count} passages in 1 file", count=len(sources)) if sources[1:] else tr("1 passage")
 
 
 def _place(source: Source) -> str:
