@@ -13,7 +13,7 @@ SCANNED_CHARS = 4000  # at each end of an answer, since that is where it reports
 # Code, quoted lines and words in quotation marks are not the model's own voice.
 _QUOTED = re.compile(r'```.*?(?:```|\Z)|^ *>[^\n]*|"[^"\n]{,200}"|“[^”\n]{,200}”', re.S | re.M)
 _SENTENCE = re.compile(r"(?:[^.!?。！？\n]|\.(?=\w))+[.!?。！？]?")
-_CLAUSE = re.compile(r"[,;，；—]| but | and (?=I )")
+_CLAUSE = re.compile(r"[,;，；—]| but | and (?=I |\w+ (?:will|should|can) )| so ")
 
 
 class Claim(NamedTuple):
