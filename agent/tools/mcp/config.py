@@ -27,7 +27,7 @@ _SYNONYMS = {
 }
 # In a command line, a backslash is part of a path unless it stands before a quote or a space.
 _ESCAPED = r"\\([ \"'])" if os.name == "posix" else r"\\(\")(?=\S)"
-_QUOTED = rf"""{_ESCAPED}|"((?:\\"(?=\S)|[^"])*)"|(?<!\w)'([^']*)'|“([^”]*)”"""
+_QUOTED = rf"""{_ESCAPED}|"((?:\\"(?=\S)|[^"])*)"|(?<!\w)'([^']*)'|“([^“”]*)”"""
 
 
 class ServerConfig(Record, frozen=True):
@@ -189,7 +189,7 @@ def _normalise(entry: Json) -> Json:
         match _key(written), value:
             case _, None:
                 pass
-            case "command", str() if re.search(r"\S.*[\"'“].*[\"'”]|[\"'”]\s+\S", value.strip()):
+            case "command", str() if set(clean_value(value)) & set("\"'“”"):
                 tidied["command"] = value.strip()  # a whole line, whose quotes matter
             case ("command" | "url" | "cwd") as key, str():
                 tidied[key] = (

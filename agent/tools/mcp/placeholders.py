@@ -19,7 +19,7 @@ _FORMS = (
     r"(?<![?P])<(?:[^\W\d][\w -]{2,80}|[\u4e00-\u9fff]{2})>",
     r"(?i:(?<![a-z0-9])your[-_ ]?[\w-]{0,40}(?:key|token|secret|password|id|name|url|here)\b)",
     r"(?i:(?<![\w-])[\w-]{0,40}(?:key|token|secret|password)[-_]here\b)",
-    r"(?i:\b(?:replace|change)[-_]?me\b|(?<![a-z0-9])x{4,80}$)",
+    r"(?i:\breplace[-_]?me\b|(?<![a-z0-9])x{4,80}$)",
     r"(?<![\w.])/path/to/[\w./-]{1,200}",
     r"(?i:[你您]的[\w ]{0,20}(?:key|token|密钥|秘钥|令牌|密码))",
 )

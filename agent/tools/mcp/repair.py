@@ -26,10 +26,7 @@ def usable_tool(listed: object) -> Json | None:
 
 
 def _usable_schema(schema: object) -> Json | None:
-    if isinstance(schema, str):
-        with suppress(ValueError):
-            schema = json.loads(schema)
-    if not isinstance(schema, dict):
+    if not isinstance(schema := _parsed(schema), dict):
         return None
     kind = schema.get("type") or "object"
     if "object" not in (kind if isinstance(kind, list) else [str(kind).lower()]):
@@ -49,22 +46,21 @@ def _fields(table: Json, kind: type, *names: str) -> Json:
 
 def adds_to(structured: object, content: list[Json]) -> bool:
     """Whether `structuredContent` holds a word or number that `content` does not."""
-    if (
-        isinstance(structured, dict)
-        and len(structured) == 1
-        and next(iter(structured)) in _WRAPPERS
-    ):
-        (structured,) = structured.values()
-    if structured == content:
-        return False
-    said: Counter[str] = Counter()
-    for part in content:
-        text = part.get("text")
-        said.update(_words(part if text is None else text))
-        with suppress(ValueError, TypeError, RecursionError):  # JSON may escape its words
-            if "\\" in (text or ""):
-                said.update(_words(json.loads(text or "")))
-    return not Counter(_words(structured)) <= said
+    parsed = [_parsed(part.get("text", part)) for part in content]  # JSON may escape its words
+    if isinstance(structured, dict) and len(structured) == 1:
+        ((key, value),) = structured.items()
+        if value in (content, parsed, *parsed):
+            return False
+        if key in _WRAPPERS:
+            structured = value
+    return not Counter(_words(structured)) <= Counter(_words(parsed))
+
+
+def _parsed(text: object) -> object:
+    if isinstance(text, str):
+        with suppress(ValueError, RecursionError):
+            return json.loads(text)
+    return text
 
 
 def _words(value: object) -> Iterator[str]:

@@ -66,6 +66,7 @@ async def test_structured_content_follows_a_summary(start, approve):
         ({"result": "Hello"}, ["Hello"], False),
         ({"result": [{"id": 1}, {"id": 2}]}, ['{"id": 1}', '{"id": 2}'], False),
         ({"result": [{"id": 1}, {"id": 2}]}, ['{"id": 1}, and 2 in all'], True),
+        ({"entities": [{"name": "Lin"}]}, ['[{"name": "Lin"}]'], False),
         ({"count": 2}, ["count: 12"], True),
         ({"items": [], "next": "abc"}, ["No items."], True),
     ],
