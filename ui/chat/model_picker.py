@@ -35,6 +35,7 @@ class ModelPicker(QDialog):
         self.search.setAccessibleName(self.search.placeholderText())
         self.search.textChanged.connect(self._filter)
         self.models = QListWidget()
+        self.models.setSpacing(2)
         self.models.setAccessibleName(tr("Model"))
         self.models.itemDoubleClicked.connect(self._use)
         self.status = Status()

@@ -110,7 +110,7 @@ def _classify(failure: RequestFailure, status: int) -> FaultKind | None:
         (is_limit and is_cap and status != 402, "cap"),
         (status == 402 or is_billing, "billing"),
         (status == 401 or (says("key") and status != 429), "key"),
-        (says("too_many_tools") and status != 429, "refused"),
+        (says("too_many_tools") and status != 429 and not says("in_tokens"), "refused"),
         (is_too_large and not says("in_tokens"), "body_size"),
         (status == 413 or (says("context") and not rate_limited), "context"),
         (status == 429 or says("rate"), "rate"),

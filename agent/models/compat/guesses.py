@@ -55,7 +55,10 @@ def guesses(
             quirks=together.quirks | each.quirks,
             left_out=together.left_out | each.left_out,
         )
-    if prompt.after_refusal and "tools" in sent and TOOLS not in accepted:
+    if (
+        prompt.after_refusal
+        and (parts_of(sent, prompt, dialect) & {TOOLS, TOOL_RESULTS}) - accepted
+    ):
         return [*found, together, replace(together, protocol="json")]
     return [*found, together]
 

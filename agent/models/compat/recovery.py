@@ -77,8 +77,9 @@ class Recovery:
         if self._before_guesses is None:
             self._before_guesses = self.dialect
             lead = tr("The cause is not known, so Stepglass tries once more.")
-            if failure.kind == "server" and failure.status == 500:  # some servers crash on images
-                self._guesses = without_images(self.dialect, self._prompt)
+            if self._may_hide_an_image_refusal(failure):
+                self._before_guesses = self._tried[0] if failure.status == 404 else self.dialect
+                self._guesses = without_images(self._before_guesses, self._prompt)
             else:
                 self._guesses = guesses(failure, self.dialect, sent, self._prompt, self._accepted)
         elif failure.kind == "refused":
@@ -88,9 +89,15 @@ class Recovery:
         if not (guess := next(filter(self._is_new, self._guesses), None)):
             return None
         self.dialect = self._before_guesses
-        # A server's own fault may simply have passed, so nothing is learned from it.
-        change = self._adapt(Change(guess, is_clear=failure.kind == "server")).change
+        # Any other kind of failure may simply have passed, so it does not count towards a lesson.
+        change = self._adapt(Change(guess, is_clear=failure.kind != "refused")).change
         return Retry(0, f"{lead} {change}")
+
+    def _may_hide_an_image_refusal(self, failure: RequestFailure) -> bool:
+        """Some servers crash on an image. And an address and key that have worked are not wrong."""
+        if (failure.kind, failure.status) in (("address", 404), ("key", 403)):
+            return bool(self._accepted) and not failure.says("key")
+        return (failure.kind, failure.status) == ("server", 500)
 
 
 def retry_wait(failure: RequestFailure, attempts: int, patient: bool = False) -> float | None:

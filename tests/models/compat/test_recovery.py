@@ -93,8 +93,10 @@ async def test_an_unexplained_refusal_is_tried_once_without_images(
     assert "Leaving images out" in changes(observer)
 
 
-async def test_a_server_that_keeps_failing_on_an_image_is_asked_without_it(ask, endpoint):
-    endpoint.otherwise = refusing("image_url", refuses(500, "Internal Server Error"))
+@pytest.mark.parametrize("status", [500, 404, 403])
+async def test_a_working_server_that_fails_on_an_image_is_asked_without_it(status, ask, endpoint):
+    await ask()
+    endpoint.otherwise = refusing("image_url", refuses(status, "No."))
     assert (await ask(prompt(picture()))).text == "Fine."
 
 
@@ -155,6 +157,7 @@ async def test_too_many_bytes_shrinks_images_then_leaves_them_out(
         ),
         ("每分钟 token 配额已用完", "quota"),
         ("Resource has been exhausted (e.g. check quota).", 429),
+        ("Token quota exhausted for this minute", ""),
         ("Slow down.", ""),
     ],
 )
@@ -181,6 +184,11 @@ async def test_a_limit_by_the_minute_is_tried_for_a_minute(
         (429, "Usage limit reached for 5 hour. Your limit will reset at 07:41:44", "cap"),
         (429, "Rate limit exceeded: free-models-per-day. Add 10 credits to unlock more.", "cap"),
         (429, "Rate limit reached on tokens per day (TPD). Please try again in 1h2m3.5s.", "cap"),
+        (429, "今日调用次数已用完", "cap"),
+        (429, "You have used up your plan's allowance. It renews on 2027-01-01.", "cap"),
+        (403, "Project `p` does not have access to model `m`", "plan"),
+        (451, "The content you provided is blocked.", "filtered"),
+        (400, "Input exceeds the context window. Reduce the number of tools.", "context"),
         (429, "week allocated quota exceeded.", "cap"),
         (403, "You have reached your weekly usage limit.", "cap"),
         (429, "Too many requests. Try again in 3 hours.", "rate"),
@@ -238,6 +246,7 @@ async def test_a_reply_is_limited_to_what_the_credit_pays_for(
         "Unexpected role 'tool' after role 'user'",
         "A message with role tool is not allowed at this position",
         "Unknown tool in history",
+        "Tool results are not accepted here",
     ],
 )
 async def test_a_refusal_that_only_mentions_tools_teaches_nothing_until_seen_twice(
@@ -275,6 +284,7 @@ async def test_a_temperature_is_sent_only_where_it_is_set(ask, endpoint):
     "words",
     [
         "The reasoning content in the thinking mode must be passed back to the API.",
+        "In thinking mode, previous reasoning must be passed back",
         "思考模式下必须回传思考内容",
     ],
 )
@@ -328,6 +338,12 @@ async def test_asking_again_doubts_what_every_request_holds(text, ask, endpoint)
     endpoint.otherwise = refusing(text, NO_REASON)
     await fault_of(ask())
     assert (await ask(prompt(after_refusal=True))).text == "Fine."
+
+
+async def test_asking_again_doubts_native_results_if_none_was_ever_accepted(ask, endpoint):
+    await ask()
+    endpoint.otherwise = refusing("tool_call_id", NO_REASON)
+    assert (await ask(prompt(*STEP, after_refusal=True))).text == "Fine."
 
 
 # Offering tools
