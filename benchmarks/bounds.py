@@ -73,6 +73,12 @@ def one_row(millions: int, folder: Path) -> list[str]:
     return sheet(folder, [b"<row>", *[b"<c/>" * 1_000_000] * millions, b"</row>"])
 
 
+def diagonal(folder: Path) -> list[str]:
+    letters = openpyxl.utils.get_column_letter
+    rows = (f'<row r="{n}"><c r="{letters(n)}{n}"><v>1</v></c></row>' for n in range(1, 4400))
+    return sheet(folder, (each.encode() for each in rows))
+
+
 def long_report(folder: Path) -> list[str]:
     chance = random.Random(0)
     run = '<w:r><w:rPr><w:rFonts w:ascii="Arial"/><w:sz w:val="22"/></w:rPr><w:t>{} </w:t></w:r>'
@@ -107,6 +113,7 @@ COSTLY: dict[str, Callable[[Path], list[str]]] = {
     "Word, 5 million empty paragraphs": partial(paragraphs, 5),
     "Excel, one row of 25 million cells": partial(one_row, 25),
     "Excel, one row of 8 million cells": partial(one_row, 8),
+    "Excel, 4,400 cells along the diagonal": diagonal,
     "MCP server that writes no line break": endless_line,
     "Import of 600 MB that is no chat": foreign_import,
 }

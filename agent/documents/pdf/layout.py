@@ -1,8 +1,10 @@
 """A page's spans as text: prose in reading order, and tables with a bar between their cells."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 
 from .columns import split_columns
@@ -28,7 +30,7 @@ def page_text(spans: list[Span]) -> str:
             blocks.append("\n".join(span.text for span in turned))
         else:
             found = split_columns(as_rows(turned))
-            blocks += ["\n".join(_lines([*map(as_cells, rows)])) for rows in found if rows]
+            blocks += ["\n".join(_lines([*map(_cells, rows)])) for rows in found if rows]
     return _LEADER.sub(" … ", "\n\n".join(blocks))
 
 
@@ -43,6 +45,20 @@ def _is_vertical(spans: list[Span]) -> bool:
 
 def _is_below(upper: Span, lower: Span) -> bool:
     return abs(upper.left - lower.left) < upper.size and 0 < lower.y - upper.y < 2 * upper.size
+
+
+def _cells(row: Row) -> Row:
+    """Text that is alone between two lines takes their whole width, however it is aligned."""
+    cells = as_cells(row)
+    if len(cells) == 1:
+        return cells
+    counts = Counter(cell.rule_before for cell in cells)
+    return [
+        replace(cell, left=cell.rule_before + 1, right=cell.rule_after - 1)
+        if counts[cell.rule_before] == 1 and 2 < cell.rule_after - cell.rule_before < math.inf
+        else cell
+        for cell in cells
+    ]
 
 
 def _lines(rows: list[Row]) -> Iterator[str]:
@@ -70,13 +86,18 @@ def _table_at(rows: list[Row], start: int) -> tuple[int, list[Band]]:
     for index in range(start + 1, len(rows)):
         row = rows[index]
         is_near = row[0].y - rows[index - 1][0].y < MAX_ROW_DISTANCE * row[0].size
-        if not is_near or not (wider := _with_row(bands, row)):
+        is_other = len(row) > 1 and _is_ruled(row) != _is_ruled(rows[start])
+        if is_other or not is_near or not (wider := _with_row(bands, row)):
             break
         bands = wider
         if len(row) > 1 or row[0].order < latest or row[0].left > bands[0][1]:
             end, found = index + 1, bands
         latest = max(latest, *(cell.order for cell in row))
     return end, found
+
+
+def _is_ruled(row: Row) -> bool:
+    return any(math.isfinite(cell.rule_before) or math.isfinite(cell.rule_after) for cell in row)
 
 
 def _with_row(bands: list[Band], row: Row) -> list[Band] | None:
@@ -135,7 +156,7 @@ def _drawn_together(rows: list[Row]) -> list[list[Row]]:
         is_last_cell_wrapped = (
             len(row) == 1
             and row[0].order == groups[-1][-1][-1].order + 1
-            and abs(row[0].left - groups[-1][-1][-1].left) < 1
+            and -1 < row[0].left - groups[-1][-1][-1].left < row[0].size
             and row[0].y - groups[-1][-1][-1].y < 1.5 * row[0].size
             and row[0].text[:1].islower()
         )

@@ -16,6 +16,7 @@ from ..content import Content
 from ..runs import list_runs
 from . import ocr
 from .annotations import flatten, form_reader, read_annotations
+from .graphics import read_graphics
 from .layout import page_text
 from .spans import SLANTED, UNKNOWN, read_spans
 
@@ -111,10 +112,11 @@ def _read_page(
     with closing(document[index]) as page:
         raw.FORM_OnAfterLoadPage(page.raw, form)
         text = page.get_textpage()
-        spans, added = read_spans(text), read_annotations(page, text, form)
+        graphics = read_graphics(page)
+        spans, added = read_spans(text, graphics.rules), read_annotations(page, text, form)
         printed = "".join(span.text for span in spans)
         unknown = printed.count(UNKNOWN)
-        share, paths = _graphics(page)
+        share, paths = graphics.picture_share, graphics.shape_segments
         found = _Page(remarks=added.remarks, fields=added.fields)
         is_picture = share > 0.5 or paths > MIN_OUTLINE_PATHS or (not printed and (share or paths))
         is_picture = is_picture or (added.has_ink and not printed)
@@ -131,37 +133,13 @@ def _read_page(
         return found
     if added.drawn:
         with closing(document[index]) as page:
-            spans = read_spans(page.get_textpage())
+            spans = read_spans(page.get_textpage(), graphics.rules)
     if is_garbled:
         spans = [span for span in spans if span.text.strip(f" {UNKNOWN}")]
     directions = Counter(span.direction for span in spans if span.direction != SLANTED)
     direction = directions.most_common(1)[0][0] if directions else 0
     found.text = page_text([*spans, *added.spans(spans, direction)])
     return found
-
-
-def _graphics(page: pdfium.PdfPage) -> tuple[float, int]:
-    """The share of the page that pictures cover, and the number of strokes in its shapes."""
-    area, paths = 0.0, 0
-    for index in range(raw.FPDFPage_CountObjects(page.raw)):
-        item = raw.FPDFPage_GetObject(page.raw, index)
-        has_image, strokes = _contents(item)
-        paths += strokes
-        if has_image:
-            left, bottom, right, top = pdfium.PdfObject(item, page).get_bounds()
-            area += (right - left) * (top - bottom)
-    width, height = page.get_size()
-    return area / max(width * height, 1), paths
-
-
-def _contents(item: Any) -> tuple[bool, int]:
-    kind = raw.FPDFPageObj_GetType(item)
-    if kind == raw.FPDF_PAGEOBJ_FORM:
-        count = raw.FPDFFormObj_CountObjects(item)
-        inner = [_contents(raw.FPDFFormObj_GetObject(item, index)) for index in range(count)]
-        return any(has_image for has_image, _ in inner), sum(strokes for _, strokes in inner)
-    strokes = raw.FPDFPath_CountSegments(item) if kind == raw.FPDF_PAGEOBJ_PATH else 0
-    return kind == raw.FPDF_PAGEOBJ_IMAGE, strokes if strokes > 6 else 0  # not a rule or a box
 
 
 def _block(number: int, page: _Page) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import accumulate
+from itertools import accumulate, groupby
 
 from .spans import CELL_GAP, RIGHT_TO_LEFT, WORD_GAP, Span
 
@@ -65,7 +65,8 @@ def as_cells(row: Row) -> Row:
         is_labelled = (span.is_typed and last.text.endswith((":", "："))) or (
             gap < 2 and last.text.endswith(_BOXES) and not span.text.startswith(_BOXES)
         )
-        if gap > CELL_GAP and not is_list_item and not is_labelled:
+        is_ruled = span.rule_before > last.right - 0.5
+        if not is_labelled and (is_ruled or (gap > CELL_GAP and not is_list_item)):
             cells.append(span)
             continue
         first, second = (span, last) if RIGHT_TO_LEFT.match(span.text) else (last, span)
@@ -76,4 +77,25 @@ def as_cells(row: Row) -> Row:
         characters = [*first.characters, *[(" ", span.left)] * is_apart, *second.characters]
         right = max(last.right, span.right)
         cells[-1] = replace(last, right=right, order=span.order, characters=characters)
-    return cells
+    return [_in_reading_order(cell) if RIGHT_TO_LEFT.search(cell.text) else cell for cell in cells]
+
+
+def _in_reading_order(cell: Span) -> Span:
+    """In Arabic and Hebrew, PDFium puts a word's letters in order, but not always the words."""
+    runs = groupby(cell.characters, lambda pair: pair[0] == " ")
+    words = sorted((list(run) for is_space, run in runs if not is_space), key=lambda w: w[0][1])
+    kinds = [_kind("".join(character for character, _ in word)) for word in words]
+    is_reversed = kinds.count("rtl") >= kinds.count("ltr")
+    foreign = "ltr" if is_reversed else "rtl"  # a run of such words is read the other way
+    placed = list(zip(kinds, words, strict=True))[:: -1 if is_reversed else 1]
+    characters = [
+        pair
+        for kind, run in groupby(placed, lambda each: each[0])
+        for _, word in list(run)[:: -1 if kind == foreign else 1]
+        for pair in [*word, (" ", word[-1][1])]
+    ]
+    return replace(cell, characters=characters)
+
+
+def _kind(word: str) -> str:
+    return "rtl" if RIGHT_TO_LEFT.search(word) else "ltr" if any(map(str.isalpha, word)) else ""

@@ -6,12 +6,16 @@ PDFium's own text follows the order of drawing, and fuses the cells of some tabl
 import ctypes
 import math
 import re
-import unicodedata
+from bisect import bisect
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
+from unicodedata import normalize
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
+
+from .graphics import Box
 
 # Gaps, as parts of the font's size.
 WORD_GAP = 0.25
@@ -24,7 +28,12 @@ WIDE = re.compile(r"[\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef]")  # written witho
 RIGHT_TO_LEFT = re.compile(r"[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _RAISED = dict(zip("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻", strict=True))
 _LINE_END_HYPHENS = (0x02, 0xAD, 0xFFFE)
-_LOOK_ALIKES = re.compile(r"[\u2f00-\u2fd5\ufb00-\ufb06]")  # radicals and ligatures
+# A font has one shape for a radical and its character, and some programs save the radical.
+_LOOK_ALIKES = re.compile(r"[\u2e80-\u2fd5\ufb00-\ufb06]")  # these, and ligatures
+_RADICALS = str.maketrans(  # Unicode's own normal form leaves these as they are
+    "⺠⻁⻄⻅⻆⻉⻋⻑⻓⻔⻘⻙⻚⻛⻜⻝⻢⻣⻤⻥⻦⻧⻨⻩⻫⻬⻭⻮⻯⻰⻲",
+    "民虎西见角贝车長长门青韦页风飞食马骨鬼鱼鸟卤麦黄斉齐歯齿竜龙亀",
+)
 
 
 @dataclass(slots=True)
@@ -39,11 +48,13 @@ class Span:
     direction: int = 0
     characters: list[tuple[str, float]] = field(default_factory=list)  # each with its left edge
     is_typed: bool = False  # onto the page, or into a field
+    rule_before: float = -math.inf  # the nearest line of a table to its left
+    rule_after: float = math.inf
 
     @property
     def text(self) -> str:
         text = "".join([character for character, _ in self.characters]).strip()
-        return _LOOK_ALIKES.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
+        return _LOOK_ALIKES.sub(lambda c: normalize("NFKC", c[0].translate(_RADICALS)), text)
 
 
 def upright(
@@ -59,7 +70,36 @@ def upright(
     return left, right, -bottom
 
 
-def read_spans(page: pdfium.PdfTextPage) -> list[Span]:
+class _Rules:
+    """The lines that cross a line of text."""
+
+    def __init__(self, boxes: list[Box]) -> None:
+        self._boxes = boxes
+        self._upright: dict[int, list[tuple[float, float, float]]] = {}
+        self._crossing: dict[tuple[int, int], list[float]] = {}
+
+    def around(self, span: Span) -> tuple[float, float]:
+        """The nearest on each side of the span's start."""
+        direction, y = span.direction, round(span.y - span.size / 3)
+        if direction not in self._upright:
+            self._upright[direction] = sorted(self._turned(direction))
+        if (direction, y) not in self._crossing:
+            places = [x for x, top, bottom in self._upright[direction] if top < y < bottom]
+            self._crossing[direction, y] = [-math.inf, *places, math.inf]
+        places = self._crossing[direction, y]
+        after = bisect(places, span.left + 0.1 * span.size, 1, len(places) - 1)
+        return places[after - 1], places[after]
+
+    def _turned(self, direction: int) -> Iterator[tuple[float, float, float]]:
+        for left, bottom, right, top in self._boxes:
+            start, end, lower = upright(direction, left, bottom, right, top)
+            height = right - left if direction % 2 else top - bottom
+            if height > end - start:
+                yield (start + end) / 2, lower - height, lower
+
+
+def read_spans(page: pdfium.PdfTextPage, rule_boxes: list[Box]) -> list[Span]:
+    rules = _Rules(rule_boxes)
     handle, box = page.raw, raw.FS_RECTF()
     codes = [raw.FPDFText_GetUnicode(handle, index) for index in range(page.count_chars())]
     unmapped = _unmapped(page, codes)
@@ -80,7 +120,8 @@ def read_spans(page: pdfium.PdfTextPage) -> list[Span]:
         if span and span.direction == direction and _continues(span, character, left, right, y):
             gap = max(left - span.right, span.left - right) / span.size
             is_cell = gap > CELL_GAP and direction != SLANTED
-            if is_cell and (gap > SPACED_CELL_GAP or not _is_drawn(page, space)):
+            is_ruled = gap > 0.02 and span.right - 0.5 < span.rule_after < left + 0.5
+            if is_ruled or (is_cell and (gap > SPACED_CELL_GAP or not _is_drawn(page, space))):
                 span = None
             elif (space is not None or gap > WORD_GAP) and direction != SLANTED:
                 is_wide = WIDE.match(character) and WIDE.match(span.characters[-1][0])
@@ -92,6 +133,7 @@ def read_spans(page: pdfium.PdfTextPage) -> list[Span]:
             span = None
         if span is None:
             spans.append(span := Span(left, right, y, size, len(spans), direction))
+            span.rule_before, span.rule_after = rules.around(span)
         elif size < 0.85 * span.size and y < span.y - 0.2 * span.size:
             character = _RAISED.get(character, character)
         elif size > span.size:
@@ -111,7 +153,8 @@ def _join_justified(spans: list[Span]) -> list[Span]:
     for _, found in groupby(spans, lambda span: (span.direction, round(span.y))):
         line = list(found)
         gaps = [(b.left - a.right) / a.size for a, b in pairwise(line)]
-        if len(gaps) > 1 and 0 < min(gaps) < 5 and max(gaps) - min(gaps) < 0.1:
+        is_open = line[0].rule_before == line[-1].rule_before
+        if is_open and len(gaps) > 1 and 0 < min(gaps) < 5 and max(gaps) - min(gaps) < 0.1:
             words = [span.text for span in line]
             if " " not in "".join(words) and any(word[0].islower() for word in words[1:]):
                 characters = [pair for s in line for pair in [*s.characters, (" ", s.right)]]

@@ -44,8 +44,8 @@ def _remarks(sheet: Sheet) -> list[str]:
 
 
 def _table(sheet: Sheet) -> str:
-    rows = [
-        [f"{cell:.15g}" if type(cell) is float else cell_text(cell) for cell in row]
+    rows = [  # a call for every number and text would take a fifth longer
+        [f"{c:.15g}" if type(c) is float else c if type(c) is str else cell_text(c) for c in row]
         for row in sheet.rows
     ]
     if replaced := sheet.shown | sheet.formulas:
@@ -63,7 +63,7 @@ def _table(sheet: Sheet) -> str:
     rows = list(compress(rows, visible_rows))
     if not all(visible_columns):
         rows = [list(compress(row, visible_columns)) for row in rows]
-    return as_csv(rows)
+    return as_csv(rows).replace("\r\n", "\n")
 
 
 def _fill_merged(sheet: Sheet, rows: list[list[str]]) -> None:
@@ -86,8 +86,6 @@ def _fill_merged(sheet: Sheet, rows: list[list[str]]) -> None:
 
 def cell_text(value: Value) -> str:
     match value:
-        case str():
-            return value.replace("\r\n", "\n")
         case bool():
             return str(value).upper()
         case float():

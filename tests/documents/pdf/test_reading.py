@@ -226,3 +226,16 @@ def test_a_table_under_columns_that_were_drawn_line_by_line_stays_whole():
     for y, row in [(612, "Item Count Price"), (600, "Nut 7 45")]:
         drawn += [at(60 + 125 * column, y, cell) for column, cell in enumerate(row.split())]
     assert " ".join(page(*drawn).split()) == f"{WALL} {FERRY} Item | Count | Price Nut | 7 | 45"
+
+
+def test_a_file_from_qt_keeps_tight_cells_apart_and_hebrew_in_order():
+    text = read((SAMPLES / "invoice.pdf").read_bytes()).text
+    assert "A | Qty | Sum\nNut | 7 | 45\nBolt | 1200 | 350\n螺母 | 数量 | 金额\n" in text
+    assert "\nשלום עולם זה מבחן 123 סוף\n" in text
+    assert "Bold office affair" in text
+
+
+@pytest.mark.parametrize("turn", ["", "0 1 -1 0 842 0 cm "])
+@pytest.mark.parametrize("rule", ["71.6 696 m 71.6 712 l S ", "71.4 696 0.4 16 re f "])
+def test_a_line_between_two_numbers_keeps_them_apart(rule, turn):
+    assert page(turn, rule, at(60, 700, "12"), at(72, 700, "350")) == "12 | 350"
