@@ -11,6 +11,7 @@ from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
+import psutil
 import rig
 import stage
 from PySide6.QtCore import Qt, QTimer
@@ -67,6 +68,7 @@ async def first_indexing(controller, folder: Path) -> rig.Line:
     timer = QTimer(interval=round(BEAT * 1000), timerType=Qt.TimerType.PreciseTimer)
     timer.timeout.connect(lambda: beats.append((time.perf_counter(), time.thread_time())))
     timer.start()
+    before = psutil.Process().memory_info().rss
     await asyncio.sleep(0.05)
     controller.change_settings({("files", "folders"): (str(folder),)})
     await controller.engine.file_search.updated()
@@ -77,11 +79,12 @@ async def first_indexing(controller, folder: Path) -> rig.Line:
     late = sorted(max(b[0] - a[0] - BEAT, 0) * 1000 for a, b in pairwise(beats))
     busy = max(b[1] - a[1] for a, b in pairwise(beats)) * 1000
     usual, seconds = late[len(late) * 99 // 100], beats[-1][0] - beats[0][0]
+    grown = (psutil.Process().memory_info().rss - before) / 2**20
     megabytes = controller.engine.home.file_index.stat().st_size / 1e6
     return (
         f"Stalls while {DOCUMENTS:,} documents are first indexed",
         f"99% under {usual:.0f} ms, longest {late[-1]:.0f} ms (processor time: {busy:.0f} ms); "
-        f"it takes {seconds:.0f} s and {megabytes:.0f} MB",
+        f"it takes {seconds:.0f} s, {megabytes:.0f} MB of disk and {grown:.0f} MiB of memory",
         "99% under 16 ms, none over 100 ms",
         usual < 16 and late[-1] <= 100,
     )

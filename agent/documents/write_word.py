@@ -93,7 +93,8 @@ class _Writer:
         if self._starts_item:
             list_style, number = self._lists[-1]
             style = style or list_style
-            numbering = paragraph._p.get_or_add_pPr().get_or_add_numPr()
+            properties: Any = paragraph._p.get_or_add_pPr()
+            numbering = properties.get_or_add_numPr()
             numbering.get_or_add_ilvl().val = min(len(self._lists), MAX_LEVELS) - 1
             numbering.get_or_add_numId().val = number
         elif depth := min(len(self._lists) + self._quotes, MAX_LEVELS):
