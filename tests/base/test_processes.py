@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from stepglass.base.language import current_language, set_language
-from stepglass.base.processes import Budget, OverBudget, ProcessFailed, in_process
+from stepglass.base.processes import Budget, KeptProcess, OverBudget, ProcessFailed, in_process
 
 ROOMY = Budget(seconds=100, megabytes=300)
 # It writes its process id, and then stays in C code that never releases the interpreter lock.
@@ -80,3 +80,13 @@ async def test_the_process_does_not_outlive_a_killed_parent(tmp_path):
         finally:
             parent.kill()
     await until(lambda: has_ended(child))
+
+
+async def test_a_kept_process_serves_the_next_job_until_it_is_idle_or_ended():
+    kept, budget = KeptProcess(idle_seconds=600), Budget(60, 500)
+    first = await kept.run(budget, os.getpid)
+    assert await kept.run(budget, os.getpid) == first
+    kept.end()
+    assert not psutil.pid_exists(first)
+    brief = await KeptProcess(idle_seconds=0).run(budget, os.getpid)
+    await until(lambda: not psutil.pid_exists(brief))

@@ -3,6 +3,7 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFileDialog
 
 from stepglass.chats.attachments import attach_file
+from stepglass.inspection import as_html
 from stepglass.ui.chat.result_view import ResultView
 from support.chats import until
 from support.endpoint import calls, says
@@ -29,6 +30,8 @@ async def test_a_result_is_shown_copied_and_saved_as_it_was_stored(
     assert not view.grab().isNull()
     await until(lambda: "Skipped total rows" in shown(window))
     assert "2 rows from 2" in shown(window)
+
+    assert '<td>East</td><td class="amount">412,300</td>' in as_html(controller.chat)
 
     assert SQL not in shown(view)
     await press(window, "SQL")

@@ -6,6 +6,7 @@ converts the rows, and a rule never meets a value that it was not made for.
 """
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -39,6 +40,7 @@ class Reading:
     notes: list[str] = field(default_factory=list)
     mark: str = "."  # the decimal mark
     is_open: bool = True  # whether further examples could change it
+    is_unsure: bool = False  # whether the other columns could
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,12 @@ def as_text(column: str, *notes: str) -> Reading:
 
 
 def text_sql(column: str) -> str:
-    return f"nullif(nfc_normalize(trim({column}, {literal(' ' + EXACT)})), '')"
+    return f"nullif(nfc_normalize(trim(replace({column}, '{EXACT}', ''))), '')"
+
+
+def is_tidy(text: str) -> bool:
+    """Whether `text_sql` would leave it as it is."""
+    return text == text.strip() and EXACT not in text and unicodedata.is_normalized("NFC", text)
 
 
 def listed(values: Iterable[str]) -> str:
@@ -120,9 +127,9 @@ def _numbers(
         )
         # A later value may settle it.
         shapes = _distinct(number_shape(each.text) for each in numbers)
-        return Reading("text", text_sql(column), shapes, odd, [note])
+        return Reading("text", text_sql(column), shapes, odd, [note], is_unsure=True)
     reading = _converted(column, numbers, mark or ".")
-    reading.odd = odd
+    reading.odd, reading.is_unsure = odd, not is_certain
     changed = [x for x in numbers if not re.fullmatch(rf" *{EXACT}?-?[0-9.eE+-]+ *", x.text)]
     if unsure and not is_certain:
         reading.notes.append(
@@ -228,7 +235,7 @@ _FIELD_NAMES |= {"H": "hh", "I": "hh", "M": "mm", "S": "ss"}
 
 
 def _date_sql(column: str, format: str, type: str) -> str:
-    is_standard = format in ("%Y-%m-%d", "%Y-%m-%d %H:%M:%S")
+    is_standard = format in ("%Y-%m-%d", "%Y/%m/%d", "%Y-%m-%d %H:%M:%S")
     parsed = column if is_standard else f"try_strptime(trim({column}), {literal(format)})"
     return f"try_cast({parsed} AS {type})"
 

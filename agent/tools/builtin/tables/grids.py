@@ -28,7 +28,7 @@ MAX_COLUMNS = 2000
 START_BYTES = 2**19  # of a CSV file, in which the separator and the header are looked for
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_NOISE = re.compile(r"\x1b\[[0-9;]*m|[\0\ufeff\u200b]")  # colour codes and invisible padding
+_NOISE = re.compile(r"\x1b\[[0-9;]*m|[\0\ufeff\u200b\ufdd0]")  # colour codes and invisible padding
 
 
 @dataclass
@@ -38,6 +38,7 @@ class Grid:
     rows: Iterable[Sequence[str]]  # those below the header
     separator: str = ""
     body: memoryview | None = None  # the same rows as UTF-8 CSV, for DuckDB to try first
+    header_cells: int = 0  # in the widest line of a CSV file's header
     is_database: bool = False  # then every row is data
     notes: list[str] = field(default_factory=list)
 
@@ -76,13 +77,15 @@ def _csv_grids(names: list[str], data: bytes) -> Iterator[Grid]:
     header = find_header(first)
     is_plain = len(data) > START_BYTES and separator.isascii() and b"\0" not in data
     body = memoryview(data)[ends[header.start] :] if is_plain and b"\x1b" not in data else None
-    yield Grid(names, header, itertools.chain(first[header.start :], rows), separator, body)
+    cells = max(map(len, first[: header.start or 1]))
+    yield Grid(names, header, itertools.chain(first[header.start :], rows), separator, body, cells)
 
 
 def _utf8(data: bytes) -> bytes:
     """The text as UTF-8 with plain line ends."""
-    if not data.isascii():
-        data = data.decode(encoding_of(data), "replace").replace(EXACT, "\ufffd").encode()
+    if not (encoding := encoding_of(data)).startswith("utf-8"):
+        data = data.decode(encoding, "replace").encode()
+    data = data.removeprefix(codecs.BOM_UTF8)
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
 
 
@@ -92,7 +95,7 @@ def _csv_rows(lines: Iterable[bytes], separator: str) -> Iterator[list[str]]:
 
     def decoded() -> Iterator[str]:
         for line in lines:
-            held.append(_NOISE.sub("", line.decode()))
+            held.append(_NOISE.sub("", line.decode(errors="replace")))
             yield held[-1]
 
     reader = csv.reader(decoded(), delimiter=separator, skipinitialspace=True)

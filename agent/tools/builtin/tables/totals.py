@@ -1,26 +1,38 @@
-"""Find the rows that are not data: totals, subtotals, repeated headers and notes below a table.
+"""Decide which rows are totals and subtotals, so that nothing is counted twice.
 
 A word such as "Total" only makes a row a suspect, since a company or a product can have that name.
 The row's numbers, its place and its empty cells decide.
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
+from typing import NamedTuple
 
 from ....base.language import tr
 from .columns import Reading, is_value, listed
 from .numbers import read_number
 
-_CHINESE = "[合总總小共累] *[计計]|总和|汇总|合 *計"
-_WORDS = r"(?:grand |sub[- ]?)?total(?:s|es|e)?|sum|(?:zwischen|gesamt)?summe|gesamt|итого|합계"
-_AVERAGE = "average|mean|平均[值数]?"
-LABEL = rf"(?i)\b(?:{_WORDS}|average|mean)\b|итого|합계|平均|{_CHINESE}"  # for DuckDB too
-_WHOLE_LABEL = re.compile(rf"(?i)(?:{_WORDS}|{_AVERAGE}|(?:本[页月年])?(?:{_CHINESE})) *[:：]?")
-_REMARK = re.compile(r"(?i)[*#※]|(?:notes?|source|备?注|说明|制表|数据来源)\b|.*[:：]|.{30}")
+MAX_SUBTOTALS = 50  # that a total of a part of the table can span
 
-Sums = list[Decimal]  # for each column of numbers
+_CJK = "[合总總小共累][ \u3000]*[计計]|总和|汇总|합계|итого"
+_WORDS = r"(?:grand |sub[- ]?)?total(?:s|es|e)?|sum|(?:zwischen|gesamt)?summe|gesamt"
+_AVERAGE = "average|mean|平均[值数]?"
+LABEL = rf"(?i)\b(?:{_WORDS}|average|mean)\b|平均|{_CJK}"  # for DuckDB too
+_WHOLE_LABEL = re.compile(rf"(?i)(?:{_WORDS}|{_AVERAGE}|(?:本[页月年])?(?:{_CJK})) *[:：]?")
+
+
+class Block(NamedTuple):
+    """Rows of data that follow each other."""
+
+    rows: int
+    sums: list[Decimal]  # for each column of numbers
+
+    def plus(self, other: "Block", sign: int = 1) -> "Block":
+        sums = [mine + sign * theirs for mine, theirs in zip(self.sums, other.sums, strict=True)]
+        return Block(self.rows + sign * other.rows, sums)
 
 
 @dataclass(frozen=True)
@@ -29,75 +41,75 @@ class Suspect:
     cells: list[str]
     is_last: bool  # no row of data follows
 
+    @cached_property
+    def label(self) -> str:
+        return next((cell for cell in self.cells if re.search(LABEL, cell)), "")
 
-def is_remark(cells: Sequence[str], kinds: Sequence[str]) -> bool:
-    """Whether a row at the end is a note on the table, such as "Source: …"."""
-    filled = [at for at, cell in enumerate(cells) if cell]
-    if len(cells) < 2 or not filled or any(map(is_value, cells)):
-        return False
-    if len(filled) == 1 and kinds[filled[0]] != "text":
-        return True
-    is_sparse = len(filled) * 2 <= len(cells) and set(kinds) != {"text"}
-    return is_sparse and bool(_REMARK.match(cells[filled[0]]))
+    @property
+    def is_named(self) -> bool:
+        """Whether its label is only a word for a total."""
+        return bool(_WHOLE_LABEL.fullmatch(self.label))
+
+
+def looks_like_total(row: Suspect, width: int) -> bool:
+    return row.is_named or sum(map(bool, row.cells)) < width - 1 or not row.label.isascii()
 
 
 def judge(
-    suspects: Sequence[Suspect], blocks: Sequence[Sums], readings: Sequence[Reading]
+    suspects: Sequence[Suspect],
+    blocks: Sequence[Block],
+    readings: Sequence[Reading],
+    examples: Sequence[Collection[str]],
 ) -> tuple[set[int], list[str]]:
-    """The rows to skip, and notes on them.
-
-    `blocks` has the sums of the rows before each suspect, back to the suspect before it, and last
-    the sums of the rows after all suspects.
-    """
-    columns = [at for at, each in enumerate(readings) if each.kind == "number"]
-    whole = _added(*blocks)
-    running = [Decimal(0)] * len(columns)
-    starts = [running]  # the running sums at the start, and at each total so far
+    """The rows to skip, and notes on them. Each suspect stands between two of the blocks."""
+    amounts = [at for at, each in enumerate(readings) if each.kind == "number"]
+    labels = [at for at, each in enumerate(readings) if each.kind != "number" and examples[at]]
+    whole = above = Block(0, [Decimal(0)] * len(amounts))
+    starts = [above]  # all that stood above the table's start, and above each total so far
+    for block in blocks:
+        whole = whole.plus(block)
     totals, different, kept = [], [], []
     for index, row in enumerate(suspects):
-        running = _added(running, blocks[index])
-        previous = suspects[index - 1].at if index else -1
+        above = above.plus(blocks[index])
         own = {
             place: number.value(readings[at].mark)
-            for place, at in enumerate(columns)
+            for place, at in enumerate(amounts)
             if (number := read_number(row.cells[at]))
         }
-        spans = [
-            [a - b for a, b in zip(running, x, strict=True)] for x in starts[:1] + starts[-50:]
-        ]
-        agreeing = max(_agreeing(own, sums) for sums in (*spans, whole, blocks[index + 1]))
-        words = [cell for at, cell in enumerate(row.cells) if cell and not is_value(cell)]
-        label = next((cell for cell in words if re.search(LABEL, cell)), "")
-        others = [row.cells[at] for at, each in enumerate(readings) if each.kind != "number"]
-        is_sparse = not all(others) or any(row.cells[at] == label for at in columns if label)
-        is_named = bool(_WHOLE_LABEL.fullmatch(label))
-        is_bare = len(words) <= 1 and not any(map(is_value, others))
-        if label:
-            # After a single row, an equal amount can be chance, and Total a company.
-            is_plain = is_named and (label.lower() != "total" or row.at - previous > 2)
-            adds_up = agreeing and (is_sparse or is_bare or is_plain or agreeing == len(own) > 1)
-        else:  # without a label, every number has to be the sum of several rows
-            adds_up = bool(own) and agreeing == len(own) and row.at > 1
-        if adds_up or (is_named and is_bare and is_sparse):
-            totals.append((row, label))
-            starts.append(running)
-            if own and not agreeing and not re.search(f"(?i){_AVERAGE}", label):
-                different.append(label)
-        elif is_named and is_bare and row.is_last and row.at > 1:
-            totals.append((row, label))
-            different += [label] * bool(own)
-        else:
-            mine = [own.get(place, Decimal(0)) for place in range(len(columns))]
-            running, whole = _added(running, mine), _added(whole, mine)
-            kept += [label] * bool(label and (is_named or (is_sparse and is_bare)))
-    return {row.at for row, _ in totals}, _notes(totals, different, kept)
+        spans = [above.plus(start, -1) for start in starts[:1] + starts[-MAX_SUBTOTALS:]]
+        spans += [whole, blocks[index + 1]] if row.label else []  # a total can stand first too
+        words = [row.cells[at] for at in labels]
+        is_sparse = not all(words) or row.label not in words
+        is_bare = set(words) <= {"", row.label}
+        adds_up = any(_adds_up(row, own, span, is_sparse, is_bare) for span in spans)
+        if adds_up or (row.is_named and is_bare and (is_sparse or row.is_last) and whole.rows):
+            totals.append(row)
+            starts.append(above)
+            if own and not adds_up and not re.search(f"(?i){_AVERAGE}", row.label):
+                different.append(row)
+            continue
+        itself = Block(1, [own.get(place, Decimal(0)) for place in range(len(amounts))])
+        above, whole = above.plus(itself), whole.plus(itself)
+        if own and (row.is_named or is_bare) and (row.label or row.is_last):
+            kept.append(row)
+    return {row.at for row in totals}, _notes(totals, different, kept)
 
 
-def _agreeing(own: Mapping[int, Decimal], sums: Sums) -> int:
-    """How many of a row's numbers are these sums, when rounded as that number is."""
-    return sum(
-        bool(value) and abs(value - sums[place]) <= _rounding(value) for place, value in own.items()
-    )
+def _adds_up(
+    row: Suspect, own: Mapping[int, Decimal], span: Block, is_sparse: bool, is_bare: bool
+) -> bool:
+    """The less a row looks like a total, the more its numbers have to prove."""
+    equal = [abs(value - span.sums[at]) <= _rounding(value) for at, value in own.items() if value]
+    if not any(equal):
+        return False
+    if not row.label:
+        return all(equal) and span.rows > 1
+    if span.rows > 1:
+        return row.is_named or is_sparse or is_bare or (all(equal) and len(equal) > 1)
+    # One equal row can be chance, and Total is also a company.
+    is_clear = row.is_named and row.label.lower() != "total"
+    ends_so = bool(re.search(f"(?i)(?:{_WORDS}|{_CJK})$", row.label))
+    return is_clear or (is_sparse and is_bare) or (ends_so and (is_sparse or is_bare))
 
 
 def _rounding(value: Decimal) -> Decimal:
@@ -105,29 +117,27 @@ def _rounding(value: Decimal) -> Decimal:
     return max(last_digit / 2, abs(value) / 10**12)
 
 
-def _added(*sums: Sums) -> Sums:
-    return [sum(column, Decimal(0)) for column in zip(*sums, strict=True)]
+def _notes(totals: list[Suspect], different: list[Suspect], kept: list[Suspect]) -> list[str]:
+    def named(rows: list[Suspect]) -> str:
+        return listed(row.label or " ".join(filter(is_value, row.cells)) for row in rows)
 
-
-def _notes(totals: list[tuple[Suspect, str]], different: list[str], kept: list[str]) -> list[str]:
     notes = []
     if totals:
-        labels = listed(label or next(filter(None, row.cells)) for row, label in totals)
         notes.append(
-            tr("Skipped total rows ({count}): {values}.", count=len(totals), values=labels)
+            tr("Skipped total rows ({count}): {values}.", count=len(totals), values=named(totals))
         )
     if different:
         notes.append(
             tr(
                 "The row {values} is not the sum of the rows. Check the file.",
-                values=listed(different),
+                values=named(different),
             )
         )
     if kept:
         notes.append(
             tr(
                 "Rows with {values} were kept, since they are not the sum of other rows.",
-                values=listed(kept),
+                values=named(kept),
             )
         )
     return notes

@@ -10,7 +10,7 @@ import pytest
 
 from stepglass.base.errors import StepglassError
 from stepglass.log.events import new_id
-from stepglass.tools.builtin.tables import grids, loading, queries
+from stepglass.tools.builtin.tables import grids, queries, raw_table
 from stepglass.tools.builtin.tables.source import Source
 
 
@@ -122,6 +122,22 @@ def test_rows_that_are_not_data_are_skipped_and_reported(ask, text, note):
     assert note in notes
 
 
+def test_many_subtotals_are_all_skipped(ask):
+    groups = "".join(f"g{n},a,{n}\ng{n},b,1\ng{n} total,,{n + 1}\n" for n in range(1, 41))
+    lines, notes = ask(f"k,item,n\n{groups}Grand total,,860\n", "SELECT count(*), sum(n) FROM t")
+    assert (lines[1], "not the sum" in notes) == ("80,860", False)
+
+
+def test_a_row_that_only_happens_to_be_a_sum_is_data(ask):
+    assert ask("n,note\n1,\n2,\n3,\n6,x\n12,\n", "SELECT sum(n) FROM t")[0][1] == "24"
+
+
+def test_a_cell_beyond_the_header_is_kept_and_reported(ask):
+    lines, notes = ask("k,n\n" + "a,1\n" * 70 + "b,2,late\n", "FROM t WHERE n = 2")
+    assert lines == ["k,n,column3", "b,2,late"]
+    assert "more cells than the header" in notes
+
+
 def test_a_name_that_holds_the_word_total_is_data(ask):
     text = (
         "firm,item,amount\nShell,oil,10\nTotal,oil,10\nBP,Total care,20\nEni,gas,1\nTotal,gas,3\n"
@@ -169,9 +185,11 @@ def test_a_file_that_would_be_misread_is_refused(ask, content, cause):
         ask(content)
 
 
-def test_a_spelling_far_down_a_large_file_is_found(ask, monkeypatch):
+@pytest.mark.parametrize("max_distinct", [0, 100])
+def test_a_spelling_far_down_a_large_file_is_found(ask, monkeypatch, max_distinct):
     monkeypatch.setattr(grids, "START_BYTES", 200)
-    monkeypatch.setattr(loading, "SAMPLE_ROWS", 10)
+    monkeypatch.setattr(raw_table, "SAMPLE_ROWS", 10)
+    monkeypatch.setattr(raw_table, "MAX_DISTINCT", max_distinct)
     rows = "01/02/2024,1,5,\n" * 100 + '13/02/2024,007,"1,200.25",3\nTotal,,1700.25,3\n'
     sql = "SELECT min(day), min(id), sum(amount), sum(late) FROM t"
     assert ask(f"Report\nday,id,amount,late\n{rows}", sql)[0][1] == "2024-02-01,007,1700.25,3"
