@@ -5,6 +5,7 @@ import csv
 import io
 import itertools
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -16,8 +17,9 @@ from ....base.language import tr
 from ....base.text import encoding_of, one_line
 from ....documents.limits import Unreadable
 from ....documents.tables import find_separator
+from .columns import listed
 from .header import SEARCHED_ROWS, Header, find_header
-from .numbers import EXACT
+from .numbers import EXACT, read_number
 from .sql_text import quoted
 
 if TYPE_CHECKING:
@@ -50,6 +52,8 @@ def read_grids(name: str, data: bytes, journal: bytes, scratch: Path) -> Iterato
         return _database_grids(data, journal, scratch)
     if data.startswith(_WORKBOOK_STARTS):
         return _workbook_grids(name, stem, data)
+    if not data:
+        return iter(())
     is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     is_binary = data[:4096].count(0) > 40 and not is_utf16
     if is_binary or data.startswith(b"%PDF") or suffix in (".xlsx", ".xlsm", ".ods", ".db"):
@@ -164,6 +168,17 @@ def _sheet_notes(sheet: "Sheet") -> list[str]:
         notes.append(tr("It is a hidden sheet."))
     if hidden := len(sheet.hidden_rows.intersection(sheet.row_numbers)):
         notes.append(tr("Hidden rows are included: {count}.", count=hidden))
+    units: dict[int, dict[str, str]] = defaultdict(dict)  # by column, with an example of each
+    for (_, column), shown in sheet.shown.items():
+        if (number := read_number(shown)) and number.unit not in ("", "%"):
+            units[column].setdefault(number.unit, shown)
+    if mixed := next((each for each in units.values() if len(each) > 1), None):
+        notes.append(
+            tr(
+                "A column is formatted in several units ({values}), which a sum ignores.",
+                values=listed(mixed.values()),
+            )
+        )
     if sheet.formulas:
         notes.append(
             tr(

@@ -39,6 +39,10 @@ class RawTable:
         finally:
             file.unlink(missing_ok=True)
         self.length: int = self.run("SELECT count(*) FROM temp.raw")[0][0]
+        step = 1 if self.is_small else self.length // SAMPLE_ROWS + 1
+        chosen = f"rowid < {SAMPLE_ROWS // 10} OR hash(rowid) % {step} = 0"
+        self._sampled = self.run(f"SELECT rowid, * FROM temp.raw WHERE {chosen}")
+        self._left_out: set[int] = set()
 
     @property
     def columns(self) -> list[str]:
@@ -53,8 +57,9 @@ class RawTable:
         return self._connection.execute(sql).fetchall()
 
     def leave_out(self, rows: Collection[int]) -> None:
+        self._left_out = {*rows}
         tests = [f"rowid != {at}" for at in rows] if len(rows) <= 4 else [f"NOT {among(rows)}"]
-        self.data = f"(SELECT rowid, * FROM temp.raw WHERE {' AND '.join(tests) or 'true'})"
+        self.data = f"(FROM temp.raw WHERE {' AND '.join(tests) or 'true'})"
 
     def rows(self, condition: str) -> dict[int, list[str]]:
         """By their place, with those that were left out."""
@@ -63,11 +68,7 @@ class RawTable:
 
     def sample(self) -> list[Counter[str]]:
         """Each column's values in the first rows, and in rows from all over the table."""
-        step = self.length // SAMPLE_ROWS + 1
-        chosen = f"rowid < {SAMPLE_ROWS // 10} OR hash(rowid) % {step} = 0"
-        rows = self.run(
-            f"SELECT {', '.join(self.columns)} FROM {self.data} WHERE {self.is_small} OR {chosen}"
-        )
+        rows = [cells for at, *cells in self._sampled if at not in self._left_out]
         return [Counter(row[at] for row in rows if row[at]) for at in range(len(self.header))]
 
     def all_values(self, column: str, sample: Counter[str]) -> Counter[str] | None:
