@@ -27,6 +27,8 @@ _MISSING = re.compile(
     re.IGNORECASE,
 )
 _CODE = re.compile(r"[A-Za-z]{1,4}-?[0-9]+|[0-9]+-?[A-Za-z]|[0-9]+(-[0-9]+)+")
+_ADDRESS = re.compile(r"[12]?[0-9]{1,2}(\.[12][0-9]{2}){3}")  # 192.168.100.200
+_VERSION = re.compile(r"[0-9]{1,3}(\.[0-9]{1,3}){2,}")
 _DATE_NAME = re.compile(r"(?:^|[ _])dat(?:e|um)$|^date[ _]|日期$", re.IGNORECASE)
 _SERIAL_DAYS = range(25_569, 73_051)  # 1970 to 2099, as a spreadsheet counts days
 
@@ -107,6 +109,8 @@ def _numbers(
     is_whole = all(each.digits.isdigit() and not each.unit for each in numbers)
     if any(each.is_id for each in numbers) or (is_whole and any(map(_CODE.fullmatch, odd))):
         return as_text(column)
+    if all(_ADDRESS.fullmatch(x.text) for x in numbers) or any(map(_VERSION.fullmatch, odd)):
+        return as_text(column)
     if len(units := _units(numbers)) > 1:
         note = tr(
             "{column} mixes units ({values}), so it is text. Add up each unit by itself.",
@@ -130,7 +134,11 @@ def _numbers(
         return Reading("text", text_sql(column), shapes, odd, [note], is_unsure=True)
     reading = _converted(column, numbers, mark or ".")
     reading.odd, reading.is_unsure = odd, not is_certain
-    changed = [x for x in numbers if not re.fullmatch(rf" *{EXACT}?-?[0-9.eE+-]+ *", x.text)]
+    changed = [
+        x
+        for x in numbers
+        if not re.fullmatch(rf" *{EXACT}?[-+]?[0-9]*\.?[0-9eE+-]*[0-9] *", x.text)
+    ]
     if unsure and not is_certain:
         reading.notes.append(
             tr(

@@ -17,7 +17,6 @@ from ....base.language import tr
 from ....base.text import encoding_of, one_line
 from ....documents.limits import Unreadable
 from ....documents.tables import find_separator
-from .columns import listed
 from .header import SEARCHED_ROWS, Header, find_header
 from .numbers import EXACT, read_number
 from .sql_text import quoted
@@ -30,6 +29,7 @@ MAX_COLUMNS = 2000
 START_BYTES = 2**19  # of a CSV file, in which the separator and the header are looked for
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_ONE_COLUMN = re.compile(rb"[^,\n]+(?:\n+-?[0-9.]+(?:,[0-9]+)?)+\n*")  # with decimal commas
 _NOISE = re.compile(r"\x1b\[[0-9;]*m|[\0\ufeff\u200b\ufdd0]")  # colour codes and invisible padding
 
 
@@ -66,6 +66,8 @@ def _csv_grids(names: list[str], data: bytes) -> Iterator[Grid]:
     if data.startswith(b"```"):  # copied from a chat
         data = data.partition(b"\n")[2].rstrip().removesuffix(b"```")
     separator, declared = find_separator(data[:START_BYTES].decode(errors="ignore"))
+    if separator == "," and _ONE_COLUMN.fullmatch(data[:4096].rpartition(b"\n")[0]):
+        separator = ";"
     lines = io.BytesIO(data)
     if declared:
         lines.readline()
@@ -145,8 +147,13 @@ def _sheet_rows(sheet: "Sheet") -> list[list[str]]:
     rows = [[*map(_cell_text, row)] for row in sheet.rows]
     down = {number: at for at, number in enumerate(sheet.row_numbers)}
     across = {number: at for at, number in enumerate(sheet.column_numbers)}
+    units = defaultdict(set)
+    for (_, column), shown in sheet.shown.items():
+        if (number := read_number(shown)) and number.unit not in ("", "%"):
+            units[column].add(number.unit)
     for (row, column), shown in sheet.shown.items():
-        if shown.isdigit() and row in down and column in across:  # an id with zeros in front
+        # The format counts for an id with zeros in front, and where € stands among $.
+        if (shown.isdigit() or len(units[column]) > 1) and row in down and column in across:
             rows[down[row]][across[column]] = shown
     return rows
 
@@ -168,17 +175,6 @@ def _sheet_notes(sheet: "Sheet") -> list[str]:
         notes.append(tr("It is a hidden sheet."))
     if hidden := len(sheet.hidden_rows.intersection(sheet.row_numbers)):
         notes.append(tr("Hidden rows are included: {count}.", count=hidden))
-    units: dict[int, dict[str, str]] = defaultdict(dict)  # by column, with an example of each
-    for (_, column), shown in sheet.shown.items():
-        if (number := read_number(shown)) and number.unit not in ("", "%"):
-            units[column].setdefault(number.unit, shown)
-    if mixed := next((each for each in units.values() if len(each) > 1), None):
-        notes.append(
-            tr(
-                "A column is formatted in several units ({values}), which a sum ignores.",
-                values=listed(mixed.values()),
-            )
-        )
     if sheet.formulas:
         notes.append(
             tr(

@@ -228,8 +228,12 @@ def _explain_mistakes(database: Database) -> Iterator[None]:
 
 def _structure(database: Database, table: Table) -> str:
     found = database.connection.sql(f"FROM {quoted(table.info.name)}")
+    keywords = database.connection.execute(
+        "SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category != 'unreserved'"
+    ).fetchall()
     columns = [
-        f"{name if name.isidentifier() else quoted(name)} {str(type).partition('(')[0]}"
+        (name if name.isidentifier() and (name.lower(),) not in keywords else quoted(name))
+        + f" {str(type).partition('(')[0]}"
         for name, type in zip(found.columns, found.types, strict=True)
     ]
     more = ["…"] * (len(columns) > OVERVIEW_COLUMNS)

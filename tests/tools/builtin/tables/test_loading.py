@@ -63,6 +63,26 @@ def test_ids_stay_text(ask):
     assert ask(text) == (text.split("\n"), "")
 
 
+def test_addresses_and_versions_stay_text(ask):
+    text = "ip,version\n192.168.100.200,1.10\n10.100.100.100,1.2.3\n10.100.100.101,1.9"
+    assert ask(text) == (text.split("\n"), "")
+
+
+def test_one_column_with_decimal_commas_is_not_two(ask):
+    assert ask("amount\n1,5\n2\n2,25\n")[0] == ["amount", "1.50", "2.00", "2.25"]
+
+
+def test_a_workbooks_column_in_two_currencies_is_not_added_up(ask):
+    book = openpyxl.Workbook()
+    book.active.append(["cost"])
+    for row, sign in enumerate("€$", 2):
+        book.active.cell(row, 1, 480).number_format = f'"{sign}"0'
+    book.save(saved := io.BytesIO())
+    lines, notes = ask(saved.getvalue(), name="t.xlsx")
+    assert lines == ["cost", "€480", "$480"]
+    assert "mixes units" in notes
+
+
 def test_dates_in_several_spellings_become_dates(ask):
     spellings = ["2024-01-31", "2024/1/31", "2024年1月31日", "31.01.2024", "31 Jan 2024"]
     spellings += ["January 31, 2024", "31/01/2024", "2024-01-31 09:30", "31/01/2024 1:05 PM"]
