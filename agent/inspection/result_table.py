@@ -62,10 +62,11 @@ class ShownTable:
     ) -> str:
         """With tabs between the cells, so that a spreadsheet pastes it as a table."""
         lines = [[self.value(row, column) for column in columns] for row in rows]
-        names = [[self.names[column] for column in columns]] * header
+        if header:
+            lines.insert(0, [self.names[column] for column in columns])
         written = io.StringIO()
         writer = csv.writer(written, delimiter="\t", lineterminator="\n")
-        writer.writerows(map(harmless_cells, itertools.chain(names, lines)))
+        writer.writerows(map(harmless_cells, lines))
         return written.getvalue()
 
     def file_bytes(self, is_workbook: bool) -> bytes:

@@ -66,7 +66,7 @@ class ResultModel(QAbstractTableModel):
             return name if role == _Role.DisplayRole else tooltip(name)
         return self._alignment(section) if role == _Role.TextAlignmentRole else None
 
-    def _alignment(self, column: int) -> _Align:
+    def _alignment(self, column: int) -> Qt.AlignmentFlag:
         side = _Align.AlignRight if self._table.is_number(column) else _Align.AlignLeft
         return side | _Align.AlignVCenter
 
