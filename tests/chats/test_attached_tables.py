@@ -12,7 +12,7 @@ async def test_an_attached_table_is_queried_without_a_folder(engine, endpoint):
     assert "query_tables" not in await chat.tools()
     file = await attach_data("sales.csv", SALES)
     [table] = file.tables
-    assert (table.name, table.rows, table.columns[0].examples) == ("sales", 9000, ("East", "West"))
+    assert (table.name, table.rows, table.columns[0].examples) == ("sales", 9000, ("West", "East"))
     endpoint.play(calls("query_tables", files=["sales.csv"], sql=SUM), says("East."))
     await chat.send("Which region sold most?", [file])
     asked = endpoint.requests[0]["messages"][-1]["content"]
