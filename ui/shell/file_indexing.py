@@ -1,6 +1,7 @@
 """Keeps the index of the granted folders up to date while the window is open."""
 
 from PySide6.QtCore import QObject, QTimer
+from shiboken6 import isValid
 
 from ...base.language import tr
 from .controller import Controller
@@ -25,8 +26,12 @@ class FileIndexing(QObject):
         if engine.settings.files.folders or engine.home.file_index.exists():
             if not self._is_listening:
                 self._is_listening = True
-                engine.file_search.listeners.append(self._controller.indexing_changed.emit)
+                engine.file_search.listeners.append(self._progressed)
             engine.file_search.update_soon()
+
+    def _progressed(self) -> None:
+        if isValid(self._controller):  # the engine closes after the window
+            self._controller.indexing_changed.emit()
 
     def _settings_changed(self) -> None:
         engine = self._engine
