@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import groupby
+from itertools import groupby, pairwise
 from types import FrameType
 from xml.etree.ElementTree import Element, SubElement, tostring
 
@@ -22,7 +22,7 @@ MAX_SIDE_PIXELS = 4000  # pixels either way
 MAX_LAYOUT_SECONDS = 2  # each nested bracket multiplies the time that the layout takes
 
 _SQUARE = "\u2b1b"  # as large as a Chinese character
-_MARK = "char-"  # a square's colour is this, followed by the code of its character
+_MARK = "char-"  # a square's background is this, followed by the code of its character
 
 _using_qt = threading.Lock()
 atexit.register(_using_qt.acquire)  # Ending the drawing thread inside Qt would crash the exit.
@@ -56,14 +56,14 @@ def draw_formula(latex: str, alone: bool, size: int, colour: str, ratio: float) 
 
 def _with_squares(mathml: Element) -> Element:
     """The formula font has no Chinese, so a square keeps each such character's place."""
+    unseen = {each for phantom in mathml.iter("mphantom") for each in phantom.iter()}
     for node in [each for each in mathml.iter() if any(map(is_wide, each.text or ""))]:
         tag, text, node.tag, node.text = node.tag, node.text or "", "mrow", None
         for wide, run in groupby(text, is_wide):
             if wide:
                 for char in run:
-                    look = {"mathcolor": f"{_MARK}{ord(char)}", "mathvariant": "normal"}
-                    # In a row of its own, or the library would join it to the one before.
-                    SubElement(SubElement(node, "mrow"), "mtext", look).text = _SQUARE
+                    look = {"mathbackground": f"{_MARK}{ord(char)}", "mathvariant": "normal"}
+                    SubElement(node, "mtext", {} if node in unseen else look).text = _SQUARE
             else:
                 SubElement(node, tag, node.attrib).text = "".join(run)
     return mathml
@@ -71,8 +71,9 @@ def _with_squares(mathml: Element) -> Element:
 
 def _fill_squares(svg: Element, colour: str) -> None:
     """Put each character in the place of its square, as text that Qt finds a font for."""
-    for node in svg.iter("path"):
-        if (mark := node.get("fill", "")).startswith(_MARK):
+    for background, node in pairwise(list(svg.iter())):
+        if (mark := background.get("fill", "")).startswith(_MARK):
+            background.set("fill", "none")
             numbers = [float(each) for each in re.findall(r"-?[\d.]+", node.get("d", ""))]
             left, top, bottom = min(numbers[::2]), min(numbers[1::2]), max(numbers[1::2])
             side = bottom - top
