@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ..base.language import tr
 from ..base.records import Image
+from ..base.text import one_line
 from ..config.settings import Profile
 from ..context.attachments import attachment_text, whole
 from ..context.builder import expected_portions
@@ -12,7 +13,8 @@ from ..log.entries import Step
 from ..log.events import Attachment, Portion
 from ..log.history import History
 
-MAX_STUB_CHARS = 600
+MAX_LABEL_CHARS = 44
+MAX_STUB_CHARS = 600  # what is left of an old attachment is shorter than this
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ class AttachmentView:
                 count=count,
             )
             losses.append((tr("{sent} of {count} pictures", sent=sent, count=count), sentence))
-        losses += [(tr("Read with notes"), note) for note in file.notes]
+        losses += [(one_line(note, MAX_LABEL_CHARS), note) for note in file.notes]
         if self.shortened_at:
             sentence = tr(
                 "From step {step} on, the model is sent less of this file, to save room. Attach "

@@ -6,6 +6,7 @@ import sys
 import threading
 
 import pytest
+from PIL import Image
 
 from stepglass.cli.terminal import warn
 from support import endpoint as chat_format
@@ -252,3 +253,16 @@ def test_a_silent_model_is_waited_for_and_the_wait_is_shown(stepglass, endpoint,
     endpoint.play(lambda _: "Late." if shown.wait(20) else "Unseen.")
     ran = stepglass("ask", "Think.")
     assert (ran.out.strip(), len(endpoint.bodies)) == (b"Late.", 1)
+
+
+@pytest.mark.parametrize("way", ["attach", "read_file"])
+def test_a_screenshot_goes_in_parts_or_the_person_is_told(stepglass, endpoint, home, tmp_path, way):
+    Image.new("L", (400, 9000)).save(tmp_path / "long.png")
+    configure(home, f"[files]\nfolders = ['{tmp_path}']")
+    options = ["--attach", tmp_path / "long.png"] if way == "attach" else []
+    reading = [] if options else [calls("read_file", path="long.png")]
+    endpoint.play(*reading)
+    assert "did not take" not in stepglass("ask", "Read it.", *options).err
+    assert endpoint.bodies[-1].count(b"data:image/") > 1
+    endpoint.play(*reading, refuses(400, "This model does not support image input."))
+    assert "did not take the pictures" in stepglass("ask", "Read it.", *options).err

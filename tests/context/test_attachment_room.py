@@ -120,7 +120,7 @@ async def test_pictures_and_notes_go_to_the_model(engine, endpoint, home, contex
     [view] = views(await asked(engine, attachments=[scanned]))
     assert pictures_in(endpoint) == len(view.pictures) == sent
     assert b"[Note on this file: Page 2 is a scan.]" in endpoint.bodies[-1]
-    assert view.label == ("Read with notes" if sent == 12 else "6 of 12 pictures")
+    assert view.label == ("Page 2 is a scan." if sent == 12 else "6 of 12 pictures")
     assert (b"Only 6 of these 12 pictures" in endpoint.bodies[-1]) == (sent < 12)
 
 

@@ -25,13 +25,16 @@ class AttachmentChip(QPushButton):
         else:
             self._line = row(sign := label(), spacing=6)
             sign.setPixmap(icon("table" if file.tables else "file").pixmap(height))
-        self._line.addWidget(ElidedLabel(file.name), 1)
+        self._line.addWidget(ElidedLabel(file.name))
         if file.tables:
             rows = sum(table.rows for table in file.tables)
             size = tr("1 row") if rows == 1 else tr("{count:,} rows", count=rows)
             self._line.addWidget(label(size, "muted"))
+        self._line.addStretch()
         if view.label:
-            self._line.addWidget(label(f"⚠ {view.label}", "left-out"))
+            self._line.addWidget(warning := ElidedLabel(f"⚠ {view.label}", "left-out"))
+            # A long name gives way first.
+            warning.setMinimumWidth(min(warning.sizeHint().width(), 10 * height))
         if remove:
             self._line.addWidget(remove)
         self._line.setContentsMargins(8, *((2, 4, 2) if remove else (4, 10, 4)))

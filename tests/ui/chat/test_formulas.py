@@ -49,7 +49,9 @@ async def test_a_formula_that_takes_too_long_stays_text_and_the_next_is_drawn(co
     assert text_of(view).split() == [NESTED, "Then", "▣."]
 
 
-@pytest.mark.parametrize("latex", [r"\text{%s} = \frac{\text{收入}}{2}", r"x_{%s}^2 + 1", r"\text{a %s b}\text{c}"])
+@pytest.mark.parametrize(
+    "latex", [r"\text{%s} = \frac{\text{收入}}{2}", r"x_{%s}^2 + 1", r"\text{a %s b}\text{c}"]
+)
 async def test_chinese_words_in_a_formula_are_drawn(controller, latex):
     view = MarkdownView()
     view.set_text(f"$${latex % '利润'}$$")
