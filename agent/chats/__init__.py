@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .engine import Engine, preload
     from .retry import MAX_TRIES, StepReply, StepRetry, why_not_fork, why_not_try
     from .review import Change, Decision
+    from .runner import GIVE_UP_SECONDS
 else:
     __getattr__ = lazy_exports(
         __name__,
@@ -32,5 +33,6 @@ else:
             ".engine": ["Engine", "preload"],
             ".retry": ["MAX_TRIES", "StepReply", "StepRetry", "why_not_fork", "why_not_try"],
             ".review": ["Change", "Decision"],
+            ".runner": ["GIVE_UP_SECONDS"],
         },
     )

@@ -9,8 +9,7 @@ from PySide6.QtWidgets import QFrame, QProgressBar, QWidget
 
 from ...base.language import tr
 from ...base.text import one_line
-from ...chats import LiveChat
-from ...chats.runner import GIVE_UP_SECONDS
+from ...chats import GIVE_UP_SECONDS, LiveChat
 from ...inspection import status_mark
 from ..shell.controller import Controller
 from ..widgets.basic import button, clear, column, label, row
