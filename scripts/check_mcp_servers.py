@@ -30,6 +30,7 @@ FROM_NPM = [
     f"@modelcontextprotocol/server-{name}@2026.8.31"
     for name in ("everything", "filesystem", "memory")
 ]
+MAX_GREETINGS = 8
 SETTINGS = """
 language = "en"
 weather = { geocoding_url = "http://127.0.0.1:9", forecast_url = "http://127.0.0.1:9" }
@@ -136,6 +137,14 @@ def check(stack, root, servers, picture):
     def focus():
         return output("xdotool", "getwindowfocus", "getwindowname")
 
+    def send(text):
+        before = len(endpoint.bodies)
+        output("xdotool", "type", text)
+        output("xdotool", "key", "Return")
+        wait_for("a request", lambda: len(endpoint.bodies) > before)
+        time.sleep(1)  # for the reply to be shown
+        return endpoint.requests[before]
+
     def approve_until(requests):
         if len(endpoint.bodies) < requests and focus().startswith("Approve"):
             output("xdotool", "key", "ctrl+Return")  # the dialog ignores it for half a second
@@ -143,16 +152,23 @@ def check(stack, root, servers, picture):
 
     entries, cases = prepare(stack, root, servers)
     endpoint = Endpoint()
-    endpoint.play(*(calls(tool, **arguments) for tool, arguments, _ in cases))
     start_window(stack, root, entries, endpoint)
     if picture:  # after a failure too
         stack.callback(lambda: ImageGrab.grab(xdisplay=os.environ["DISPLAY"]).save(picture))
     wait_for("the window", lambda: "Stepglass" in focus())
     time.sleep(1)
-    output("xdotool", "type", "Try each server.")
-    output("xdotool", "key", "Return")
+    # On a busy computer, the first message goes on without the servers that are still starting.
+    for _ in range(MAX_GREETINGS):
+        offered = {tool["function"]["name"] for tool in send("Hello.")["tools"]}
+        if not (missing := [tool for tool, _, _ in cases if tool not in offered]):
+            break
+        print(f"Not offered yet: {', '.join(missing)}")
+        time.sleep(10)
+    first = len(endpoint.bodies)
+    endpoint.play(*(calls(tool, **arguments) for tool, arguments, _ in cases))
+    send("Try each server.")
     failed = 0
-    for number, (tool, _, wanted) in enumerate(cases, 2):
+    for number, (tool, _, wanted) in enumerate(cases, first + 2):
         wait_for(f"the result of {tool}", lambda number=number: approve_until(number))
         result = endpoint.requests[number - 1]["messages"][-1]["content"]
         passed = wanted in result and not result.startswith("Error")
