@@ -49,12 +49,6 @@ def decode_page(data: bytes, charset: str) -> str:
     return decode(data, charset or (declared[1].decode() if declared else ""))
 
 
-def read_page(data: bytes, charset: str, base: str) -> str:
-    """All the text of a page. With `base`, its own address, its links are written out."""
-    page = parse_page(data, charset, base)
-    return page.titled(page.whole)
-
-
 def read_saved_page(data: bytes) -> Content:
     omissions: set[Omission] = set()
     page = _parse(data, "", _TextExtractor("", omissions))
