@@ -2,14 +2,15 @@
 
 import math
 from dataclasses import dataclass
-from datetime import date, datetime
-from decimal import Decimal
+from datetime import datetime
 
 from ..base.language import current_language, tr
 from .result_table import ShownTable
 
 MAX_SERIES = 6
 MAX_BARS = 120
+MAX_POINTS = 2500  # drawing more would stall the window
+MAX_LABELS = 120  # more never fit along an axis
 MAX_VALUE = 1e100
 
 
@@ -39,15 +40,19 @@ def chart_of(table: ShownTable) -> Chart | None:
     series = columns[:MAX_SERIES]
     if not kind or not series:
         return None
-    rows = [*range(len(table.rows))][: MAX_BARS // len(series) if kind == "bar" else None]
-    xs = {row: x for row in rows if (x := _number(table.value(row, 0))) is not None}
+    rows = [*range(len(table.rows))][: (MAX_BARS if kind == "bar" else MAX_POINTS) // len(series)]
+    xs = {row: x for row in rows if (x := _number(table, row, 0)) is not None}
     if kind != "bar" and len(set(xs.values())) > 1:
         rows = sorted(xs, key=xs.__getitem__)
         places, across = _scale_across(table, rows, xs)
     else:
         places = [(at + 0.5) / len(rows) for at in range(len(rows))]
-        across = [Tick(places[at], _row_label(table, row)) for at, row in enumerate(rows)]
-    values = [[_number(table.value(row, column)) for row in rows] for column in series]
+        across = [
+            Tick(places[at], _row_label(table, row))
+            for at, row in enumerate(rows)
+            if at % math.ceil(len(rows) / MAX_LABELS) == 0
+        ]
+    values = [[_number(table, row, column) for row in rows] for column in series]
     known = [value for column in values for value in column if value is not None]
     if not known:
         return None
@@ -75,7 +80,8 @@ def _scale_across(
         low, high, ticks = _scale([low, high])
         return [(xs[row] - low) / (high - low) for row in rows], ticks
     places = [0.03 + 0.94 * (xs[row] - low) / (high - low) for row in rows]
-    return places, [Tick(x, _row_label(table, row)) for x, row in zip(places, rows, strict=True)]
+    labelled = range(0, len(rows), math.ceil(len(rows) / MAX_LABELS))
+    return places, [Tick(places[at], _row_label(table, rows[at])) for at in labelled]
 
 
 def _row_label(table: ShownTable, row: int) -> str:
@@ -106,14 +112,12 @@ def _short(value: float, largest: float) -> str:
     return f"{value / size:.12g}{units.get(size, '') if value else ''}".replace("-", "−")
 
 
-def _number(value: object) -> float | None:
-    match value:
-        case Decimal() | float() if abs(float(value)) < MAX_VALUE:
-            return float(value)
-        case datetime():
-            return (
-                value.toordinal() + (value.hour * 3600 + value.minute * 60 + value.second) / 86400
-            )
-        case date():
-            return value.toordinal()
-    return None
+def _number(table: ShownTable, row: int, column: int) -> float | None:
+    text, kind = table.rows[row][column], table.stored.columns[column].kind
+    try:
+        if kind == "date":
+            return (datetime.fromisoformat(text) - datetime.min).total_seconds()
+        value = float(text) if kind == "number" else math.nan
+    except (ValueError, TypeError):
+        return None
+    return value if abs(value) < MAX_VALUE else None

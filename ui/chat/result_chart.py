@@ -3,7 +3,16 @@
 import math
 
 from PySide6.QtCore import QPointF, QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPaintEvent, QPen, QPolygonF
+from PySide6.QtGui import (
+    QColor,
+    QFont,
+    QFontMetricsF,
+    QPainter,
+    QPaintEvent,
+    QPen,
+    QPixmap,
+    QPolygonF,
+)
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from ...base.language import tr
@@ -22,6 +31,7 @@ class ResultChart(QWidget):
     def __init__(self, chart: Chart) -> None:
         super().__init__()
         self.chart = chart
+        self._picture, self._drawn_for = QPixmap(), tuple[object, ...]()
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.setAccessibleName(tr("Chart of {columns}", columns=", ".join(chart.names)))
 
@@ -32,13 +42,24 @@ class ResultChart(QWidget):
         return QSize(0, self.sizeHint().height())
 
     def paintEvent(self, event: QPaintEvent) -> None:
+        """The picture is kept, since scrolling would draw thousands of points in every frame."""
+        ratio = self.devicePixelRatioF()
+        if self._drawn_for != (state := (self.size(), ratio, self.font(), colour("accent"))):
+            self._picture, self._drawn_for = QPixmap(self.size() * ratio), state
+            self._picture.setDevicePixelRatio(ratio)
+            self._picture.fill(Qt.GlobalColor.transparent)
+            self._draw()
+        with QPainter(self) as painter:
+            painter.drawPixmap(0, 0, self._picture)
+
+    def _draw(self) -> None:
         font = QFont(self.font())
         font.setPointSizeF(font.pointSizeF() * 0.85)
         metrics = QFontMetricsF(font)
         line = metrics.height()
         left = max(metrics.horizontalAdvance(tick.label) for tick in self.chart.up) + line * 1.3
         plot = QRectF(self.rect()).adjusted(left, line * 1.9, -line, -line * 1.7)
-        with QPainter(self) as painter:
+        with QPainter(self._picture) as painter:
             painter.setFont(font)
             self._draw_grid(painter, plot, line)
             self._draw_labels(painter, plot, metrics)
@@ -66,7 +87,7 @@ class ResultChart(QWidget):
         room = max(plot.width() / len(ticks) - 4, line * (2.5 if self.chart.kind == "bar" else 9))
         is_crowded = plot.width() / len(ticks) < line * 2.5
         room, end = line * 9 if is_crowded else room, -math.inf
-        for tick in ticks[:: math.ceil(len(ticks) / 200)]:
+        for tick in ticks:
             text = metrics.elidedText(tick.label, _ELIDE, room)
             width = metrics.horizontalAdvance(text)
             x = min(max(_point(plot, tick.place, 0).x() - width / 2, 2), self.width() - width - 2)
@@ -102,11 +123,12 @@ class ResultChart(QWidget):
 
     def _draw_points(self, painter: QPainter, plot: QRectF, series: int, is_few: bool) -> None:
         chart, stretches = self.chart, [list[QPointF]()]  # an empty cell breaks a line
+        left, bottom, wide, high = plot.left(), plot.bottom(), plot.width(), plot.height()
         for place, height in zip(chart.places, chart.heights[series], strict=True):
             if height is None:
                 stretches.append([])
             else:
-                stretches[-1].append(_point(plot, place, height))
+                stretches[-1].append(QPointF(left + wide * place, bottom - high * height))
         dot = QPen(_colour(series), 6 if is_few else 2)
         dot.setCapStyle(Qt.PenCapStyle.RoundCap if is_few else Qt.PenCapStyle.SquareCap)
         for points in filter(None, stretches):

@@ -28,7 +28,7 @@ from ..widgets.theme import code_font
 from .result_chart import ResultChart
 
 VISIBLE_ROWS = 8
-MEASURED_CELLS = 600
+MEASURED_CELLS = 200
 MAX_COLUMN_LINES = 16  # a column's width, in heights of a line
 CELL_PADDING = 12  # as in tables.qss
 
