@@ -22,7 +22,7 @@ def _rewrite(package: Package, omissions: set[Omission]) -> None:
     main = package.first_related("", "officeDocument") or "ppt/presentation.xml"
     parts = package.related(main, "slide")
     for number, entry in enumerate(package.xml(main).iterfind("{*}sldIdLst/{*}sldId"), 1):
-        name = next((parts[value] for key, value in entry.items() if "}" in key), "")
+        name = next((parts.get(value, "") for key, value in entry.items() if "}" in key), "")
         slide, notes = package.xml(name), package.xml(package.first_related(name, "notesSlide"))
         heading = f"## {tr('Slide {number}', number=number)}"
         if slide.get("show") in ("0", "false"):
