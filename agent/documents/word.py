@@ -26,6 +26,8 @@ from .word_styles import Styles, is_on
 _DELETED = ("{*}del", "{*}moveFrom")
 # anydoc skips a table row or a paragraph that stands inside some of these.
 _WRAPPERS = ("{*}sdt", "{*}sdtContent", "{*}customXml", "{*}ins", "{*}moveTo")
+# These would only count towards anydoc's limit on elements.
+_LAYOUT = [f"{{*}}{name}" for name in ("tcBorders", "tcMar", "tcW", "shd", "vAlign", "spacing")]
 _KEEP_SPACES = "{http://www.w3.org/XML/1998/namespace}space"
 
 
@@ -74,7 +76,7 @@ class _Rewriter:
         for paragraph in hidden:
             etree.strip_elements(paragraph, "{*}pPr")
         _write_tick_boxes(root)
-        etree.strip_elements(root, "{*}sdtPr", "{*}sdtEndPr")
+        etree.strip_elements(root, "{*}sdtPr", "{*}sdtEndPr", *_LAYOUT)
         etree.strip_tags(root, *_WRAPPERS)
         return root
 

@@ -26,13 +26,16 @@ class Styles:
             if is_default and attribute(style, "type") == "paragraph":
                 self._usual = name
         self._inherited = {name: self._inherit(name) for name in self._styles}
+        self._tables: dict[Element, str] = {}
         self._looks: dict[object, Look] = {}
 
     def around(self, paragraph: Element) -> tuple[str, str]:
         """The styles of a paragraph's table and of the paragraph."""
         table = next(paragraph.iterancestors("{*}tbl"), None)
+        if table is not None and table not in self._tables:  # the search passes every row
+            self._tables[table] = attribute(table.find("{*}tblPr/{*}tblStyle"), "val")
         return (
-            "" if table is None else attribute(table.find("{*}tblPr/{*}tblStyle"), "val"),
+            self._tables.get(table, ""),
             attribute(paragraph.find("{*}pPr/{*}pStyle"), "val", self._usual),
         )
 
