@@ -3,7 +3,7 @@
 import os
 import sys
 import tempfile
-from itertools import chain, count
+from itertools import chain, count, product
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
@@ -19,10 +19,10 @@ def main() -> None:
     os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"
     endpoint, outcomes = Endpoint(), []
     with tempfile.TemporaryDirectory() as folder, MailServer() as mail:
-        for seed in SEEDS:
+        for seed, together in product(SEEDS, (False, True)):
             for moment in chain(["smtp"], count(1)):
-                root = Path(folder, f"{seed}-{moment}")
-                unknown = crash_and_resume(root, endpoint, mail, seed, moment)
+                root = Path(folder, f"{seed}-{together}-{moment}")
+                unknown = crash_and_resume(root, endpoint, mail, seed, moment, together)
                 if unknown is None:  # the run had fewer moments than that
                     break
                 outcomes.append(unknown)

@@ -4,17 +4,21 @@ import asyncio
 import json
 import random
 import uuid
+from collections import Counter
 from contextlib import suppress
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stepglass import tool
 from stepglass.base.errors import NotFound, UsageError
+from stepglass.chats import Decision
 from stepglass.chats.engine import Engine
 from stepglass.config.home import Home
 from stepglass.log import events as e
 from stepglass.log.history import History
+from stepglass.tools import Plan
 from support import endpoint as chat_format
 from support import responses
 
@@ -28,21 +32,32 @@ PROFILES = {
 }
 MOVES = (
     *["send", "approve"] * 3,
+    *("decide", "list", "drift"),
     *("reject", "edit", "resume", "step", "stop", "interrupt", "interrupt"),
     *("switch", "switch", "fork", "import", "restart", "supply"),
 )
+LIST_MOVES = (*["send", "decide", "decide"] * 8, *["list", "drift"] * 2, *MOVES)
 
 
 class World:
     """A model that does anything, a person who does anything, and a record of what came of it."""
 
-    def __init__(self, home, endpoint, seed):
-        self.home, self.dice = home, random.Random(seed)
+    def __init__(self, home, endpoint, seed, lists):
+        """With `lists`, most replies ask for several changes."""
+        self.home, self.dice, self.lists = home, random.Random(seed), lists
         self.committed, self.approved, self.objections = [], [], []
+        self.state = 0  # of the world. A plan shows it, so a plan made later may be another plan.
+        self.listed = []  # the changes in the dialog, which may be out of date by now
+        self.held_ahead = self.lapsed = 0
 
         @tool
         async def act(mark: str):
-            self.committed.append(mark)
+            return Plan("Act?", "Act", fields=(("mark", mark),), body=str(self.state))
+
+        @act.on_commit
+        async def commit(plan, context):
+            self.committed.append(plan)
+            self.state += len(self.committed) % 3 == 1
             await asyncio.sleep(0)
 
         @tool(kind="read")
@@ -56,7 +71,7 @@ class World:
             table = {**table, "url": endpoint.url, "model": name}
             self.engine.change_settings({("profiles", name): table, ("limits", "max_steps"): 5})
         self.chat = self.engine.new_chat()
-        self.chat.configure(profile=self.dice.choice(list(PROFILES)))
+        self.chat.configure(profile="chat" if lists else self.dice.choice(list(PROFILES)))
         endpoint.otherwise = self.reply
         self.seed = seed
 
@@ -69,7 +84,9 @@ class World:
         names = ["act", "act", "act", "look", "delegate", "no.such tool"]
         asked = [
             (name, {"task" if name == "delegate" else "mark": uuid.uuid4().hex})
-            for name in dice.choices(names, k=dice.choice([0, 1, 1, 2, 3]))
+            for name in dice.choices(
+                names, k=dice.choice([0, 4, 5] if self.lists else [0, 1, 1, 2, 3])
+            )
         ]
         if (roll := dice.random()) < 0.08:
             return chat_format.refuses(400, "Not now.")
@@ -93,6 +110,12 @@ class World:
                 await chat.send("Go.")
             case "approve" if call:
                 await self.approve(call)
+            case "list" if chat.history.waiting:
+                self.listed, _ = await chat.review.changes(call)
+            case "decide" if chat.history.waiting:
+                await self.decide(call)
+            case "drift":
+                self.state += 1
             case "reject" if call:
                 await chat.reject(call.id, "No.")
             case "edit" if call:
@@ -104,9 +127,8 @@ class World:
             case "stop":
                 await chat.stop()
             case "interrupt":
-                await self.interrupt(
-                    self.approve(call) if chat.history.waiting else chat.send("Go!")
-                )
+                decide = dice.choice([self.approve, self.decide])
+                await self.interrupt(decide(call) if chat.history.waiting else chat.send("Go!"))
             case "switch":
                 chat.configure(profile=dice.choice(list(PROFILES)))
             case "fork":
@@ -122,8 +144,21 @@ class World:
 
     async def approve(self, call):
         if call.status == "waiting":
-            self.approved.append(dict(call.plan.fields)["mark"])
+            self.approved.append(call.plan)
         await self.chat.approve(call.id)
+
+    async def decide(self, call):
+        """Tick some of a reply's changes, in a list that may have been open for a while."""
+        changes = self.listed or (await self.chat.review.changes(call))[0]
+        self.listed = []
+        decisions = [Decision(x, x if self.dice.random() < 0.8 else None) for x in changes]
+        self.approved += [each.approved.plan for each in decisions if each.approved]
+        await self.chat.decide(decisions)
+        for each in decisions[1:]:
+            status = self.chat.call(each.listed.call).status
+            assert each.approved or status == "rejected"
+            self.held_ahead += status == "ok"
+            self.lapsed += status == "waiting"
 
     async def interrupt(self, work):
         """Stop at a random update."""
@@ -141,8 +176,8 @@ class World:
 
     def check(self):
         # 1. No commit without an approval of that very plan, and none twice.
-        assert len(set(self.committed)) == len(self.committed)
-        assert set(self.committed) <= set(self.approved)
+        assert len({plan.fields for plan in self.committed}) == len(self.committed)
+        assert all(plan in self.approved for plan in self.committed)
         # 2. Every call gets one result, and a strict provider accepts every request.
         events, history = self.chat.events(), self.chat.history
         finished = [each.call for each in events if isinstance(each, e.ToolFinished)]
@@ -155,11 +190,13 @@ class World:
         assert (row.status, row.waiting) == (history.status, len(history.waiting))
 
 
-def test_whatever_happens_the_invariants_hold(endpoint, tmp_path):
-    commits = []
+@pytest.mark.timeout(600)
+@pytest.mark.parametrize("lists", [False, True])
+def test_whatever_happens_the_invariants_hold(endpoint, tmp_path, lists):
+    commits, ahead = [], Counter()
 
     async def play(moves, seed):
-        world = World(Home(tmp_path / uuid.uuid4().hex), endpoint, seed)
+        world = World(Home(tmp_path / uuid.uuid4().hex), endpoint, seed, lists)
         endpoint.bodies.clear()
         for move in ["send", *moves]:
             with suppress(UsageError, NotFound):
@@ -176,13 +213,18 @@ def test_whatever_happens_the_invariants_hold(endpoint, tmp_path):
         assert answered <= set(endpoint.bodies) <= stored | stragglers
         stragglers.update(stored - answered)
         commits.extend(world.committed)
+        ahead.update(held=world.held_ahead, lapsed=world.lapsed)
         await world.engine.close()
 
-    @settings(max_examples=80)
-    @given(st.lists(st.sampled_from(MOVES), min_size=8, max_size=24), st.integers())
+    @settings(max_examples=15 if lists else 80)
+    @given(
+        st.lists(st.sampled_from(LIST_MOVES if lists else MOVES), min_size=8, max_size=24),
+        st.integers(),
+    )
     def examine(moves, seed):
         asyncio.run(play(moves, seed))
 
     stragglers = set()
     examine()
     assert len(commits) > 30  # or the test would prove nothing
+    assert not lists or min(ahead["held"], ahead["lapsed"]) > 2, ahead

@@ -9,9 +9,11 @@ import sys
 from collections import Counter
 
 from stepglass import tool
+from stepglass.chats import Decision
 from stepglass.chats.engine import Engine
 from stepglass.config.home import Home
 from stepglass.log.store import Store
+from stepglass.tools.builtin.files import batch
 
 from .endpoint import says
 
@@ -60,10 +62,11 @@ def _mark(call):
     return next(value for value in call.arguments.values() if value.startswith("mark"))
 
 
-def live(root, url, rejected, die_at):
+def live(root, url, rejected, die_at, together):
     """Start or resume the home's one chat and see it through, unless killed first.
 
     Moment 2n - 1 is just before the nth write to the log, and moment 2n just after it.
+    With `together`, the changes of a reply are decided at once, as in the window.
     """
     os.environ.update(LLM_API_URL=url, LLM_MODEL_NAME="scripted")
     append_events, moments = Store.append, iter(range(1, 10**6))
@@ -89,7 +92,13 @@ def live(root, url, rejected, die_at):
         await (chat.resume() if chat.history.messages else chat.send("Do it all."))
         while chat.history.waiting:
             call = chat.history.waiting[0]
-            if _mark(call) == rejected:
+            if together:
+                changes, _ = await chat.review.changes(call)
+                ticked = [each for each in changes if _mark(each) != rejected]
+                for each in ticked:
+                    (root / f"approved-{_mark(each)}").touch()
+                await chat.decide([Decision(x, x if x in ticked else None) for x in changes])
+            elif _mark(call) == rejected:
                 await chat.reject(call.id)
             else:
                 (root / f"approved-{_mark(call)}").touch()
@@ -100,7 +109,27 @@ def live(root, url, rejected, die_at):
     asyncio.run(work())
 
 
-def crash_and_resume(root, endpoint, mail, seed, die_at):
+def die_in_a_batch(root, url, renames):
+    """Approve the reply's batch of moves or deletions, and die after that many renames."""
+    os.environ.update(LLM_API_URL=url, LLM_MODEL_NAME="scripted")
+    rename, done = batch.rename_without_replacing, []
+
+    def mortal_rename(source, target):
+        if len(done) < renames:
+            done.append(rename(source, target))
+        if len(done) == renames:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    async def work():
+        chat = Engine(Home(root)).new_chat()
+        await chat.send("Tidy up.")
+        await chat.approve(chat.history.waiting[0].id)
+
+    batch.rename_without_replacing = mortal_rename
+    asyncio.run(work())
+
+
+def crash_and_resume(root, endpoint, mail, seed, die_at, together=False):
     """`die_at` is a moment, or "smtp". Returns how many outcomes are unknown; None if it lived."""
     scenario = Scenario(seed)
     root.mkdir()
@@ -108,7 +137,8 @@ def crash_and_resume(root, endpoint, mail, seed, die_at):
     endpoint.otherwise, mail.after_data = scenario.reply, "hang" if die_at == "smtp" else "accept"
     mail.received.clear()
     mail.got_data.clear()
-    doomed = PROCESSES.Process(target=live, args=(root, endpoint.url, scenario.rejected, die_at))
+    job = root, endpoint.url, scenario.rejected
+    doomed = PROCESSES.Process(target=live, args=(*job, die_at, together))
     doomed.start()
     if die_at == "smtp":
         assert mail.got_data.wait(60)
@@ -118,7 +148,7 @@ def crash_and_resume(root, endpoint, mail, seed, die_at):
     before = _check(root, mail, finished=False)
     assert before is not None or die_at == 1, "the chat was lost"
     mail.after_data = "accept"
-    survivor = PROCESSES.Process(target=live, args=(root, endpoint.url, scenario.rejected, None))
+    survivor = PROCESSES.Process(target=live, args=(*job, None, together))
     survivor.start()
     survivor.join()
     assert survivor.exitcode == 0

@@ -47,10 +47,9 @@ class Listing(QObject):
         return self._loading is None
 
     def replan(self) -> None:
-        """Make the plans of just what is ticked."""
-        if self._replanning:
-            self._replanning.cancel()
-        if self.choices and any(each.needs_plan for each in self.choices.all):
+        """Make the plans of just what is ticked, one at a time however fast the ticks change."""
+        is_busy = self._replanning and not self._replanning.done()
+        if self.choices and not is_busy and any(each.needs_plan for each in self.choices.all):
             self._replanning = self._controller.spawn(self._replan(self.choices), None, self._fail)
 
     def close(self) -> None:
@@ -65,10 +64,13 @@ class Listing(QObject):
 
     async def _replan(self, choices: Choices) -> None:
         review = self._controller.chat.review
-        for each in choices.all:
-            if each.needs_plan:
-                unticked = each.unticked
-                each.smaller = {unticked: await review.without(each.change, unticked)}
+        while choice := next((each for each in choices.all if each.needs_plan), None):
+            unticked = choice.unticked
+            try:
+                choice.smaller = {unticked: await review.without(choice.change, unticked)}
+            except StepglassError:
+                if unticked == choice.unticked:  # Otherwise the file at fault may be unticked now.
+                    raise
         self.replanned.emit()
 
     def _fail(self, error: StepglassError) -> None:
