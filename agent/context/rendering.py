@@ -1,5 +1,6 @@
 """Turn a chat's entries into messages for a model."""
 
+import itertools
 from dataclasses import dataclass
 
 from ..base.notices import notice
@@ -95,12 +96,17 @@ def _step_messages(step: Step, sizes: TokenLimits) -> tuple[Message, ...]:
 
 
 def _truncate_arguments(arguments: Json, tokens: int) -> Json:
-    """Cut long texts, or one big write would push out the whole step, its result included."""
+    """Cut long texts and lists, or one big write would push out its whole step and result."""
     max_tokens = max(tokens, NOTE_TOKENS * 4)
 
     def cut(value: object) -> object:
         if isinstance(value, str) and (start := first_tokens(value, max_tokens)) != value:
             return f"{start}\n{notice('argument_cut', size=len(value))}"
+        if isinstance(value, list):  # such as hundreds of files to move
+            sizes = itertools.accumulate(estimate_tokens(as_text(each)) + 1 for each in value)
+            kept = len(list(itertools.takewhile(lambda size: size <= max_tokens, sizes)))
+            if kept < len(value):
+                return [*value[:kept], notice("list_cut", count=len(value))]
         return value
 
     return {name: cut(value) for name, value in arguments.items()}
