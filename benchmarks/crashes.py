@@ -3,7 +3,7 @@
 import os
 import sys
 import tempfile
-from itertools import chain, count, product
+from itertools import chain, count
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
@@ -17,11 +17,12 @@ SEEDS = range(3)
 
 def main() -> None:
     os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"
+    together = "--together" in sys.argv  # one run, with the changes of a reply decided at once
     endpoint, outcomes = Endpoint(), []
     with tempfile.TemporaryDirectory() as folder, MailServer() as mail:
-        for seed, together in product(SEEDS, (False, True)):
+        for seed in SEEDS[:1] if together else SEEDS:
             for moment in chain(["smtp"], count(1)):
-                root = Path(folder, f"{seed}-{together}-{moment}")
+                root = Path(folder, f"{seed}-{moment}")
                 unknown = crash_and_resume(root, endpoint, mail, seed, moment, together)
                 if unknown is None:  # the run had fewer moments than that
                     break

@@ -3,7 +3,7 @@ import pytest
 from stepglass.base.errors import UsageError
 from stepglass.chats import Decision
 from stepglass.log import events as e
-from support.chats import asked, notes, statuses
+from support.chats import asked, notes, statuses, told
 from support.endpoint import says
 from support.website import site  # noqa: F401
 
@@ -43,6 +43,38 @@ async def test_each_change_has_its_own_plan_record_and_undo(listed, home, endpoi
     assert "Not b" in endpoint.requests[-1]["messages"][-2]["content"]
     await chat.undo(a.call)
     assert notes(home) == ["# c\n\nx\n"]
+
+
+async def test_every_built_in_write_can_be_approved_ahead(listed, folder, home):
+    home.notes.mkdir(exist_ok=True)
+    for path in (home.notes / "Old.md", *(folder / f"{name}.csv" for name in "abcd")):
+        path.write_text("region,amount\nEast,1\n")
+    writes = [
+        note("a"),
+        ("append_note", {"title": "Old", "content": "More"}),
+        ("send_email", {"to": "lin@example.com", "subject": "Hi", "body": "Hello"}),
+        *(("write_file", {"path": f"new.{x}", "content": "a,b"}) for x in ("md", "docx", "xlsx")),
+        ("edit_file", {"path": "a.csv", "old_text": "East", "new_text": "West"}),
+        ("save_table", {"files": ["b.csv"], "sql": "SELECT * FROM b", "path": "saved.xlsx"}),
+        ("move_files", {"moves": [{"path": "c.csv", "to": "old/c.csv"}]}),
+        ("delete_files", {"paths": ["d.csv"]}),
+    ]
+    chat, changes, _ = await listed(*writes)
+    await chat.decide(approving(changes))
+    assert statuses(chat) == ["ok"] * len(writes)
+
+
+async def test_a_long_batch_leaves_room_for_its_result(listed, engine, folder, endpoint):
+    engine.change_settings({("model", "context_tokens"): 8000})
+    names = [
+        f"A rather long name for scan number {number} of last year.pdf" for number in range(400)
+    ]
+    for name in names:
+        (folder / name).touch()
+    chat, changes, _ = await listed(("delete_files", {"paths": names}))
+    await chat.decide(approving(changes))
+    assert told(endpoint).startswith("Files deleted: 400 of 400.")
+    assert b"The tool got all 400 entries" in endpoint.bodies[-1]
 
 
 async def test_an_approval_given_ahead_lapses_if_the_plan_differs_in_its_turn(listed, folder):

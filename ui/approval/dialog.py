@@ -92,7 +92,9 @@ class ApprovalDialog(QFrame):
         """Name on the button just what it would approve."""
         if choices := self.choices:
             count, total = choices.ticked, sum(each.size for each in choices.all)
-            self.count.setText(tr("{count:,} of {total:,} ticked", count=count, total=total))
+            ticked = tr("{count:,} of {total:,} ticked", count=count, total=total)
+            is_planning = count and not choices.can_approve and self.error.isHidden()
+            self.count.setText(tr("Making the new plan…") if is_planning else ticked)
             words = tr("Make {count:,} changes", count=count) if count != 1 else tr("Make 1 change")
             self.approve.setText(words)
         self._update_buttons()
@@ -112,6 +114,7 @@ class ApprovalDialog(QFrame):
     def show_error(self, error: StepglassError) -> None:
         self.error.setText(reveal_invisible(one_line(str(error), 600)))
         self.error.show()
+        self.show_ticks()
 
     def set_busy(self, busy: bool) -> None:
         """Nothing can be decided while the chat runs."""

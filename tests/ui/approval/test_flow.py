@@ -401,7 +401,7 @@ async def test_an_unticked_file_gives_a_new_plan_and_stays_unticked_after_later(
     assert dialog.count.text() == "0 of 3 ticked" and not dialog.approve.isEnabled()
     click(rows(dialog)[0].tick)
     rows(dialog)[0].items.item(1).setCheckState(Qt.CheckState.Unchecked)
-    assert not dialog.approve.isEnabled()  # until the new plan is made
+    assert dialog.count.text() == "Making the new plan…" and not dialog.approve.isEnabled()
     await until(dialog.approve.isEnabled)
     QTest.keyClick(dialog.reason, Qt.Key.Key_Escape)
     [call] = controller.chat.history.waiting

@@ -13,6 +13,7 @@ from stepglass.tools.builtin.files import names
 from stepglass.tools.builtin.files.file_tools import write_file
 from stepglass.tools.builtin.mail.send_email import send_email
 from stepglass.tools.builtin.notes import save_note
+from stepglass.tools.builtin.tables.table_tools import save_table
 
 REFUSED = {
     "dot.txt.": "dot.txt",
@@ -88,6 +89,13 @@ async def test_a_file_that_is_held_briefly_is_written_and_undone(
     hold_open(monkeypatch, "unlink", code, times=3)
     await write_file.undo(outcome.undo, granted)
     assert list(folder.iterdir()) == []
+
+
+async def test_a_table_is_not_saved_under_such_a_name(granted, folder):
+    (folder / "a.csv").write_text("x\n1\n")
+    arguments = {"files": ["a.csv"], "sql": "SELECT * FROM a", "path": "CON.csv"}
+    with pytest.raises(StepglassError, match=r"Use “_CON\.csv” instead"):
+        await save_table.prepare(arguments, granted)
 
 
 async def test_a_file_that_stays_open_is_left_whole_and_the_error_says_to_close_it(
