@@ -15,7 +15,7 @@ from zoneinfo import ZoneInfo
 import msgspec
 
 FOLDER = Path(__file__).with_name("tasks")
-SETS = ("tuning", "held_out", "held_out_2")
+SETS = ("tuning", "held_out", "held_out_2", "held_out_3")
 
 
 class ExpectedCall(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
