@@ -37,5 +37,6 @@ def _show_with_qt(text: str) -> None:
     from ..widgets.alert import alert
 
     app = QApplication.instance() or QApplication([])
-    alert(None, text).finished.connect(lambda: app.exit())
+    box = alert(None, text)  # with no parent, it lives only as long as this name
+    box.finished.connect(lambda: app.exit())
     app.exec()

@@ -14,14 +14,18 @@ sys.exit(main())
 NO_QT = "sys.modules['PySide6'] = None"
 BROKEN_WINDOW = """
 from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication
 from stepglass.ui.shell import window
-from stepglass.ui.widgets import alert
-def read_and_close(parent, text, alert=alert.alert):
-    box = alert(parent, text)
-    QTimer.singleShot(0, lambda: (print(box.text()), box.reject()))
-    return box
-alert.alert = read_and_close
-window.Sidebar = lambda _: {}["sk-secret"]
+def read_and_close():  # it looks the dialog up, since a reference would keep it alive
+    if box := QApplication.activeModalWidget():
+        print(box.text())
+        box.reject()
+    else:
+        QTimer.singleShot(10, read_and_close)
+def fail(*_):
+    read_and_close()
+    return {}["sk-secret"]
+window.Sidebar = fail
 """
 
 
