@@ -1,9 +1,10 @@
-"""The systems that the pinned Qt is built for. It keeps to the standard library of Python 3.9."""
+"""The systems that the pins are built for. It keeps to the standard library of Python 3.9."""
 
 from __future__ import annotations
 
 import platform
 import sys
+import sysconfig
 
 MIN_MACOS = (14,)
 MIN_GLIBC = {"x86_64": (2, 34), "aarch64": (2, 39)}
@@ -14,11 +15,22 @@ def unsupported_system() -> str:
     """What this computer lacks, or "". The installer's own message would blame the network."""
     if sys.maxsize < 2**32:
         return "Stepglass needs a 64-bit Python. Install one, and run this again."
+    if sys.platform == "win32":
+        return windows_problem(sysconfig.get_platform())
     if sys.platform == "darwin":
         return macos_problem(platform.mac_ver()[0])
     if sys.platform == "linux":
         return linux_problem(platform.machine(), platform.libc_ver()[1])
     return ""
+
+
+def windows_problem(python_build: str) -> str:
+    if python_build != "win-arm64":
+        return ""
+    return (
+        "Stepglass needs the x64 Python, which Windows 11 on Arm runs too: its reader of Word "
+        'files is not built for Arm. Install "Windows installer (64-bit)", and run this with it.'
+    )
 
 
 def macos_problem(version: str) -> str:

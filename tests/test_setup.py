@@ -30,9 +30,11 @@ def test_every_dependency_is_pinned_to_a_version_that_it_allows():
         assert fits(version in wanted.specifier for version in versions), wanted
 
 
-def test_a_system_that_qt_is_not_built_for_is_told_what_it_needs():
+def test_a_system_that_the_pins_are_not_built_for_is_told_what_it_needs():
     systems = runpy.run_path(REPOSITORY / "scripts" / "supported_systems.py")
     macos, linux = systems["macos_problem"], systems["linux_problem"]
+    assert "x64 Python" in systems["windows_problem"]("win-arm64")
+    assert not systems["windows_problem"]("win-amd64")
     assert "macOS 14 or later" in macos("13.6.1")
     assert "glibc 2.34 or later" in linux("x86_64", "2.31")
     assert "glibc 2.39 or later" in linux("aarch64", "2.36")

@@ -82,7 +82,7 @@ def _open(data: bytes) -> Pillow.Image:
 def _register_heif() -> str:
     try:
         import pi_heif
-    except ImportError:  # it is not built for Windows on Arm
+    except ImportError:  # it is not built for Python 3.15 or Windows on Arm
         raise limits.Unreadable(
             tr("HEIC cannot be read on this system. Save it as JPEG.")
         ) from None

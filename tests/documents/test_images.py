@@ -66,7 +66,7 @@ def test_other_formats_are_sent_in_one_that_providers_take(kind, mode):
 
 
 def test_heic_is_read():
-    pytest.importorskip("pi_heif", reason="it is not built for Windows on Arm")
+    pytest.importorskip("pi_heif", reason="it is not built for every Python")
     assert_is_the_sign((Path(__file__).parent / "samples" / "sign.heic").read_bytes())
 
 
