@@ -8,6 +8,7 @@ import subprocess
 import textwrap
 
 import pytest
+from markdown_it import MarkdownIt
 
 from stepglass import resources
 from stepglass.models.presets import presets
@@ -20,9 +21,13 @@ from support.wheel import installed  # noqa: F401
 MANUAL = (REPOSITORY / "docs" / "extending.md").read_text(encoding="utf-8")
 EXAMPLES = dict(re.findall(r"```\w+\n# (\S+)\n(.*?)```", MANUAL, re.DOTALL))
 TOUR = (REPOSITORY / "docs" / "tour.md").read_text(encoding="utf-8")
-PAGES = sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")])
+PAGES = sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/**/*.md")])
+TWINS = {page: page.parents[1] / page.name for page in REPOSITORY.glob("docs/zh/*.md")}
+TWINS[REPOSITORY / "README.zh.md"] = REPOSITORY / "README.md"
 FOLDERS = ("agent", "ui", "resources", "tests", "docs", "examples", "scripts", "benchmarks", ".ci")
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+each_page = pytest.mark.parametrize(
+    "page", PAGES, ids=lambda page: page.relative_to(REPOSITORY).as_posix()
+)
 
 
 @pytest.fixture
@@ -93,15 +98,46 @@ def tour_block(language):
     return textwrap.dedent(re.search(rf"```{language}\n(.*?) *```", TOUR, re.DOTALL)[1])
 
 
-@each_page
-def test_every_link_leads_to_the_file_and_heading_that_it_names(page):
+def links(page):
+    """The label, file and anchor of each link or picture that stays in the repository."""
     for label, link in re.findall(r"\[([^]]*)\]\((?!https?:)([^)\s]+)\)", prose(page)):
         path, _, anchor = link.partition("#")
-        target = (page.parent / path).resolve() if path else page
-        assert target.exists(), link
-        assert not anchor or anchor in anchors(target), link
+        yield label, (page.parent / path).resolve() if path else page, anchor
+
+
+def targets(page):
+    return {target for _, target, _ in links(page)}
+
+
+@each_page
+def test_every_link_leads_to_the_file_and_heading_that_it_names(page):
+    for label, target, anchor in links(page):
+        assert target.exists()
+        assert not anchor or anchor in anchors(target), target
         if named := re.fullmatch(r"`([\w/]+\.(py|toml))`", label):
             assert target.as_posix().endswith(f"/{named[1]}"), label
+
+
+@each_page
+def test_bold_text_is_shown_as_bold(page):
+    # CommonMark leaves the asterisks of `**注意：**这里` as they are.
+    html = MarkdownIt().enable("table").render(prose(page))
+    assert re.findall(r".*\*\*.*", re.sub(r"<code>.*?</code>", "", html)) == []
+
+
+@pytest.mark.parametrize("folder", ["docs", "docs/zh"])
+def test_the_contents_list_every_page(folder):
+    contents = REPOSITORY / folder / "README.md"
+    assert set(contents.parent.glob("*.md")) - targets(contents) == {contents}
+
+
+@pytest.mark.parametrize("chinese", sorted(TWINS), ids=lambda page: page.name)
+def test_twins_link_to_each_other_and_show_the_window_in_their_language(chinese):
+    english = TWINS[chinese]
+    assert english in targets(chinese) and chinese in targets(english)
+    for page in (english, chinese):
+        pictures = [each for each in targets(page) if each.parent.name == "images"]
+        assert [each for each in pictures if each.stem.endswith("-zh") != (page == chinese)] == []
 
 
 @each_page
