@@ -19,9 +19,9 @@ from pictures.stage import WORDS, new_stage, run  # noqa: E402
 
 async def manual(folder):
     for language in WORDS:
-        async with new_stage(folder, language) as stage:
+        async with new_stage(folder, language, size=(1600, 1180)) as stage:
             await jobs.whole_job(stage)
-        async with new_stage(folder, language, size=(860, 680)) as stage:
+        async with new_stage(folder, language) as stage:
             await jobs.worked_jobs(stage)
         async with new_stage(folder, language) as stage:
             await debugging.approval(stage)

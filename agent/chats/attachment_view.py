@@ -36,8 +36,8 @@ class AttachmentView:
 
     @property
     def label(self) -> str:
-        """A few words on the greatest loss, or "" if the model gets all of the file."""
-        return next((short for short, _ in self._losses()), "")
+        """A few words on the greatest loss, or "" if the model can use all of the file."""
+        return next((short for short, _ in self._losses() if short), "")
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -55,7 +55,7 @@ class AttachmentView:
             sentence = tr(
                 "The model gets this table's columns and a few rows, and can query all of it."
             )
-            losses.append((tr("Columns and a few rows"), sentence))
+            losses.append(("", sentence))  # nothing is lost, so the chip does not warn
         elif portion.characters < len(file.text):
             losses.append(self._text_cut(portion))
         if portion.pictures < len(file.images):

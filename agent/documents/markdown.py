@@ -10,12 +10,15 @@ def is_safe_link(url: str) -> bool:
     return url.lower().startswith(("http://", "https://", "mailto:"))
 
 
-def allow_chinese_emphasis(parser: MarkdownIt) -> None:
-    """CommonMark wants a space after `**注意：**`, and Chinese has none."""
+def word_parser() -> MarkdownIt:
+    parser = MarkdownIt("commonmark", {"html": False, "maxNesting": 100})
+    parser.enable(["table", "strikethrough"]).disable("reference")  # an unused one would be lost
     parser.inline.ruler.at("emphasis", _emphasis)
+    return parser
 
 
 def _emphasis(state: StateInline, silent: bool) -> bool:
+    """CommonMark wants a space after `**注意：**`, and Chinese has none."""
     start, known = state.pos, len(state.delimiters)
     if not emphasis.tokenize(state, silent):
         return False

@@ -15,10 +15,9 @@ from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls, qn
 from docx.shared import Mm, Pt, RGBColor, Twips
 from docx.text.paragraph import Paragraph
-from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from .markdown import allow_chinese_emphasis, is_safe_link
+from .markdown import is_safe_link, word_parser
 from .write_excel import text_width
 
 FONT, CHINESE_FONT, CODE_FONT = "Calibri", "Microsoft YaHei", "Consolas"
@@ -35,11 +34,8 @@ _ALIGNMENTS = {
 
 
 def word_bytes(markdown: str) -> bytes:
-    parser = MarkdownIt("commonmark", {"html": False, "maxNesting": 100})
-    parser.enable(["table", "strikethrough"]).disable("reference")  # an unused one would be lost
-    allow_chinese_emphasis(parser)
     writer = _Writer()
-    writer.write(parser.parse(_NOT_IN_XML.sub("\ufffd", markdown)))
+    writer.write(word_parser().parse(_NOT_IN_XML.sub("\ufffd", markdown)))
     writer.document.save(saved := io.BytesIO())
     return saved.getvalue()
 

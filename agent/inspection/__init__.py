@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from .formatting import StatusMark, format_duration, status_mark
     from .lookback import fork_point
     from .merged_reply import merge_chunks
-    from .replay import call_as_of, exists_at, step_as_of
+    from .replay import as_listed, call_as_of, exists_at, step_as_of
     from .reply_extras import IMAGE_SUFFIXES, CitedSource, cited_sources, generated_images
     from .reply_groups import (
         content_of,
@@ -58,7 +58,7 @@ else:
             ".export": ["as_html", "as_markdown"],
             ".formatting": ["StatusMark", "format_duration", "status_mark"],
             ".lookback": ["fork_point"],
-            ".replay": ["call_as_of", "exists_at", "step_as_of"],
+            ".replay": ["as_listed", "call_as_of", "exists_at", "step_as_of"],
             ".reply_extras": ["IMAGE_SUFFIXES", "CitedSource", "cited_sources", "generated_images"],
             ".reply_groups": [
                 "content_of",

@@ -32,7 +32,7 @@ def call_sentence(name: str, arguments: Mapping[str, object] | None) -> CallSent
     icon, title = _icon_and_title(name)
     shown = {key: text for key, value in (arguments or {}).items() if (text := _shown(value))}
     values = {key: f"{_MARK}{text}{_MARK}" for key, text in shown.items()}
-    sentence = "" if arguments is None else _built_in(name, values)
+    sentence = "" if arguments is None else _batch(name, arguments) or _built_in(name, values)
     if not sentence:
         pairs = [f"{_shown(key)} {value}" for key, value in list(values.items())[:MAX_LISTED]]
         listed = ", ".join(pairs + ["…"] * (len(values) > MAX_LISTED))
@@ -83,6 +83,19 @@ def _icon_and_title(name: str) -> tuple[str, str]:
         return known[name]
     words = _shown(name[:64].replace("__", " · ").replace("_", " ")) or "?"
     return "tool", words[0].upper() + words[1:]
+
+
+def _batch(name: str, arguments: Mapping[str, object]) -> str:
+    """The sentence for moving several files, whose paths would not fit on a line, or ""."""
+    moves = arguments.get("moves")
+    if name != "move_files" or not isinstance(moves, list) or len(moves) < 2:
+        return ""
+    targets = [str(each.get("to")) if isinstance(each, dict) else "" for each in moves]
+    folders = dict.fromkeys(each.replace("\\", "/").rpartition("/")[0] for each in targets)
+    if "" in folders:
+        return tr("Move {count:,} files", count=len(moves))
+    listed = f"{_MARK}{_shown([*folders])}{_MARK}"
+    return tr("Move {count:,} files to {folders}", count=len(moves), folders=listed)
 
 
 def _built_in(name: str, values: dict[str, str]) -> str:

@@ -1,5 +1,6 @@
 """A step or a call as it stood at an earlier moment, worked out from the times in its events."""
 
+from collections.abc import Container
 from dataclasses import replace
 
 from ..log.entries import Attempt, Call, Step, UserTurn
@@ -55,6 +56,13 @@ def call_as_of(call: Call, moment: float | None) -> Call:
         then.status = "waiting" if _by(call.planned_at, moment) else "queued"
         then.edited = None
     return then
+
+
+def as_listed(call: Call, listed: Container[str]) -> Call:
+    """A call in a list of changes waits for the person too, though the log has it as queued."""
+    return (
+        replace(call, status="waiting") if call.status == "queued" and call.id in listed else call
+    )
 
 
 def _by(time: float | None, moment: float) -> float | None:

@@ -76,6 +76,9 @@ def think(step: Step, streamed: Reply | None = None) -> Think:
 def act(call: Call) -> Act:
     asked, used = call.arguments or {}, call.effective_arguments or {}
     changed = [name for name in asked | used if asked.get(name) != used.get(name)]
+    decision = _decision(call, changed)
+    if kept := _kept_items(call, changed):
+        decision, changed = kept, []  # two long lists would not show the difference
     names = list(asked | used)
     if len(names) > MAX_ARGUMENTS:  # an edit must not be among those left out
         names.sort(key=lambda name: name not in changed)
@@ -90,7 +93,7 @@ def act(call: Call) -> Act:
     if call.effective_arguments is None and call.asked:
         arguments = [Argument(tr("unreadable"), _value(call.asked.raw))]
     more = max(len(names) - MAX_ARGUMENTS, 0)
-    return Act(_value(call.name), tuple(arguments), more, _decision(call, changed))
+    return Act(_value(call.name), tuple(arguments), more, decision)
 
 
 def observe(call: Call) -> Observe:
@@ -113,6 +116,9 @@ def observe(call: Call) -> Observe:
     lines = result.count("\n", 0, len(result) - 1) + bool(result)
     if call.outcome and call.outcome.table:
         result = table_summary(call) or result
+    elif call.outcome and call.outcome.sources:  # the best passage says more than its path
+        found = result.partition("\n")[0]
+        result = f"{found} · “{one_line(call.outcome.sources[0].text, MAX_TEXT_CHARS // 2)}”"
     return Observe(mark, excerpt(result), lines, " · ".join(facts))
 
 
@@ -186,6 +192,19 @@ def _step_facts(step: Step) -> str:
     elif step.is_answer:
         facts.append(tr("it asked for no tool, so the loop ends: this is the answer"))
     return " · ".join(facts)
+
+
+def _kept_items(call: Call, changed: list[str]) -> str:
+    """What the person did, if that was to untick some items of a batch and approve the rest."""
+    if not (call.approved and call.plan and changed == [call.plan.list_argument]):
+        return ""
+    asked, used = ((each or {}).get(changed[0]) for each in (call.arguments, call.edited))
+    if not (isinstance(asked, list) and isinstance(used, list)):
+        return ""
+    remaining = iter(asked)
+    is_part = all(each in remaining for each in used)
+    words = tr("You approved {count:,} of {total:,}", count=len(used), total=len(asked))
+    return words if is_part else ""
 
 
 def _decision(call: Call, changed: list[str]) -> str:

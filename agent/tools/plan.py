@@ -19,7 +19,7 @@ class Plan(Record, frozen=True):
 
     title: str  # "Send this email?"
     button: str  # "Send email"
-    view: Literal["table", "text", "mail", "diff"] = "table"
+    view: Literal["table", "text", "mail", "diff", "document"] = "table"
     fields: tuple[tuple[str, str], ...] = ()  # label and value: a mail's headers, a file's path
     body: str = ""  # a mail's or a note's text, or a unified diff
     warnings: tuple[str, ...] = ()

@@ -30,7 +30,8 @@ async def worked_jobs(stage):
     job = _granted_job(stage)
     stage.window.toggle_sidebar()
     stage.window.toggle_inspector()
-    for scene in _table, _report, _search, _tidy:
+    for scene, height in (_table, 600), (_report, 860), (_search, 680), (_tidy, 720):
+        stage.window.resize(860, height)
         await scene(stage, job, stage.words["jobs"])
 
 
@@ -56,7 +57,7 @@ async def _search(stage, job, words):
     await stage.click(chips.chips[0])
     passage = stage.window.findChild(PassageDialog)
     below = chips.mapToGlobal(chips.rect().bottomLeft())
-    passage.move(below.x() + 60, below.y() + 16)
+    passage.move(below.x() + 60, below.y() + 44)
     await stage.picture("job-search")
     passage.close()
 
@@ -77,6 +78,7 @@ async def _tidy(stage, job, words):
     await press(stage.window, tr("Undo"))
     await press(await until(lambda: stage.window.findChild(QMessageBox)), tr("Undo"))
     await until(lambda: stage.controller.chat.history.steps[1].calls[0].undone)
+    stage.window.resize(860, 480)
     await stage.picture("job-undo")
 
 

@@ -69,7 +69,7 @@ async def new_stage(folder, language, theme="light", size=(1440, 880), text_size
             desktop = Desktop(QApplication.instance(), engine)
             try:
                 desktop.window.setGeometry(0, 0, *size)
-                await until(lambda: desktop.window.approvals, PATIENCE_SECONDS)
+                await (await until(lambda: desktop.loading, PATIENCE_SECONDS))
                 suffix = suffix or ("" if language == "en" else f"-{language}")
                 yield Stage(desktop, endpoint, language, root, folder, suffix)
             finally:

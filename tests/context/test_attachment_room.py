@@ -150,11 +150,12 @@ async def test_the_step_that_could_not_see_a_results_pictures_says_so(engine_wit
     assert warned == [False, True, False]
 
 
-@pytest.mark.parametrize(("lines", "label"), [(100, ""), (9000, "Columns and a few rows")])
+@pytest.mark.parametrize(("lines", "is_long"), [(100, False), (9000, True)])
 async def test_a_long_table_goes_as_its_overview_whatever_the_room(
-    engine, endpoint, home, lines, label
+    engine, endpoint, home, lines, is_long
 ):
     configure(home, "[model]\ncontext_tokens = 1000000")
     table = replace(file("a", lines), overview="The columns.")
     [view] = views(await asked(engine, attachments=[table]))
-    assert view.label == label and told(endpoint).endswith("The columns." if label else table.text)
+    assert told(endpoint).endswith("The columns." if is_long else table.text)
+    assert not view.label and bool(view.warnings) == is_long

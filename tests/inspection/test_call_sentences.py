@@ -13,6 +13,12 @@ from stepglass.tools.builtin.catalogue import BUILT_IN
         ("get_current_time", {"timezone": ""}, "Current time"),
         ("send_email", {"to": ["a@x", "b@x"], "subject": "Hi"}, "Email to a@x, b@x: “Hi”"),
         ("move_files", {"moves": [{"path": "a", "to": "b/a"}]}, "Move a → b/a"),
+        (
+            "move_files",
+            {"moves": [{"to": x} for x in ("b/1", "c\\2", "b/3")]},
+            "Move 3 files to b, c",
+        ),
+        ("move_files", {"moves": [{"to": "b/1"}, {"to": "2"}, 3]}, "Move 3 files"),
         ("get_weather", {"town": "Oslo"}, "Weather: town Oslo"),
         ("get_weather", None, "Weather"),
         ("shop__add_item", {"name": "{tea}", "count": 2}, "Shop · add item: name {tea}, count 2"),

@@ -46,7 +46,11 @@ class SalesJob:
     def replies(self):
         """Those up to the list of changes."""
         changes = self.write_report(), self.file_reports()
-        return [says("", self.query()), says("", self.search()), says(self.words["found"], *changes)]
+        return [
+            says("", self.query()),
+            says("", self.search()),
+            says(self.words["found"], *changes),
+        ]
 
 
 def write_pdf(path, pages):

@@ -16,11 +16,11 @@ from ..widgets.basic import ElidedLabel, clear, column, label, no_mnemonic, row,
 from ..widgets.theme import icon
 from .choices import Choice, Choices
 from .preview import Preview
-from .text_views import LongText, text_view
+from .text_views import text_view
 
 MAX_ITEMS_ALWAYS_SHOWN = 5  # a longer batch shows its files only while it is selected
 MAX_ITEMS_IN_VIEW = 10
-PREVIEW_LINES = 11
+PREVIEW_LINES = 8
 _State = Qt.CheckState
 
 
@@ -109,9 +109,7 @@ class ChangeRow(QWidget):
                 label(tr("Read it, and tick it if you want it done."), "muted", wrap=True)
             )
         preview = Preview(plan, with_body=not plan.items)
-        for text in preview.findChildren(LongText):
-            lines = self.fontMetrics().lineSpacing() * PREVIEW_LINES
-            text.setMinimumHeight(min(text.sizeHint().height(), lines))
+        preview.limit_body(self.fontMetrics().lineSpacing() * PREVIEW_LINES)
         box.addWidget(preview)
         if plan.host:
             words = tr("Allow {host} for the rest of this chat", host=reveal_invisible(plan.host))

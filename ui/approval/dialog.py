@@ -126,7 +126,7 @@ class ApprovalDialog(QFrame):
     def wanted_size(self, max_size: QSize) -> QSize:
         content, layout = self._scroll.widget(), self.layout()
         assert content and layout and self.plan
-        is_wide = self.choices or self.plan.view == "diff"
+        is_wide = self.choices or self.plan.view in ("diff", "document")
         width = self.fontMetrics().height() * (40 if is_wide else 32)
         width = max(min(width, max_size.width()), layout.minimumSize().width())
         is_long = not self.choices and any(x.is_long for x in content.findChildren(LongText))

@@ -94,6 +94,10 @@ class Listing(QObject):
                 [*made.values()], made.get(selected, made[changes[0].call]), left_out
             )
             self.replan()
+        listed = {x.change.call: x.size for x in self.choices.all} if self.choices else {}
+        if listed != self._controller.listed.get(id := self._controller.chat.id, {}):
+            self._controller.listed[id] = listed
+            self._controller.listed_changed.emit()
 
     def _cancel(self) -> None:
         for task in (self._loading, self._replanning):

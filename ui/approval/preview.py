@@ -14,6 +14,7 @@ class Preview(QWidget):
     def __init__(self, plan: Plan, *, with_body: bool = True) -> None:
         super().__init__()
         box = column()
+        self.body: QWidget | None = None
         if len(plan.fields) > MAX_ROWS:
             lines = (f"{name}: {value}".replace("\n", "\n    ") for name, value in plan.fields)
             box.addWidget(LongText("\n".join(lines)), 1)
@@ -21,7 +22,7 @@ class Preview(QWidget):
             box.addLayout(_table(plan))
         if plan.body and with_body:
             is_diff = plan.view == "diff"
-            body = LongText(plan.body, diff=True) if is_diff else text_view(plan.body, "body")
+            body = self.body = _body(plan)
             body.setAccessibleName(tr("Changes") if is_diff else tr("Text"))
             if isinstance(body, LongText):  # it scrolls by itself, in whatever room is left
                 body.setMinimumHeight(body.minimumSizeHint().height())
@@ -32,6 +33,24 @@ class Preview(QWidget):
         else:
             box.addStretch()
         self.setLayout(box)
+
+    def limit_body(self, height: int) -> None:
+        """In a list, a long body gets this height and scrolls, so the other changes stay near."""
+        if isinstance(self.body, LongText):
+            # A layout leaves no room for an ignored height, whatever its minimum.
+            self.body.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+            self.body.setFixedHeight(min(self.body.sizeHint().height(), height))
+        elif self.body and self.body.property("role") == "document":
+            self.body.setMaximumHeight(height)
+
+
+def _body(plan: Plan) -> QWidget:
+    if plan.view == "document":
+        from .document_view import document_view  # it needs the Markdown parser
+
+        if view := document_view(plan.body):
+            return view
+    return LongText(plan.body, diff=True) if plan.view == "diff" else text_view(plan.body, "body")
 
 
 def _table(plan: Plan) -> QGridLayout:

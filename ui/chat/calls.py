@@ -17,7 +17,7 @@ from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
 from ...base.invisible import reveal_invisible
 from ...base.language import tr
 from ...base.text import one_line
-from ...inspection import CallSentence, call_sentence, format_duration, status_mark
+from ...inspection import CallSentence, as_listed, call_sentence, format_duration, status_mark
 from ...log import Call, Step
 from ..shell.controller import Controller
 from ..widgets.basic import (
@@ -122,9 +122,11 @@ class CallRow(QFrame):
         self.setMinimumHeight(self.fontMetrics().height() + 14)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
+        if call.open:
+            controller.listed_changed.connect(self.refresh)
 
     def refresh(self) -> None:
-        call = self.call
+        call = as_listed(self.call, self._controller.listed.get(self._chat.id, {}))
         state = call.status, call.outcome, call.edited, call.undone, call.settled, call.plan
         if state == self._shown:
             return
@@ -145,7 +147,7 @@ class CallRow(QFrame):
         set_role(self, "urgent" if urgent else "call")
         self._show_result()
         clear(self._trailing)
-        for widget in self._trailing_widgets():
+        for widget in self._trailing_widgets(call):
             self._trailing.addWidget(widget)
 
     def set_selected(self, selected: bool) -> None:
@@ -187,8 +189,7 @@ class CallRow(QFrame):
         else:
             super().keyPressEvent(event)
 
-    def _trailing_widgets(self) -> list[QWidget]:
-        call = self.call
+    def _trailing_widgets(self, call: Call) -> list[QWidget]:
         tags = [
             (call.edited is not None, tr("edited by you")),
             (call.supplied, tr("result by you")),
@@ -218,7 +219,10 @@ class CallRow(QFrame):
         self._controller.selected.emit(self.call.step, self.call.id)
 
     def _review(self) -> None:
-        self._controller.review_requested.emit(self.call.id)
+        # A call that is only listed is reviewed with the one that waits.
+        if waiting := self._chat.history.waiting:
+            call = self.call if self.call.status == "waiting" else waiting[0]
+            self._controller.review_requested.emit(call.id)
 
     def _settle(self) -> None:
         self._controller.page_requested.emit("actions")

@@ -52,6 +52,7 @@ class ChatList(QListView):
         self._refresh_timer = QTimer(self, singleShot=True, interval=60)
         self._refresh_timer.timeout.connect(self.refresh)
         controller.chats_changed.connect(self._refresh_soon)
+        controller.listed_changed.connect(self._refresh_soon)
         controller.chat_opened.connect(self._unfold_current)
         self._unfold_current()
 
@@ -63,7 +64,9 @@ class ChatList(QListView):
     def refresh(self) -> None:
         chats = self.controller.engine.chats()
         if self.hits is None:
-            lines = lines_for(chats, self._unfolded, date.today()) or [Line(tr("No chats yet"))]
+            changes = {id: sum(calls.values()) for id, calls in self.controller.listed.items()}
+            lines = lines_for(chats, self._unfolded, date.today(), changes)
+            lines = lines or [Line(tr("No chats yet"))]
         else:
             existing = {chat.id for chat in chats}
             found = (hit for hit in self.hits if hit.chat in existing)

@@ -1,6 +1,6 @@
 """The chat list as lines: by day, the newest first, with forks folded under their origin."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import date
 
@@ -21,8 +21,17 @@ class Line:
     seq: int = 0
 
 
-def lines_for(chats: list[ChatRow], unfolded: Collection[str], today: date) -> list[Line]:
-    """`chats` is sorted oldest first. A group of forks is open if any is in `unfolded`."""
+def lines_for(
+    chats: list[ChatRow], unfolded: Collection[str], today: date, changes: Mapping[str, int] = {}
+) -> list[Line]:
+    """`chats` is sorted oldest first. A group of forks is open if any is in `unfolded`.
+
+    `changes` says how many wait in a chat, where that is more than the one call that is stored.
+    """
+
+    def waiting(chat: ChatRow) -> int:
+        return chat.waiting and max(chat.waiting, changes.get(chat.id, 0))
+
     families: dict[str, list[ChatRow]] = {}  # by each member
     for chat in chats:
         families[chat.id] = families.get(chat.origin, [])  # a fork outlives its origin
@@ -38,16 +47,16 @@ def lines_for(chats: list[ChatRow], unfolded: Collection[str], today: date) -> l
         if day != last_day:
             lines.append(Line(_day(day, today)))
         last_day = day
-        line = Line(root.title, root.id, root.status, root.waiting, len(forks))
+        line = Line(root.title, root.id, root.status, waiting(root), len(forks))
         line.unfolded = any(each.id in unfolded for each in (root, *forks))
         lines.append(line)
         for fork in forks:
             if line.unfolded:
                 lines.append(
-                    Line(_fork_title(fork, root), fork.id, fork.status, fork.waiting, is_fork=True)
+                    Line(_fork_title(fork, root), fork.id, fork.status, waiting(fork), is_fork=True)
                 )
             else:
-                line.waiting += fork.waiting
+                line.waiting += waiting(fork)
     return lines
 
 

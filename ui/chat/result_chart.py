@@ -36,7 +36,7 @@ class ResultChart(QWidget):
         self.setAccessibleName(tr("Chart of {columns}", columns=", ".join(chart.names)))
 
     def sizeHint(self) -> QSize:
-        return QSize(18, 10) * self.fontMetrics().height()
+        return QSize(18, 9) * self.fontMetrics().height()
 
     def minimumSizeHint(self) -> QSize:
         return QSize(0, self.sizeHint().height())

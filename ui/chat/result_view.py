@@ -104,6 +104,10 @@ class ResultGrid(QTableView):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
+        # Beside a chart, a few rows spread over its height.
+        share = self.height() // (len(self._table.rows) + 1)
+        height = min(max(share, self._row_height), self._row_height * 3 // 2)
+        self.verticalHeader().setDefaultSectionSize(height)
         spare = self.viewport().width() - sum(self._widths)
         for at, width in enumerate(self._widths):
             self.setColumnWidth(at, width + max(spare + at, 0) // len(self._widths) * (spare > 0))

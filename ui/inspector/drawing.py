@@ -20,6 +20,7 @@ from PySide6.QtGui import (
     QTextOption,
 )
 
+from ...base.language import current_language
 from ...inspection import Row
 from ..widgets.theme import code_font, colour, icon
 
@@ -234,7 +235,8 @@ def _formats(pieces: Sequence[Piece], points: float) -> list[QTextLayout.FormatR
     for piece in pieces:
         each, length = QTextLayout.FormatRange(), _length(piece.text)
         each.start, each.length = start, length
-        each.format = _format(colour(piece.colour).rgb(), piece.style, points)
+        is_upright = piece.style == "italic" and current_language() == "zh"  # it has no italics
+        each.format = _format(colour(piece.colour).rgb(), "" if is_upright else piece.style, points)
         ranges.append(each)
         start += length
     return ranges

@@ -5,7 +5,7 @@ from time import time
 from PySide6.QtCore import QRectF
 
 from ...base.language import tr
-from ...inspection import Row, call_as_of, call_sentence, excerpt, retry_text
+from ...inspection import Row, call_sentence, excerpt, retry_text
 from ...log import Attempt, Call, Step, UserTurn
 from .drawing import Drawing, Piece, with_bold
 from .step_list import Band
@@ -68,7 +68,7 @@ class _Layout:
 
     def _call(self, row: Row, call: Call) -> None:
         drawing, indent = self._drawing, self._unit * 1.5
-        then = call_as_of(call, self._model.moment)
+        then = self._model.as_shown(call)
         asked, found = self._model.act_and_observe(call)
         sentence = call_sentence(call.name, then.effective_arguments)
         if row.delegated:
@@ -81,7 +81,12 @@ class _Layout:
         ]
         spent = row.time(time()) if then.status in ("ok", "error") else ""
         self._line([*self._signs(row), *pieces], Piece(spent, "muted"), indent)
-        mark = found.mark
+        mark, listed = found.mark, self._model.listed
+        if then.status == "waiting" and call.id in listed:  # one line, under the last of them
+            if call.id != [*listed][-1]:
+                return
+            words = tr("{count:,} changes wait for you", count=sum(listed.values()))
+            asked = asked._replace(decision=words)
         drawing.text([Piece(mark.sign, mark.tone, "bold")], (self._left + 1, self._y), indent)
         if then.status in ("waiting", "rejected") and asked.decision:
             pieces = [Piece(asked.decision, "warn")]

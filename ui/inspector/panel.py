@@ -53,6 +53,7 @@ class Inspector(QWidget):
         self.controls.step.toggled.connect(self._refresh_soon)
         controller.chat_opened.connect(self._opened)
         controller.updated.connect(self._updated)
+        controller.listed_changed.connect(self._refresh_soon)
 
     def follow(self) -> None:
         if self.steps and not self.steps.following:

@@ -22,6 +22,7 @@ from ...inspection import (
     Think,
     Timeline,
     act,
+    as_listed,
     call_as_of,
     diagnose,
     exists_at,
@@ -45,6 +46,7 @@ class RowModel(QAbstractListModel):
         self._chat, self.history, self.timeline = chat, chat.history, Timeline(chat.history)
         self.folded: set[str] = set()  # the calls whose sub-agent's steps are hidden
         self.moment: float | None = None  # in a replay, the time that is shown
+        self.listed: dict[str, int] = {}  # as in the controller
         self.filtered = only != "all" or bool(words)
         self.rows: list[Row] = []
         self._only, self._words = only, words.lower()
@@ -78,8 +80,12 @@ class RowModel(QAbstractListModel):
         return think(step_as_of(step, self.moment))
 
     def act_and_observe(self, call: Call) -> tuple[Act, Observe]:
-        then = call_as_of(call, self.moment)
+        then = self.as_shown(call)
         return act(then), observe(then)
+
+    def as_shown(self, call: Call) -> Call:
+        now = self.moment is None
+        return as_listed(call, self.listed) if now else call_as_of(call, self.moment)
 
     def is_shown(self, at: int) -> bool:
         row = self.rows[at]

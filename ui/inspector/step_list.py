@@ -122,12 +122,12 @@ class StepList(QTableView):
     def show_moment(self, moment: float | None) -> None:
         """Show the steps as they stood at that time or, for None, as they stand."""
         self.rows.moment = moment
-        self._lay_out_again()
+        self.lay_out_again()
 
     def toggle_fold(self, row: Row) -> None:
         if row.call and row.delegated:
             self.rows.folded ^= {row.call.id}
-            self._lay_out_again()
+            self.lay_out_again()
             self.updateGeometry()
 
     def mark(self, at: int | None, *, scroll: bool) -> None:
@@ -283,7 +283,7 @@ class StepList(QTableView):
             self._heading_drawing = self._headings(self.font(), self.width() - SCROLL_BAR_WIDTH)
         return self._heading_drawing
 
-    def _lay_out_again(self) -> None:
+    def lay_out_again(self) -> None:
         self._drawings.clear()
         self._heading_drawing = None
         self._show_from(self._top)
@@ -316,7 +316,7 @@ class StepList(QTableView):
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() in (QEvent.Type.FontChange, QEvent.Type.StyleChange) and self.model():
-            self._lay_out_again()
+            self.lay_out_again()
             self.updateGeometry()
         super().changeEvent(event)
 

@@ -78,7 +78,10 @@ class Steps(QWidget):
         self.strip.seek(None)
 
     def refresh(self) -> None:
-        rows = self.list.rows
+        rows, listed = self.list.rows, self._controller.listed.get(self._controller.chat.id, {})
+        if listed != rows.listed:
+            rows.listed = listed
+            self.list.lay_out_again()
         self.list.read_later()
         if len(rows.rows) < MIN_ROWS_AT_FIRST and not rows.timeline.complete:
             self.list.read_earlier()

@@ -27,6 +27,7 @@ MAX_STEPS = 30  # a longer chat shows this many around the selected step
 FRAME_MS = 50
 MIN_REPLAY_SECONDS, MAX_REPLAY_SECONDS = 4, 20
 SLIDER_STEPS = 1000
+MIN_LABELLED_WAIT_SECONDS = 0.3  # a change that was approved in a list does not wait again
 _MIDDLE = Qt.AlignmentFlag.AlignVCenter
 _SHADES: dict[SpanKind, tuple[str, float]] = {
     "asking": ("accent", 0.35),
@@ -219,8 +220,10 @@ class TimeStrip(QSlider):
         free_from = 0.0
         for bar in self.bars:  # a wait is drawn shortened, so its true length stands beside it
             x = left + width * self.axis.place_of(bar.span.end) + unit * 0.4
-            if bar.lane == 2 and free_from <= x < self.width() - unit * 3.5:
-                waited = format_duration(bar.span.end - bar.span.start)
+            seconds = bar.span.end - bar.span.start
+            is_wait = bar.lane == 2 and seconds >= MIN_LABELLED_WAIT_SECONDS
+            if is_wait and free_from <= x < self.width() - unit * 3.5:
+                waited = format_duration(seconds)
                 painter.drawText(QRectF(x, unit * 2.95, unit * 5, unit * 1.4), _MIDDLE, waited)
                 free_from = x + unit * 4
 

@@ -25,6 +25,7 @@ class Controller(QObject):
     run_ended = Signal()  # in any chat
     approval_needed = Signal(object)  # this LiveChat, visible or not, has come to wait
     review_requested = Signal(str)  # open the dialog on this call of the visible chat
+    listed_changed = Signal()  # see `listed`
     selected = Signal(int, str)  # a step's number, and one of its calls or ""
     entry_requested = Signal(int)  # scroll the chat to the event with this position
     page_requested = Signal(str)  # "chat", "loop", or one of the sidebar's pages
@@ -39,6 +40,9 @@ class Controller(QObject):
         self.stepping = False  # the visible chat goes one step at a time, past approvals too
         self.preparing_model = False  # a downloaded model is reading its prompts into the cache
         self.postponed: set[str] = set()  # waiting calls whose dialog was closed with "Later"
+        # By chat, the calls that its dialog lists, each with its number of changes. The log knows
+        # only that the first of them waits.
+        self.listed: dict[str, dict[str, int]] = {}
         self.opening = ""  # the id of a chat that was asked for and is still being read
         self._opening_task: asyncio.Future[LiveChat] | None = None
         self._navigations = 0  # slow work shows its chat only if the person has not moved on
@@ -220,6 +224,8 @@ class Controller(QObject):
         self.failed.emit(str(error))
 
     def _on_update(self, chat: LiveChat, update: Update) -> None:
+        if isinstance(update, e.RunStarted) and self.listed.pop(chat.id, None):
+            self.listed_changed.emit()
         if chat is self.chat:
             self.updated.emit(update)
         if isinstance(update, e.RunStarted | e.RunEnded | e.Configured | e.Undone | e.Settled):

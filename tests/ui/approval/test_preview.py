@@ -61,3 +61,18 @@ async def test_each_of_very_many_fields_is_shown(show):
     fields = tuple((f"key{n}", f"value{n}") for n in range(2000))
     preview = show(Preview(Plan("Run?", "Run", fields=fields)))
     await until(lambda: "key1999: value1999" in shown(preview))
+
+
+@pytest.mark.parametrize(
+    ("markdown", "text"),
+    [
+        ("# Title\n\nSome **bold** <i>text</i>", "Title\nSome bold <i>text</i>"),
+        ("# See [this](https://example.com/x)", "# See [this](https://example.com/x)"),
+        ("# ![chart](https://example.com/x)", "# ![chart](https://example.com/x)"),
+        ("# a&#8238;b", "# a&#8238;b"),
+        ("# a\u202eb", "# a⟦U+202E⟧b"),
+    ],
+)
+async def test_a_word_file_is_formatted_unless_that_would_hide_something(show, markdown, text):
+    preview = show(Preview(Plan("Create?", "Create", "document", body=markdown)))
+    assert preview.body.toPlainText() == text

@@ -26,7 +26,7 @@ def prepare(path: Path, content: str) -> Plan:
                 suffix=path.suffix,
             )
         )
-    kind, warnings = tr("Word document, made from this Markdown"), []
+    kind, warnings = tr("Word document"), []
     if path.suffix.lower() == ".xlsx":
         header, rows = typed_table(content)
         kind = tr("Excel workbook. Rows under the header: {rows:,}", rows=len(rows))
@@ -49,7 +49,7 @@ def prepare(path: Path, content: str) -> Plan:
     return Plan(
         title=tr("Create this file?") if before is None else tr("Replace this file?"),
         button=tr("Create file") if before is None else tr("Replace file"),
-        view="text",
+        view="document" if path.suffix.lower() == ".docx" else "text",
         fields=((tr("File"), str(path)), (tr("Format"), kind)),
         body=content,
         warnings=(*warnings, *[hard_links.warning()] * is_linked),
