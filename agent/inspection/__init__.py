@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     from .stored_bodies import SentMessage, is_stream, parse_body, readable_text
     from .timeline import Timeline, overview
     from .totals import format_tokens, request_size
+    from .word_preview import document_html
 else:
     __getattr__ = lazy_exports(
         __name__,
@@ -55,6 +56,7 @@ else:
             ".conversation": ["as_conversation"],
             ".curl": ["as_curl"],
             ".diagnosis": ["Diagnosis", "diagnose"],
+            ".word_preview": ["document_html"],
             ".export": ["as_html", "as_markdown"],
             ".formatting": ["StatusMark", "format_duration", "status_mark"],
             ".lookback": ["fork_point"],

@@ -6,21 +6,8 @@ from string import Template
 from PySide6.QtCore import QSize, Qt
 
 from ... import resources
-from ...base.invisible import reveal_invisible
-from ...documents.markdown import word_parser
 from ..widgets.theme import code_font, colour
 from .text_views import ShortText
-
-MAX_CHARS = 8000  # it is laid out all at once
-
-
-def document_view(markdown: str) -> "DocumentView | None":
-    """None if the text is long, or if formatting would hide some of it, such as an address."""
-    if len(markdown) > MAX_CHARS:
-        return None
-    html = word_parser().render(markdown)
-    hides = "<a " in html or "<img" in html or reveal_invisible(html) != html
-    return None if hides else DocumentView(html)
 
 
 class DocumentView(ShortText):
@@ -36,7 +23,7 @@ class DocumentView(ShortText):
         document.setDefaultStyleSheet(sheet.substitute(colours, mono=code_font().family()))
         document.setIndentWidth(self.fontMetrics().height() * 1.4)
         # Qt draws no border around a cell that has a style of its own.
-        html = html.replace(' style="text-align:', ' align="').rstrip()
+        html = html.replace(' style="text-align:', ' align="')
         self.setHtml(html.replace("<table>", '<table cellspacing="0">'))
         document.setDocumentMargin(10)
         self._size_at = cache(super()._size)  # a layout asks again and again

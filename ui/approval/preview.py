@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QGridLayout, QSizePolicy, QWidget
 from ...base.language import tr
 from ...tools import Plan
 from ..widgets.basic import column, label
+from .document_view import DocumentView
 from .text_views import LongText, text_view
 
 MAX_ROWS = 60  # each row is two widgets; more fields are shown as one text
@@ -40,16 +41,16 @@ class Preview(QWidget):
             # A layout leaves no room for an ignored height, whatever its minimum.
             self.body.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
             self.body.setFixedHeight(min(self.body.sizeHint().height(), height))
-        elif self.body and self.body.property("role") == "document":
+        elif isinstance(self.body, DocumentView):
             self.body.setMaximumHeight(height)
 
 
 def _body(plan: Plan) -> QWidget:
     if plan.view == "document":
-        from .document_view import document_view  # it needs the Markdown parser
+        from ...inspection import document_html  # it loads the Markdown parser
 
-        if view := document_view(plan.body):
-            return view
+        if html := document_html(plan.body):
+            return DocumentView(html)
     return LongText(plan.body, diff=True) if plan.view == "diff" else text_view(plan.body, "body")
 
 

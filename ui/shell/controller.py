@@ -224,7 +224,8 @@ class Controller(QObject):
         self.failed.emit(str(error))
 
     def _on_update(self, chat: LiveChat, update: Update) -> None:
-        if isinstance(update, e.RunStarted) and self.listed.pop(chat.id, None):
+        if isinstance(update, e.RunStarted) and chat.id in self.listed:
+            del self.listed[chat.id]
             self.listed_changed.emit()
         if chat is self.chat:
             self.updated.emit(update)
