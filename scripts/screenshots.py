@@ -19,7 +19,7 @@ from pictures.stage import WORDS, new_stage, run  # noqa: E402
 
 async def manual(folder):
     for language in WORDS:
-        async with new_stage(folder, language, size=(1600, 1180)) as stage:
+        async with new_stage(folder, language, size=(1600, 1240)) as stage:
             await jobs.whole_job(stage)
         async with new_stage(folder, language) as stage:
             await jobs.worked_jobs(stage)

@@ -30,7 +30,7 @@ async def worked_jobs(stage):
     job = _granted_job(stage)
     stage.window.toggle_sidebar()
     stage.window.toggle_inspector()
-    for scene, height in (_table, 600), (_report, 860), (_search, 680), (_tidy, 720):
+    for scene, height in (_table, 640), (_report, 920), (_search, 680), (_tidy, 770):
         stage.window.resize(860, height)
         await scene(stage, job, stage.words["jobs"])
 
