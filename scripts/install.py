@@ -100,7 +100,7 @@ def _fingerprint() -> str:
     """What the install depends on. It links each source file, so a new file needs a new install."""
     files = sorted(
         path
-        for folder in ("agent", "ui", "resources")
+        for folder in ("agent", "ui", "resources", "docs")
         for path in (ROOT / folder).rglob("*")
         if "__pycache__" not in path.parts
     )

@@ -24,6 +24,19 @@ def test_the_installed_package_finds_its_resources_away_from_the_checkout(instal
     assert Path(where.strip()).is_relative_to(installed.python.parents[1])
 
 
+def test_the_installed_package_has_the_manual_in_each_language(installed, tmp_path):
+    code = (
+        "from stepglass.base.language import set_language\n"
+        "from stepglass.ui.shell.manual_pages import contents_page, page_html\n"
+        "for language, title in ('en', 'manual</h1>'), ('zh', '\\u624b\\u518c</h1>'):\n"
+        "    set_language(language)\n"
+        "    assert title in page_html(contents_page())\n"
+        "print(contents_page())"
+    )
+    where = subprocess.check_output([installed.python, "-c", code], cwd=tmp_path, text=True)
+    assert Path(where.strip()).is_relative_to(installed.python.parents[1])
+
+
 def test_the_installed_command_runs(installed, tmp_path):
     listed = subprocess.check_output([installed.stepglass, "list", "--json"], cwd=tmp_path)
     assert listed.strip() == b"[]"

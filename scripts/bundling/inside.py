@@ -30,11 +30,14 @@ def parts() -> dict[str, bool]:
     from pygments.lexers import get_lexer_by_name
 
     from stepglass.ui.chat.formulas import draw_formula
+    from stepglass.ui.shell.manual_pages import ROOT, page_html
 
     keyrings = {each.name: each.load() for each in entry_points(group="keyring.backends")}
     return {
         "formulas": draw_formula(r"\frac{\alpha}{2}", True, 16, "#000", 1) is not None,
         "highlighting": get_lexer_by_name("rust").name == "Rust",
+        "manual": "loop-zh.png" in page_html(ROOT / "zh" / "loop-view.md")
+        and (ROOT / "images" / "loop-zh.png").is_file(),
         "keyrings": {"SecretService", "Windows", "macOS"} <= set(keyrings),
         "tls": isinstance(httpx2.create_ssl_context(), ssl.SSLContext),
         "clean environment": "_internal" not in os.environ.get("LD_LIBRARY_PATH", ""),

@@ -14,7 +14,12 @@ from uv import find_uv_bin
 
 from support.shared import REPOSITORY
 
-FOLDERS = {"agent": "stepglass", "ui": "stepglass/ui", "resources": "stepglass/resources"}
+FOLDERS = {
+    "agent": "stepglass",
+    "ui": "stepglass/ui",
+    "resources": "stepglass/resources",
+    "docs": "stepglass/manual",
+}
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Help: the shortcuts that the window really has, and the version of Stepglass."""
+"""Help: the way to the manual, the shortcuts that the window really has, and the version."""
 
 import platform
 from importlib.metadata import version
@@ -12,6 +12,7 @@ from ..inspector.edit_dialogs import scrolling
 from ..widgets.basic import button, column, copy_button, label, row
 from ..widgets.theme import icon
 from .controller import Controller
+from .manual import ManualWindow
 
 Shortcut = tuple[list[QKeySequence], str]  # the keys, and what they do
 
@@ -28,9 +29,17 @@ class HelpDialog(QDialog):
         keys.setAccessibleName(tr("Shortcuts"))
         self.tabs.addTab(keys, tr("Shortcuts"))
         self.tabs.addTab(_about(controller), tr("About"))
-        self.setLayout(column(self.tabs, row(None, button(tr("Close"), self.accept)), margin=16))
+        manual = button(tr("Open the manual"), lambda: self._open_manual(window), "primary")
+        buttons = row(manual, None, button(tr("Close"), self.accept))
+        self.setLayout(column(self.tabs, buttons, margin=16))
         wanted = QSize(32, 36) * self.fontMetrics().height()
         self.resize(wanted.boundedTo(self.screen().availableSize() * 0.9))
+
+    def _open_manual(self, window: QWidget) -> None:
+        self.accept()
+        manual = window.findChild(ManualWindow) or ManualWindow(window)
+        manual.showNormal()
+        manual.activateWindow()
 
 
 def shortcuts_of(window: QWidget) -> list[Shortcut]:
