@@ -13,7 +13,7 @@ from support.chats import until
 NAMES = re.compile(
     r"\S*[/_@.+\d-]\w\S*|Stepglass|English|Python|Linux|Windows|Darwin|DeepSeek|Kimi|OpenAI|Gemini"
     r"|OpenRouter|Groq|Mistral|Ollama|LM Studio|Chat Completions|Responses|Gmail|Tavily|minilm"
-    r"|scripted|auto|Ctrl|Esc|Del|PgUp|PgDown|^\{.*"
+    r"|Anthropic|scripted|auto|Ctrl|Esc|Del|PgUp|PgDown|^\{.*"
 )
 
 
