@@ -6,6 +6,7 @@ import subprocess
 import sys
 import sysconfig
 
+import psutil
 import pytest
 
 from stepglass.base.errors import OutcomeUnknown, StepglassError
@@ -24,12 +25,7 @@ def program(name):
 
 
 def is_running(pid):
-    require(os.name == "posix", "signal 0 ends a process on Windows")
-    try:
-        os.kill(int(pid), 0)
-    except ProcessLookupError:
-        return False
-    return True
+    return psutil.pid_exists(int(pid))
 
 
 async def until(condition):
@@ -39,6 +35,7 @@ async def until(condition):
 
 
 async def test_the_real_time_and_git_servers_work_side_by_side(start, approve, context, tmp_path):
+    require(shutil.which("git"), "git is not installed")
     subprocess.run(["git", "init", "-q", tmp_path], check=True)
     (tmp_path / "tea.txt").write_text("green")
     tools = await start(
