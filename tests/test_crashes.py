@@ -1,6 +1,6 @@
 """A sample of `benchmarks/crashes.py`, which tries every moment of several runs."""
 
-import sys
+import os
 
 import pytest
 
@@ -9,8 +9,6 @@ from support.commands import run_json
 from support.crashes import PROCESSES, crash_and_resume, die_in_a_batch
 from support.endpoint import calls
 from support.smtp import MailServer
-
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it forks and sends SIGKILL")
 
 
 @pytest.mark.timeout(300)
@@ -71,6 +69,7 @@ async def test_the_command_line_shows_and_undoes_a_killed_move(killed, engine):
     chat = engine.store.chats()[0].id
     [call] = run_json("show", chat)[1]["steps"][0]["calls"]
     assert call["status"] == "unknown" and left() == "bc"
-    assert call["result"].endswith("a → old/a\nLeft as they were:\nb → old/b\nc → old/c")
+    report = "a → old/a\nLeft as they were:\nb → old/b\nc → old/c"
+    assert call["result"].endswith(report.replace("/", os.sep))
     assert run_json("undo", chat, call["id"]) == (0, {"result": "Files brought back: 1."})
     assert left() == "abc"

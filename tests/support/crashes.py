@@ -118,7 +118,7 @@ def die_in_a_batch(root, url, renames):
         if len(done) < renames:
             done.append(rename(source, target))
         if len(done) == renames:
-            os.kill(os.getpid(), signal.SIGKILL)
+            os.kill(os.getpid(), KILL)
 
     async def work():
         chat = Engine(Home(root)).new_chat()
