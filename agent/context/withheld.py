@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from ..base.notices import notice
 from ..log.entries import Call, Entry, Step, UserTurn
+from ..models.messages import Reply
 from ..tools.plan import Outcome
 
 
@@ -17,6 +18,9 @@ def as_sent(entry: Entry) -> Entry:
                 for each in entry.attachments
             )
             return replace(entry, text="\n\n".join([entry.text, *files]).strip(), attachments=())
+        case Step(withheld=True):
+            calls = [replace(_without_result(x), arguments={}, edited=None) for x in entry.calls]
+            return replace(entry, reply=Reply(notice("withheld_reply")), calls=calls)
         case Step() if any(call.withheld for call in entry.calls):
             return replace(entry, calls=list(map(_without_result, entry.calls)))
     return entry

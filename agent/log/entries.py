@@ -156,6 +156,7 @@ class Step:
     first_token_at: float | None = None
     ended_at: float | None = None
     agent: Agent | None = None  # the values that it was asked with
+    withheld: bool = False  # a provider refused its reply, so the model is not sent it
 
     @property
     def text(self) -> str:

@@ -283,6 +283,7 @@ class Withheld(Event, frozen=True):
 
     items: tuple[str, ...] = ()  # the ids of calls, for results, and of messages, for attachments
     messages: tuple[str, ...] = ()  # left out whole, but only once another message follows
+    replies: tuple[int, ...] = ()  # the numbers of steps, for their text and their calls' arguments
 
 
 class Unknown(Event, frozen=True):

@@ -161,13 +161,17 @@ class History:
             else:
                 self.messages[id].withheld = "attachments"
         self._refused_messages += [self.messages[id] for id in event.messages]
-        self.offers_to_withhold = bool(event.items)
+        for number in event.replies:
+            self.steps[number - 1].withheld = True
+        self.offers_to_withhold = bool(event.items or event.replies)
         self.revisions += 1
 
     def _withhold_nothing(self) -> None:
         """Another model may well accept what this one refused."""
         for call in self.calls.values():
             call.withheld = False
+        for step in self.steps:
+            step.withheld = False
         for turn in self.messages.values():
             turn.withheld = ""
         self._refused_messages, self.offers_to_withhold = [], False

@@ -13,11 +13,13 @@ from ..context import compaction
 from ..context.builder import PromptParts, estimate_once, first_kept, system_message
 from ..context.rendering import tokens_of
 from ..log.entries import Branch, Step
+from ..models.compat.guesses import may_hide_a_refusal
 from ..models.messages import Message, Model, ModelError, NullObserver, Prompt, Reply, ToolSpec
+from ..tools.builtin.catalogue import BUILT_IN
 from . import guided, stops
 from .recording import StepRecorder
 from .state import Run
-from .withholding import offer_way_on
+from .withholding import offer_to_withhold
 
 MAX_OVERFLOW_RETRIES = 10
 _OVERFLOWS = ("context", "body_size")
@@ -55,7 +57,7 @@ async def retry_on_overflow(
             with run.reserve_step(branch):
                 return await ask(run, branch, retry)
         except ModelError as error:
-            if (offer := offer_way_on(run.journal, branch, error.fault)) is not error.fault:
+            if (offer := offer_to_withhold(run.journal, branch, error.fault)) is not error.fault:
                 raise ModelError(offer) from None
             if error is retry.error or error.fault.kind not in _OVERFLOWS or not retry.tries_left:
                 raise
@@ -102,7 +104,7 @@ def build_request(
         # A small model that asks twice for the same thing would go on asking.
         must_answer=bool(model.profile.builtin and stops.repeated_call(branch.counted, 2)),
         fixed=_fixed(parts),
-        added_tools=frozenset(name for name, x in run.tools.items() if x.source != "built-in"),
+        added_tools=frozenset(name for name, x in run.tools.items() if x not in BUILT_IN),
         after_refusal=_follows_a_refusal(branch),
         adapted=run.adapted,
     )
@@ -162,7 +164,8 @@ def _fixed(parts: PromptParts) -> tuple[Message, ...]:
 
 def _follows_a_refusal(branch: Branch) -> bool:
     step = next((each for each in reversed(branch.entries) if isinstance(each, Step)), None)
-    return bool(step and step.failure and step.failure.fault.kind == "refused")
+    fault = step.failure.fault if step and step.failure else None
+    return fault is not None and may_hide_a_refusal(fault.kind, fault.status)
 
 
 def _has_called_a_tool(branch: Branch) -> bool:

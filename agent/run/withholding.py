@@ -13,33 +13,37 @@ from ..base.text import one_line
 from ..log import events as e
 from ..log.entries import Branch, Entry, Step, UserTurn
 from ..log.journal import Journal
+from ..models.compat.patterns import patterns
 from ..models.messages import Fault
 
-REFUSALS_BEFORE_ALL = 3  # after this many in a row, older results and files are doubted too
+MANY_REFUSALS = 3  # after this many in a row, more of the chat is suspected
+_ABOUT_A_BODY = (None, 400, 406, 422)  # HTTP statuses
 
 
-def offer_way_on(journal: Journal, branch: Branch, fault: Fault) -> Fault:
+def offer_to_withhold(journal: Journal, branch: Branch, fault: Fault) -> Fault:
     """Record what later requests will leave out, and return the fault with that offer."""
-    if fault.kind not in ("filtered", "refused") or branch.parent:
+    if branch.parent or not _may_be_about_content(fault):
         return fault
     entries, is_filter = branch.entries, fault.kind == "filtered"
     accepted = [at for at, x in enumerate(entries) if isinstance(x, Step) and _was_accepted(x)]
     new = entries[accepted[-1] if accepted else 0 :]
-    refusals = sum(
-        isinstance(x, Step) and x.failure is not None and x.failure.fault.kind == fault.kind
-        for x in new
-        if not (isinstance(x, Step) and _was_accepted(x))
-    )
-    # An unexplained refusal may pass, or be about the profile, so it must first happen twice.
-    if not is_filter and (refusals < 2 or not accepted or fault.status not in (None, 400, 422)):
+    steps = [x for x in new if isinstance(x, Step)]
+    refusals = sum(x.failure is not None and x.failure.fault.kind == fault.kind for x in steps)
+    # An unexplained refusal may pass, so it must first happen twice. If the chat has had no reply
+    # at all, the profile is the likelier cause, and it must happen once more.
+    if not is_filter and refusals < (2 if accepted else MANY_REFUSALS):
         return fault
-    doubts_all = is_filter and refusals >= REFUSALS_BEFORE_ALL
-    if items := _results_and_files(entries if doubts_all else new):
-        journal.record(e.Withheld(tuple(items)))
+    is_stuck = refusals >= MANY_REFUSALS
+    items = _results_and_files(entries if is_filter and is_stuck else new)
+    # The last reply is new to the provider too: a filter may refuse what its own model wrote.
+    replies = tuple(x.number for x in steps if is_stuck and _was_accepted(x) and not x.withheld)
+    if items or replies:
+        journal.record(e.Withheld(tuple(items), replies=replies))
+        names = [tr("the model's last reply") for _ in replies] + list(items.values())
         offer = tr(
             "The cause may be in: {names}. If you continue this chat, the model is not sent that. "
             "You can still read it here.",
-            names=one_line(", ".join(dict.fromkeys(items.values())), 300),
+            names=one_line(", ".join(dict.fromkeys(names)), 300),
         )
     elif turns := [x.id for x in new if isinstance(x, UserTurn)]:
         journal.record(e.Withheld(messages=tuple(turns)))
@@ -47,6 +51,13 @@ def offer_way_on(journal: Journal, branch: Branch, fault: Fault) -> Fault:
     else:
         offer = tr("Send a new message, fork the chat at an earlier step, or switch the model.")
     return replace(fault, message=f"{fault.message}\n{offer}")
+
+
+def _may_be_about_content(fault: Fault) -> bool:
+    """A firewall refuses some texts with a 403. A block of the user's region refuses them all."""
+    if fault.kind == "refused" and fault.status in (403, 451):
+        return not patterns("errors")["region"].search(fault.message.lower())
+    return fault.kind == "filtered" or (fault.kind == "refused" and fault.status in _ABOUT_A_BODY)
 
 
 def _was_accepted(step: Step) -> bool:

@@ -8,6 +8,7 @@ from stepglass.api.report import report_of
 from stepglass.base.records import Image
 from stepglass.log.events import Attachment
 from stepglass.log.history import History
+from stepglass.models.compat import recovery
 from stepglass.tools.functions import tool
 from support.chats import asked, configure
 from support.endpoint import DONE, Raw, calls, event, refuses
@@ -23,6 +24,11 @@ FILTERS = [
 def news() -> str:
     """Read the news."""
     return "A forbidden word."
+
+
+@pytest.fixture
+def no_backoff(monkeypatch):
+    monkeypatch.setattr(recovery, "BACKOFF_SECONDS", 0)
 
 
 def refusing(text, refusal):
@@ -110,3 +116,78 @@ async def test_too_many_bytes_of_text_shorten_this_run_and_teach_no_window(engin
     await chat.send("other " * 12_000)
     assert endpoint.bodies[-1].count(b"other ") >= 12_000
     assert {step.request.sizing.window for step in chat.history.steps} == {64_000}
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        refuses(502, "Upstream error"),
+        refuses(404, "No route can serve this input"),
+        refuses(403, "Forbidden"),
+        refuses(403, "Your current plan does not include vision models."),
+        refuses(400, "Unsupported model for this content type"),
+        Raw('data: {"error": {"message": "Internal error"}}\n\n'),
+    ],
+)
+async def test_asking_again_leaves_out_a_picture_whatever_the_error_blames(
+    refusal, engine, endpoint, no_backoff
+):
+    endpoint.otherwise = refusing("image_url", refusal)
+    picture = Attachment("a", "a.png", image=Image("image/png", b"png"))
+    chat = await asked(engine, "Look.", attachments=[picture])
+    assert chat.history.status == "failed"
+    await chat.resume()
+    assert chat.history.answer == "Fine."
+    assert engine.endpoints.learned(chat.profile) == []
+
+
+async def test_asking_again_leaves_out_a_tool_that_crashes_the_server(
+    engine_with, endpoint, no_backoff
+):
+    endpoint.otherwise = refusing("Read the news", refuses(500, "Failed to convert"))
+    chat = await asked(engine_with(news))
+    await chat.resume()
+    assert (chat.history.answer, b"get_weather" in endpoint.bodies[-1]) == ("Fine.", True)
+
+
+@pytest.mark.parametrize(
+    ("refusal", "is_withheld"),
+    [
+        (Raw("<html><h1>403 Forbidden</h1></html>", 403), True),
+        (refuses(451, "Unavailable For Legal Reasons"), True),
+        (refuses(406, "Not Acceptable"), True),
+        (refuses(403, "Country, region, or territory not supported"), False),
+        (refuses(403, "Forbidden"), False),
+        (refuses(503, "Down"), False),
+    ],
+)
+async def test_a_firewall_costs_a_result_but_an_outage_does_not(
+    refusal, is_withheld, engine_with, endpoint, no_backoff
+):
+    endpoint.play(calls("news"))
+    endpoint.otherwise = refusing("forbidden", refusal)
+    chat = await asked(engine_with(news))
+    for _ in range(2):
+        await chat.resume()
+    assert [call.withheld for call in chat.history.calls.values()] == [is_withheld]
+    assert (chat.history.answer == "Fine.") == is_withheld
+
+
+async def test_a_first_message_that_is_refused_in_unknown_words_is_left_out(engine, endpoint):
+    endpoint.otherwise = refusing("forbidden", refuses(400, "Verboten"))
+    chat = await asked(engine, "Say a forbidden word.")
+    for text in ("Two", "Three", "Four"):
+        await chat.send(text)
+    assert chat.history.answer == "Fine."
+
+
+@pytest.mark.parametrize("reply", ["A forbidden word.", calls("calculate", expression="forbidden")])
+async def test_a_chat_goes_on_without_a_reply_that_a_filter_refuses(reply, engine, endpoint):
+    endpoint.play(reply)
+    endpoint.otherwise = refusing("forbidden", FILTERS[0])
+    chat = await asked(engine)
+    while "last reply" not in chat.history.error and len(endpoint.bodies) < 5:
+        await chat.send("And?")
+    await chat.resume()
+    assert chat.history.answer == "Fine."
+    assert History.of(chat.events()).steps[0].withheld

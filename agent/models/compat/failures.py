@@ -119,7 +119,7 @@ def _classify(failure: RequestFailure, status: int) -> FaultKind | None:
         (says("model"), "model"),
         (says("filtered"), "filtered"),
         (status in (404, 405) or 300 <= status < 400 or says("address"), "address"),
-        (status == 403 and not says("blocked"), "key"),
+        (status == 403 and not (says("region") or says("firewall")), "key"),
         (status == 408, "timeout"),
         (status >= 500 or (not status and says("busy")), "server"),
         (status >= 400 or says("invalid_request"), "refused"),
@@ -137,8 +137,11 @@ def _messages(body: Any, labels: list[str], depth: int = 0) -> Iterator[str]:
                 yield from _messages(json.loads(body), labels, depth + 1)
             except (ValueError, RecursionError):
                 yield body
+        case str() if is_html(body):
+            labels.append("body=html")
+            yield _html_text(body)
         case str():
-            yield _html_text(body) if is_html(body) else body.strip()
+            yield body.strip()
         case list():
             for each in body[:5]:
                 yield from _messages(each, labels, depth + 1)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from ...base.records import Json
-from ..messages import Prompt, ToolSpec
+from ..messages import FaultKind, Prompt, ToolSpec
 from ..wire.json_text import encode
 from .dialect import Dialect
 from .failures import RequestFailure
@@ -40,6 +40,12 @@ def parts_of(sent: Json, prompt: Prompt, dialect: Dialect) -> set[str]:
     return parts
 
 
+def may_hide_a_refusal(kind: FaultKind, status: int | None) -> bool:
+    """Whether servers also report this failure when they cannot take a part of the request."""
+    is_about_access = kind in ("key", "address", "model", "plan", "account")
+    return kind in ("refused", "server") or (is_about_access and status in (400, 403, 404))
+
+
 def guesses(
     failure: RequestFailure, dialect: Dialect, sent: Json, prompt: Prompt, accepted: frozenset[str]
 ) -> list[Dialect]:
@@ -61,6 +67,20 @@ def guesses(
     ):
         return [*found, together, replace(together, protocol="json")]
     return [*found, together]
+
+
+def without_additions(dialect: Dialect, prompt: Prompt, accepted: frozenset[str]) -> list[Dialect]:
+    """The dialects without images, and without added tools that were never accepted.
+
+    Neither change is stored, so they are safe to try after a failure that may simply pass.
+    """
+    found = without_images(dialect, prompt)
+    offered = dialect.offered(prompt.tools)
+    if new := {
+        x.name for x in offered if x.name in prompt.added_tools and _tool(x) not in accepted
+    }:
+        found += [replace(each, left_out=each.left_out | new) for each in (dialect, *found)]
+    return found
 
 
 def without_images(dialect: Dialect, prompt: Prompt) -> list[Dialect]:

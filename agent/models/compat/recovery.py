@@ -10,7 +10,7 @@ from ..messages import Prompt
 from .adaptations import Change, adaptations, differences
 from .dialect import Dialect
 from .failures import MAX_WAIT_SECONDS, RequestFailure
-from .guesses import guesses, without_images
+from .guesses import guesses, may_hide_a_refusal, without_additions, without_images
 
 MAX_ATTEMPTS = 3
 MAX_CHANGES = 12
@@ -41,6 +41,7 @@ class Recovery:
         self._candidates: list[Change] = []
         self._guesses: list[Dialect] = []
         self._before_guesses: Dialect | None = None
+        self._guessed_kind = ""  # of the failure that the guesses are for
 
     def after(self, failure: RequestFailure, sent: Json) -> Retry | None:
         """Return how to go on, or None to give up. This may make the failure's kind more exact."""
@@ -75,14 +76,12 @@ class Recovery:
 
     def _guess(self, failure: RequestFailure, sent: Json) -> Retry | None:
         if self._before_guesses is None:
-            self._before_guesses = self.dialect
+            # After a 404 the other wire format was tried in vain, so go back to the first.
+            self._before_guesses = self._tried[0] if failure.status == 404 else self.dialect
+            self._guesses = self._guesses_for(failure, self._before_guesses, sent)
+            self._guessed_kind = failure.kind
             lead = tr("The cause is not known, so Stepglass tries once more.")
-            if self._may_hide_an_image_refusal(failure):
-                self._before_guesses = self._tried[0] if failure.status == 404 else self.dialect
-                self._guesses = without_images(self._before_guesses, self._prompt)
-            else:
-                self._guesses = guesses(failure, self.dialect, sent, self._prompt, self._accepted)
-        elif failure.kind == "refused":
+        elif failure.kind in ("refused", self._guessed_kind):
             lead = tr("That did not help, so Stepglass tries this in its place.")
         else:
             return None
@@ -92,6 +91,14 @@ class Recovery:
         # Any other kind of failure may simply have passed, so it does not count towards a lesson.
         change = self._adapt(Change(guess, is_clear=failure.kind != "refused")).change
         return Retry(0, f"{lead} {change}")
+
+    def _guesses_for(self, failure: RequestFailure, dialect: Dialect, sent: Json) -> list[Dialect]:
+        prompt, accepted = self._prompt, self._accepted
+        if found := guesses(failure, dialect, sent, prompt, accepted):
+            return found
+        if prompt.after_refusal and may_hide_a_refusal(failure.kind, failure.status):
+            return without_additions(dialect, prompt, accepted)
+        return without_images(dialect, prompt) if self._may_hide_an_image_refusal(failure) else []
 
     def _may_hide_an_image_refusal(self, failure: RequestFailure) -> bool:
         """Some servers crash on an image. And an address and key that have worked are not wrong."""

@@ -28,7 +28,18 @@ _AROUND_NAME = (
     rf"{_TAG}>[\s\[]{{0,8}}\{{\s*\"\w+\":\s*\"NAME\"",  # <action>{"name": "NAME"
     r"\[[A-Z_]{4,20}[\]:]\s*NAME\s*[({\[\]]",  # [CALL] NAME(
     r"default_api[.:]NAME",
+    r"Action: *NAME\s+Action Input:",
 )
+_NAME_KEYS = ("name", "tool", "tool_name", "function", "action")
+_ARGUMENT_KEYS = {
+    "arguments",
+    "parameters",
+    "args",
+    "params",
+    "input",
+    "tool_input",
+    "action_input",
+}
 
 
 def is_written_call(text: str, names: Collection[str]) -> bool:
@@ -47,7 +58,15 @@ def is_written_call(text: str, names: Collection[str]) -> bool:
         return True
     if fenced := _ONLY_A_FENCE.fullmatch(whole):
         whole = fenced[1].strip()
-    match find_object(whole) if whole.startswith(("{", "[{")) else None:
-        case {"name": str(called), **rest} if rest.keys() & {"arguments", "parameters"}:
-            return called in names
+    return whole.startswith(("{", "[{")) and _is_call_object(find_object(whole), names)
+
+
+def _is_call_object(value: object, names: Collection[str]) -> bool:
+    match value:
+        case {"tool_calls": [inner, *_]} | {"tool_call": inner} | {"function": dict(inner)}:
+            return _is_call_object(inner, names)
+        case {"function_call": inner}:
+            return _is_call_object(inner, names)
+        case dict() if value.keys() & _ARGUMENT_KEYS:
+            return any(value.get(key) == name for key in _NAME_KEYS for name in names)
     return False

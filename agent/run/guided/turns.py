@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from ...base.language import current_language
+from ...base.notices import notice
 from ...base.records import Image, Json
 from ...context.builder import PromptParts
 from ...log.entries import Call, Step, UserTurn
@@ -96,7 +97,7 @@ def _add_step(turn: Turn, step: Step, actions: list[Action], outdated: bool) -> 
     elif actions:
         turn.rounds.append(Round(tuple(each.name for each in actions), actions, planned=False))
     elif not step.reply.problem:
-        turn.answer = step.text
+        turn.answer = notice("withheld_reply") if step.withheld else step.text
 
 
 def result_language(history: History, call: Call) -> str:

@@ -286,6 +286,7 @@ async def test_a_temperature_is_sent_only_where_it_is_set(ask, endpoint):
         "The reasoning content in the thinking mode must be passed back to the API.",
         "In thinking mode, previous reasoning must be passed back",
         "思考模式下必须回传思考内容",
+        "An assistant turn lacks reasoning_content",
     ],
 )
 async def test_a_demand_for_reasoning_is_met_in_any_spelling(words, ask, endpoint):
