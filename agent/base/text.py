@@ -6,18 +6,18 @@ import re
 _SURROGATE = "[\ud800-\udfff]"
 
 
-def encoding_of(data: bytes, expected: str = "") -> str:
+def encoding_of(data: bytes, *expected: str) -> str:
     """The codec that reads `data`. `expected` is what a server or a convention says that it is."""
     if data.isascii():  # the library is too slow to import at start-up
         return "utf-8"
     from .encoding import detect_encoding
 
-    return detect_encoding(data, expected)
+    return detect_encoding(data, *expected)
 
 
-def decode(data: bytes, expected: str = "") -> str:
+def decode(data: bytes, *expected: str) -> str:
     """The text, without a BOM. A byte that its encoding does not have becomes U+FFFD."""
-    return data.decode(encoding_of(data, expected), "replace")
+    return data.decode(encoding_of(data, *expected), "replace")
 
 
 def storable(text: str) -> str:

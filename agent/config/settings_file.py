@@ -28,7 +28,8 @@ def read_text(path: Path) -> str:
     """Return the text of a file that people edit, or "" if it does not exist."""
     try:
         # These files hold too few words to tell GBK from Big5, and a misread path breaks them.
-        return decode(path.read_bytes(), "gbk").replace("\r\n", "\n").replace("\r", "\n")
+        text = decode(path.read_bytes(), "gbk", "cp1252")
+        return text.replace("\r\n", "\n").replace("\r", "\n")
     except FileNotFoundError:
         return ""
     except OSError as error:

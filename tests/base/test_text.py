@@ -28,6 +28,7 @@ FILES = REPOSITORY.parent / "shared" / "files"
         ("土曜日は断水します。", "euc_jp"),
         ("# TODO\n买牛奶\n", "gbk"),
         ("杭州", "gbk"),
+        ("报销单", "gbk"),
         ("see the report王芳.docx now", "gbk"),
         ("1042;杭州;Paper, A4;1200,50\n" * 300, "gbk"),
         ("plain words\n" * 30_000 + "会议纪要", "gbk"),
@@ -41,9 +42,11 @@ def test_text_is_read_in_the_encoding_that_it_was_saved_in(text, encoding):
     assert decode(text.encode(encoding))[-100:] == text[-100:]
 
 
-def test_one_damaged_byte_costs_one_character():
+@pytest.mark.parametrize("encoding", ["utf-8", "gbk"])
+def test_one_damaged_byte_costs_one_character_where_the_encoding_is_named(encoding):
     text = "杭州的天气很好，今天不下雨。"
-    assert decode(text.encode() + b"\xff" + text.encode()) == f"{text}\ufffd{text}"
+    data = text.encode(encoding)
+    assert decode(data + b"\xff" + data, encoding) == f"{text}\ufffd{text}"
 
 
 @pytest.mark.parametrize(
