@@ -1,9 +1,9 @@
-"""How Markdown is read for a Word file."""
-
-import unicodedata
+"""What the window and a Word file share in how they read a model's Markdown."""
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline, emphasis
+
+from .markdown_rules import emphasis_roles, keeps_backslash
 
 
 def is_safe_link(url: str) -> bool:
@@ -13,18 +13,30 @@ def is_safe_link(url: str) -> bool:
 def word_parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"html": False, "maxNesting": 100})
     parser.enable(["table", "strikethrough"]).disable("reference")  # an unused one would be lost
-    parser.inline.ruler.at("emphasis", _emphasis)
+    keep_literal_marks(parser)
     return parser
 
 
+def keep_literal_marks(parser: MarkdownIt) -> None:
+    """Make the parser follow `markdown_rules.py` for asterisks, underscores and backslashes."""
+    parser.inline.ruler.before("escape", "backslash", _backslash)
+    parser.inline.ruler.at("emphasis", _emphasis)
+
+
+def _backslash(state: StateInline, silent: bool) -> bool:
+    if state.src[state.pos] != "\\" or not keeps_backslash(state.src, state.pos):
+        return False
+    state.pending += "" if silent else "\\"
+    state.pos += 1
+    return True
+
+
 def _emphasis(state: StateInline, silent: bool) -> bool:
-    """CommonMark wants a space after `**注意：**`, and Chinese has none."""
     start, known = state.pos, len(state.delimiters)
     if not emphasis.tokenize(state, silent):
         return False
-    before, after = state.src[start - 1 : start] or " ", state.src[state.pos :][:1] or " "
-    wide = any(unicodedata.east_asian_width(char) in "WF" for char in (before, after))
-    if wide and state.src[start] == "*":
-        for delimiter in state.delimiters[known:]:
-            delimiter.open, delimiter.close = not after.isspace(), not before.isspace()
+    run = state.delimiters[known:]
+    roles = emphasis_roles(state.src, start, state.pos, (run[0].open, run[0].close))
+    for delimiter in run:
+        delimiter.open, delimiter.close = roles
     return True

@@ -31,13 +31,18 @@ def test_each_list_starts_at_its_own_number():
 
 
 def test_bold_works_without_spaces_as_chinese_is_written():
-    [paragraph] = written("**注意：**这里*是*重点").paragraphs
+    [paragraph] = written("**注意：**这里，*是*重点").paragraphs
     assert [(run.text, run.bold, run.italic) for run in paragraph.runs] == [
         ("注意：", True, None),
-        ("这里", None, None),
+        ("这里，", None, None),
         ("是", None, True),
         ("重点", None, None),
     ]
+
+
+def test_sums_paths_and_names_keep_their_characters():
+    text = r"12*3*4, 单价*数量*折扣, 2**10 and 3**4 in C:\Users\me\.config\_old and __init__.py"
+    assert written(text).paragraphs[0].text == text
 
 
 def test_a_table_keeps_its_place_and_its_cells():

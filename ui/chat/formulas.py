@@ -15,7 +15,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QImage, QPainter
 
-from .markdown_rules import is_wide
+from ...documents.markdown_rules import is_wide
 
 MAX_LATEX_CHARS = 1500  # characters
 MAX_SIDE_PIXELS = 4000  # pixels either way

@@ -7,21 +7,18 @@ from html import escape
 from typing import Any
 
 from markdown_it import MarkdownIt
-from markdown_it.rules_inline import StateInline, emphasis
+from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
+from ...documents.markdown import is_safe_link, keep_literal_marks
+from ...documents.markdown_rules import DISPLAYED, match_formula
 from .markdown_blocks import Piece, Table, next_piece
-from .markdown_rules import DISPLAYED, emphasis_roles, keeps_backslash, match_formula
 
 Formula = Callable[[str, bool], str]  # from LaTeX, and whether it stands alone, to rich text
 
 _BAR = re.compile(r"(?<!\\)\|")
 _CODE = re.compile(r"`[^`]+`")
 _URL = re.compile(r"(https?://[A-Za-z0-9._~:/?#@!$&*+,;=%-]*[A-Za-z0-9/=_#-])")
-
-
-def is_safe_link(url: str) -> bool:
-    return url.lower().startswith(("http://", "https://", "mailto:"))
 
 
 def plain_html(text: str) -> str:
@@ -120,8 +117,7 @@ def _parser(tables: bool = False) -> MarkdownIt:
     )
     parser.validateLink = is_safe_link  # type: ignore[method-assign]
     parser.inline.ruler.before("escape", "formula", _formula)
-    parser.inline.ruler.before("escape", "backslash", _backslash)
-    parser.inline.ruler.at("emphasis", _emphasis)
+    keep_literal_marks(parser)
     parser.add_render_rule("formula", _draw_formula)
     parser.add_render_rule("text", _draw_text)
     return parser
@@ -135,25 +131,6 @@ def _formula(state: StateInline, silent: bool) -> bool:
         token.meta["alone"] = bool(found[1] or found[2])
     state.pos = found.end() if found else state.pos
     return bool(found)
-
-
-def _backslash(state: StateInline, silent: bool) -> bool:
-    if state.src[state.pos] != "\\" or not keeps_backslash(state.src, state.pos):
-        return False
-    state.pending += "" if silent else "\\"
-    state.pos += 1
-    return True
-
-
-def _emphasis(state: StateInline, silent: bool) -> bool:
-    start, known = state.pos, len(state.delimiters)
-    if not emphasis.tokenize(state, silent):
-        return False
-    run = state.delimiters[known:]
-    roles = emphasis_roles(state.src, start, state.pos, (run[0].open, run[0].close))
-    for delimiter in run:
-        delimiter.open, delimiter.close = roles
-    return True
 
 
 def _draw_formula(_: object, tokens: Sequence[Token], at: int, __: object, env: Any) -> str:

@@ -21,12 +21,13 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QFrame, QSizePolicy, QTextBrowser, QToolTip
 
 from ... import resources
+from ...documents.markdown import is_safe_link
 from ..widgets.basic import tooltip
 from ..widgets.theme import code_font, colour
 from .background import in_background
 from .formulas import draw_formula
 from .markdown_blocks import Piece
-from .markdown_html import is_safe_link, plain_html, to_html
+from .markdown_html import plain_html, to_html
 
 _END, _KEEP = QTextCursor.MoveOperation.End, QTextCursor.MoveMode.KeepAnchor
 

@@ -19,9 +19,6 @@ _ROOTED_PATH = re.compile(
     r"|(?<![\w.\\])(?:\.\.?|~)|HK[A-Z_]+:?)"
     r"\\(?!\\)(?:[^\s\\]+(?: [^\s\\]+){0,3}\\)*\S*"
 )
-_CHINESE_SUM = re.compile(
-    r"[=＝≈+×÷]|\d\*(?!\*)|(?<!\*)\*\d|等于|乘|公式|计算|[面体容]积|尺寸|总价|金额"
-)
 _PYTHON_NAMES = {
     *(name for kind in (type, int, list, type(lambda: 0), re) for name in dir(kind)),
     *[
@@ -103,7 +100,7 @@ def _single_star(text: str, start: int, end: int, before: str, after: str) -> tu
     if _ends_operand(before):
         return False, True
     if (before.isalnum() or before == "）") and (after.isalnum() or after in "(（"):
-        return not _is_chinese_product(text, start), True
+        return False, True  # nothing tells `单价*数量*折扣` from `这是*重点*内容`
     is_pattern = re.match(r"\.\w", text[end : end + 2]) or re.search(
         r"(?<!\*)/$|\w[._]$", text[:start][-2:]
     )
@@ -115,14 +112,6 @@ def _several_stars(text: str, start: int, end: int, before: str, after: str) -> 
         return True, True
     inside_a_word = before.isalpha() and re.match(r"[A-Za-z]{2,}\*\*", text[end : end + 40])
     return bool(inside_a_word), not after.isdigit()
-
-
-def _is_chinese_product(text: str, at: int) -> bool:
-    """`长*宽*高` is written just like `这是*重点*内容`, so the rest of the sentence decides."""
-    before = re.split(r"[\n。；！？]", text[max(at - 60, 0) : at])[-1]
-    after = re.split(r"[\n。；！？]", text[at : at + 60])[0]
-    factors = re.match(r"\*[长宽高厚深]\*|(?:\*\w{1,4}){3}(?![\w*])", after)
-    return bool(factors or _CHINESE_SUM.search(before + after))
 
 
 def _is_python_name(text: str, start: int, end: int) -> bool:
