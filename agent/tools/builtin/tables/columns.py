@@ -30,6 +30,7 @@ _CODE = re.compile(r"[A-Za-z]{1,4}-?[0-9]+|[0-9]+-?[A-Za-z]|[0-9]+(-[0-9]+)+")
 _ADDRESS = re.compile(r"[12]?[0-9]{1,2}(\.[12][0-9]{2}){3}")  # 192.168.100.200
 _VERSION = re.compile(r"[0-9]{1,3}(\.[0-9]{1,3}){2,}")
 _DATE_NAME = re.compile(r"(?:^|[ _])dat(?:e|um)$|^date[ _]|日期$", re.IGNORECASE)
+_EAST_ASIAN = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7a3]")
 _SERIAL_DAYS = range(25_569, 73_051)  # 1970 to 2099, as a spreadsheet counts days
 
 
@@ -119,7 +120,7 @@ def _numbers(
         )
         return as_text(column, note)
     unsure = next((each for each in numbers if each.is_ambiguous), None)
-    mark, is_certain = _decimal_mark(numbers, unsure, habits)
+    mark, is_certain = _decimal_mark(name, numbers, unsure, habits)
     if unsure and not mark:
         note = tr(
             "{column} is text, because {value} can mean {one} or {other}. Ask which, and convert "
@@ -165,17 +166,27 @@ def _units(numbers: list[Number]) -> dict[str, str]:
     return units
 
 
-def _decimal_mark(numbers: list[Number], unsure: Number | None, habits: Habits) -> tuple[str, bool]:
+def _decimal_mark(
+    name: str, numbers: list[Number], unsure: Number | None, habits: Habits
+) -> tuple[str, bool]:
     """The mark for values that allow both, or "", and whether the file leaves no doubt of it."""
     marks = certain_marks(each.text for each in numbers) or habits.marks
     if marks or not unsure:
         return ("".join(marks) if len(marks) == 1 else ""), True
     units = {each.unit for each in numbers}
-    if units & {"¥", "$", "£"} and "," in unsure.digits:
-        return ".", True
-    # Where the comma is the decimal mark, programs separate cells with something else.
-    is_usual = habits.separator == "," or (not habits.separator and "," in unsure.digits)
-    return "." if is_usual and "€" not in units else "", False
+    if "," in unsure.digits:
+        # Neither these currencies nor Chinese, Japanese and Korean have a decimal comma.
+        is_settled = bool(units & {"¥", "$", "£"} or _EAST_ASIAN.search(name))
+        return "." * is_settled, is_settled
+    # Between commas, 1.200 is a number as any program writes it. Beside 310, it may be 1200.
+    is_plain = habits.separator == "," and "€" not in units and not _looks_grouped(numbers)
+    return "." * is_plain, False
+
+
+def _looks_grouped(numbers: list[Number]) -> bool:
+    """A program that writes the zeros of 1.200 as decimals would write those of 310.000 too."""
+    has_zeros = any(each.is_ambiguous and each.digits.endswith("0") for each in numbers)
+    return has_zeros and any(re.fullmatch("[1-9][0-9]{0,2}", each.digits) for each in numbers)
 
 
 def _converted(column: str, numbers: list[Number], usual: str) -> Reading:

@@ -26,9 +26,11 @@ if TYPE_CHECKING:
 
 SQLITE_START = b"SQLite format 3\0"
 MAX_COLUMNS = 2000
+MAX_COVER_ROWS = 30
 START_BYTES = 2**19  # of a CSV file, in which the separator and the header are looked for
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_MARKUP = re.compile(rb"(\xef\xbb\xbf)?\s*(<[!?a-z]|MIME-Version)", re.IGNORECASE)
 _ONE_COLUMN = re.compile(rb"[^,\n]+(?:\n+-?[0-9.]+(?:,[0-9]+)?)+\n*")  # with decimal commas
 _NOISE = re.compile(r"\x1b\[[0-9;]*m|[\0\ufeff\u200b\ufdd0]")  # colour codes and invisible padding
 
@@ -58,6 +60,10 @@ def read_grids(name: str, data: bytes, journal: bytes, scratch: Path) -> Iterato
     is_binary = data[:4096].count(0) > 40 and not is_utf16
     if is_binary or data.startswith(b"%PDF") or suffix in (".xlsx", ".xlsm", ".ods", ".db"):
         raise Unreadable(tr("It is not a table. Use a CSV file, a workbook or a SQLite database."))
+    if suffix == ".xls" and _MARKUP.match(data):
+        raise Unreadable(
+            tr("It is a web page or XML under Excel's name. Open it and save it as .xlsx.")
+        )
     return _csv_grids([stem, name], data)
 
 
@@ -131,7 +137,8 @@ def _workbook_grids(name: str, stem: str, data: bytes) -> Iterator[Grid]:
     from ....documents.workbooks.reading import read_workbook
 
     sheets = [sheet for sheet in read_workbook(data).sheets if sheet.rows]
-    first = next((sheet for sheet in sheets if not sheet.is_hidden), None)
+    visible = [sheet for sheet in sheets if not sheet.is_hidden]
+    first = min(visible, key=_is_cover, default=None)
     for sheet in sorted(sheets, key=lambda each: each is not first):
         rows = _sheet_rows(sheet)
         if not any(map(any, rows[:SEARCHED_ROWS])):
@@ -140,7 +147,24 @@ def _workbook_grids(name: str, stem: str, data: bytes) -> Iterator[Grid]:
         own = f"{stem}.{sheet.name}"
         names = [stem, own, name] if sheet is first else [own]
         notes = _fill_merged(sheet, rows, header.start) + _sheet_notes(sheet)
+        if sheet is first and sheet is not visible[0]:
+            note = tr(
+                "This is the sheet {name}. The sheets before it hold only notes.", name=sheet.name
+            )
+            notes.append(note)
         yield Grid(names, header, rows[header.start :], notes=notes)
+
+
+def _is_cover(sheet: "Sheet") -> bool:
+    """Whether it holds only a few lines of text, or of "Author: Li", and no amounts."""
+    if len(sheet.rows) > MAX_COVER_ROWS:
+        return False
+    rows = [[cell for cell in row if cell != ""] for row in sheet.rows]
+    wide = [row for row in rows if len(row) > 1 and not str(row[0]).endswith((":", "："))]
+    amounts = [x for row in rows for x in row if isinstance(x, int | float) or read_number(str(x))]
+    is_list = len(wide) == 0 and len(sheet.column_numbers) == 1 and len(rows) > 3
+    is_list = is_list and not any(len(str(row[0])) > 30 for row in rows if row)
+    return not is_list and len(wide) < 2 and len(amounts) < min(2, len(rows) - 1 or 1)
 
 
 def _sheet_rows(sheet: "Sheet") -> list[list[str]]:

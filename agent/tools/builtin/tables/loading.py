@@ -63,6 +63,8 @@ def load(connection: duckdb.DuckDBPyConnection, grid: Grid, scratch: Path) -> Ta
         if len(found) < len(others.suspects):
             raw.leave_out(others.skipped | found)
             info, column_notes = _create(raw, ColumnTypes(raw, names, grid.separator), name, names)
+    if not grid.is_database:
+        notes += _check_last_row(raw, info) + _second_table(raw, types)
     raw.drop()
     return Table(info, grid.names[1:], [*map(Note, notes), *column_notes])
 
@@ -101,6 +103,37 @@ def _create(
         f"SELECT {', '.join(selected.values())} FROM {raw.data}"
     )
     return TableInfo(table, tuple(selected), count), notes
+
+
+def _check_last_row(raw: RawTable, info: TableInfo) -> list[str]:
+    amounts = [quoted(each.name) for each in info.columns if each.kind == "number"]
+    if not amounts or info.rows < 3:
+        return []
+    table = f"memory.main.{quoted(info.name)}"
+    [sums] = raw.run(f"SELECT {', '.join(f'sum({x})' for x in amounts)} FROM {table}")
+    [last] = raw.run(f"FROM {table} LIMIT 1 OFFSET {info.rows - 1}")
+    own = [x for x, column in zip(last, info.columns, strict=True) if column.kind == "number"]
+    whole = totals.Block(info.rows, [Decimal(str(x or 0)) for x in sums])
+    cells = ["" if x is None else str(x) for x in last]
+    return totals.note_on_last_row(cells, [Decimal(str(x or 0)) for x in own], whole)
+
+
+def _second_table(raw: RawTable, types: ColumnTypes) -> list[str]:
+    """Its signs are the header's word among numbers, or a repeated name after an empty column."""
+    names = [name.casefold() for name in raw.header]
+    is_below = any(
+        reading.kind != "text" and name in map(str.casefold, reading.odd)
+        for name, reading in zip(names, types.readings, strict=True)
+    )
+    is_beside = any(
+        not name and not types.examples[at] and set(names[:at]) & set(names[at:]) - {""}
+        for at, name in enumerate(names)
+    )
+    note = tr(
+        "It seems to hold several tables, which were read as one, so a sum may be wrong. "
+        "Put each table on a sheet of its own."
+    )
+    return [note] * bool(is_below or is_beside)
 
 
 def _labels(examples: Iterable[str]) -> list[str]:

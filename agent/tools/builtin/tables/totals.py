@@ -17,8 +17,9 @@ from .numbers import read_number
 
 MAX_SUBTOTALS = 50  # that a total of a part of the table can span
 
-_CJK = "[合总總小共累][ \u3000]*[计計]|总和|汇总|합계|итого"
-_WORDS = r"(?:grand |sub[- ]?)?total(?:s|es|e)?|sum|(?:zwischen|gesamt)?summe|gesamt"
+_CJK = "[合总總小共累][ \u3000]*[计計]|总和|汇总|[総總总]額|总额|総計|합계|총계|итого|всего"
+_WORDS = r"(?:grand |sub[- ]?)?total(?:s|es|e|t)?|sum|(?:zwischen|gesamt)?summe|(?:ins)?gesamt"
+_WORDS += "|overall|(?:sub)?totaal|summa|razem|toplam|celkem"
 _AVERAGE = "average|mean|平均[值数]?"
 LABEL = rf"(?i)\b(?:{_WORDS}|average|mean)\b|平均|{_CJK}"  # for DuckDB too
 _WHOLE_LABEL = re.compile(rf"(?i)(?:{_WORDS}|{_AVERAGE}|(?:本[页月年])?(?:{_CJK})) *[:：]?")
@@ -93,6 +94,21 @@ def judge(
         if own and (row.is_named or is_bare) and (row.label or row.is_last):
             kept.append(row)
     return {row.at for row in totals}, _notes(totals, different, kept)
+
+
+def note_on_last_row(cells: Sequence[str], values: Sequence[Decimal], whole: Block) -> list[str]:
+    """A total under another name, such as "All regions", may also be chance, so it is kept."""
+    rest = whole.plus(Block(1, [*values]), -1)
+    pairs = [(own, others) for own, others in zip(values, rest.sums, strict=True) if own]
+    equal = [own for own, others in pairs if abs(own - others) <= _rounding(own)]
+    if rest.rows < 2 or len(equal) * 2 < len(pairs) or max(map(abs, equal), default=0) < 10:
+        return []
+    note = tr(
+        "The last row, {values}, is the sum of the others, and was kept. If it is a total, "
+        "leave it out in the query.",
+        values=listed([" ".join(filter(None, cells))]),
+    )
+    return [note]
 
 
 def _adds_up(

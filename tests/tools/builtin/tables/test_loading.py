@@ -243,3 +243,58 @@ def test_a_databases_tables_keep_their_names_and_all_their_rows(ask, tmp_path):
         )
     lines, _ = ask((tmp_path / "shop.db").read_bytes(), "SELECT sum(amount) FROM orders", "shop.db")
     assert lines[1] == "2403.250"
+
+
+@pytest.mark.parametrize("values", [['"1,200"', '"15,400"'], ['"1,200"', "310"], ["1.200", "310"]])
+def test_a_thousands_mark_that_nothing_settles_is_not_guessed_between_commas(ask, values):
+    lines, notes = ask("k,v\n" + "".join(f"a,{x}\n" for x in values), "SELECT typeof(v) FROM t")
+    assert lines[1] == "VARCHAR"
+    assert "can mean" in notes
+
+
+@pytest.mark.parametrize(
+    ("text", "total"),
+    [
+        ('k,金额\na,"1,200"\nb,310', "1510"),
+        ('k,v\na,"$1,200"\nb,$310', "1510"),
+        ('k,v\n2.5,"1,200"\n3,310', "1510"),
+        ("k,v\na,1.200\nb,3.125", "4.325"),
+    ],
+)
+def test_the_language_the_currency_or_another_column_settles_the_mark(ask, text, total):
+    assert ask(text, "SELECT sum(#2) FROM t")[0][1] == total
+
+
+@pytest.mark.parametrize(
+    ("first", "is_cover"),
+    [
+        ([["Exported from the shop"], ["Exported on 2024-01-31"]], True),
+        ([["Sales"], [], ["By:", "Li"], ["Day:", date(2024, 1, 31)], ["Version:", 2]], True),
+        ([["name", "town"], ["Li", "Bonn"]], False),
+        ([["aim"], [9]], False),
+        ([["name"], ["Li"], ["Wu"], ["Ma"]], False),
+    ],
+)
+def test_a_workbooks_name_stands_for_its_first_table_and_not_for_a_cover(ask, first, is_cover):
+    lines, notes = ask(workbook(One=first, Two=[["k", "v"], ["a", 1]]), name="t.xlsx")
+    assert (lines == ["k,v", "a,1"], "This is the sheet Two" in notes) == (is_cover, is_cover)
+
+
+@pytest.mark.parametrize(
+    ("text", "total", "note"),
+    [
+        ("k,v\na,100\nb,50\nOverall,150", "150", "Skipped total rows"),
+        ("k,v\na,100\nb,50\nAll regions,150", "300", "“All regions 150”, is the sum of the"),
+        ("k,v\na,10\nb,21\n\nitem,v\npen,4\nink,5", "40", "several tables"),
+        ("k,v,,item,v\na,10,,pen,4\nb,21,,ink,5", "31", "several tables"),
+    ],
+)
+def test_what_may_be_counted_twice_is_skipped_or_named(ask, text, total, note):
+    lines, notes = ask(text, "SELECT sum(v) FROM t")
+    assert lines[1] == total
+    assert note in notes
+
+
+def test_a_web_page_named_xls_is_not_taken_for_csv(ask):
+    with pytest.raises(StepglassError, match="web page or XML"):
+        ask("<html><table><tr><td>East<td>1,200.50</table>", name="t.xls")
