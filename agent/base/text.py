@@ -22,7 +22,7 @@ def decode(data: bytes, *expected: str) -> str:
 
 def storable(text: str) -> str:
     """Replace lone surrogates, which JSON escapes and file names allow and UTF-8 does not."""
-    return re.sub(_SURROGATE, "\ufffd", text)
+    return text if text.isascii() else re.sub(_SURROGATE, "\ufffd", text)
 
 
 def one_line(text: str, max_chars: int) -> str:

@@ -15,6 +15,8 @@ from .looks import write_out
 from .numerals import numeral, write_numerals
 from .omissions import Omission, notes_on
 
+_AMOUNT = re.compile(r"[-(]?[$€£¥￥]? ?\d[\d.,' ]*[万亿]?[$€元%)]?")
+
 
 def read_blocks(
     data: bytes,
@@ -99,10 +101,12 @@ class _Writer:
                 if cell := slot.cell:
                     text = "\n".join(self._blocks(cell.blocks)).replace("\n", "<br>")
                     row.append(re.sub(r"(?<!\\)\|", r"\\|", text))
-                else:  # a cell that is merged downwards belongs to each of its rows
-                    row.append(
-                        rows[slot.origin_row or 0][column] if slot.origin_col == column else ""
-                    )
+                elif slot.origin_col != column:
+                    row.append("")
+                else:  # a label belongs to each of its rows, but an amount would be added twice
+                    text = rows[slot.origin_row or 0][column]
+                    is_amount = _AMOUNT.fullmatch(text)
+                    row.append(tr("(merged with the cell above)") if is_amount else text)
         if table.kind == "layout" and len(rows) == 1 == len(rows[0]):
             return rows[0][0].replace("<br>", "\n").replace("\\|", "|")
         return "\n".join(f"| {' | '.join(row)} |" for row in rows if any(row))

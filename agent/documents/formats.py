@@ -220,7 +220,7 @@ def _unknown_format() -> Unreadable:
     return Unreadable(
         tr(
             "It is a binary file in an unknown format. Save it as text (UTF-8), CSV, .xlsx, "
-            ".docx, PDF, PNG, JPEG, GIF or WebP."
+            ".docx, .pptx, PDF, PNG or JPEG."
         )
     )
 

@@ -36,7 +36,11 @@ def as_csv(rows: Iterable[Sequence[str]]) -> str:
         while width and not row[width - 1].strip():
             width -= 1
         if width:
-            writer.writerow(row[:width])
+            line = ",".join(row[:width])
+            if line.count(",") < width and '"' not in line and line.isprintable():
+                written.write(line + "\n")  # nothing needs quotes, and this is faster
+            else:
+                writer.writerow(row[:width])
     return written.getvalue()
 
 

@@ -14,13 +14,27 @@ from .content import Content
 from .looks import Look, write_out
 from .numerals import numeral
 from .omissions import Omission, notes_on
+from .style_sheets import StyleSheets
 from .symbols import box
 
-_INVISIBLE_TAG = re.compile("script|style|template|noscript|svg|iframe|select|dialog|rp")
+_INVISIBLE_TAG = re.compile(
+    "script|style|template|noscript|svg|iframe|datalist|dialog|rp|annotation(-xml)?"
+)
 _BLOCK_TAG = re.compile(
     "p|div|br|hr|li|[uod]l|d[dt]|tr|table|h[1-6]|pre|blockquote|section|article|main|header"
     "|footer|nav|aside|figure|figcaption|form|details|summary|address|caption"
 )
+# What stands before, between and after the parts of a MathML element.
+_MATH = {
+    "mfrac": ("(", ")/(", ")"),
+    "msup": ("", "^(", ")"),
+    "msub": ("", "_(", ")"),
+    "msubsup": ("", "_(", ")^(", ")"),
+    "munderover": ("", "_(", ")^(", ")"),
+    "msqrt": ("√(", ")"),
+    "mroot": ("(", ")^(1/", ")"),
+}
+_UNTYPED_INPUT = re.compile("hidden|password|submit|button|reset|image|file")
 _DECLARED = re.compile(rb"<(?:meta|\?xml)[^<>]*?(?:charset|encoding)\s*=[\s\"']*([\w-]+)", re.I)
 _HEAD_BYTES = 16_384
 MAX_SPAN = 30  # columns; pages write colspan=1000 for a whole row
@@ -94,6 +108,9 @@ class _TextExtractor:
         self._all: list[str] = []
         self._main: list[str] = []
         self._link = ""
+        self._sheets = StyleSheets()
+        self._css: list[str] | None = None  # of the open <style>
+        self._marks: list[list[str]] = [[]]  # for each open tag, those of `_MATH` that are to come
         self._articles = self._unmarked_chars = 0
 
     def page(self) -> Page:
@@ -104,12 +121,19 @@ class _TextExtractor:
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         unseen = _INVISIBLE_TAG.fullmatch(tag) or (tag in ("nav", "footer") and not self._has_menus)
+        unseen = unseen or (tag == "option" and "selected" not in attributes)
+        if tag == "style" and not self._hidden:
+            self._css = []
         if self._hidden or unseen or _is_hidden(tag, attributes):
             if not (self._hidden or unseen):
                 self._omissions.add(Omission.HIDDEN_TEXT)
             self._hidden += 1
             return
-        self._looks.append(_look(tag, attributes, self._looks[-1]))
+        style = self._sheets.style(tag, attributes)
+        self._looks.append(_look(tag, attributes, style, self._looks[-1]))
+        if len(self._marks[-1]) > 1:
+            self._write(self._marks[-1].pop(0))
+        self._marks.append([*_MATH.get(tag, ())])
         self._depth[tag] += 1
         self._articles += tag == "article"
         if _BLOCK_TAG.fullmatch(tag) and (tag == "tr" or not self._is_cell_empty):
@@ -130,6 +154,10 @@ class _TextExtractor:
             self._lists.append((style, _number(attributes.get("start", ""), 1)))
         elif tag == "input" and attributes.get("type", "").lower() in ("checkbox", "radio"):
             self.data(f"{box('checked' in attributes)} ")
+        elif tag == "input" and not _UNTYPED_INPUT.fullmatch(attributes.get("type", "").lower()):
+            self.data(f" {attributes.get('value', '')} ")
+        elif tag in ("option", "math"):
+            self._write(" ")
         elif tag == "rt":
             self._write("(")
         elif tag == "img":
@@ -139,9 +167,14 @@ class _TextExtractor:
                 self._link = urljoin(self._base, attributes["href"])
 
     def end(self, tag: str) -> None:
+        if self._css is not None:
+            self._sheets.add("".join(self._css))
+            self._css = None
         if self._hidden:
             self._hidden -= 1
             return
+        if marks := self._marks.pop():
+            self._write(marks[-1])
         if tag == "a" and self._link.startswith("http"):
             self._write(f" <{self._link}>")
             self._link = ""
@@ -157,6 +190,8 @@ class _TextExtractor:
         self._looks.pop()
 
     def data(self, text: str) -> None:
+        if self._css is not None:
+            self._css.append(text)
         if self._hidden:
             return
         if self._depth["title"]:
@@ -209,8 +244,7 @@ class _Grid:
         return text
 
 
-def _look(tag: str, attributes: Mapping[str, str], look: Look) -> Look:
-    style = attributes.get("style", "").replace(" ", "").lower()
+def _look(tag: str, attributes: Mapping[str, str], style: str, look: Look) -> Look:
     if tag in ("s", "strike", "del") or "line-through" in style:
         look = replace(look, is_struck=True)
     if tag == "sup" or "vertical-align:super" in style:

@@ -7,6 +7,7 @@ first rewritten here as ordinary text.
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 from lxml import etree
 
@@ -16,18 +17,22 @@ from .eml import read_mail
 from .looks import TAB, Look
 from .omissions import Omission
 from .package import Element, Package, add_child, attribute, local_name
-from .symbols import BOXES, box
+from .symbols import BOXES, box, is_symbol_font
 from .web_page import whole_page
 from .word_fields import field_text
 from .word_forms import control_text, form_field_text
 from .word_numbers import prepare_numbering, set_value
-from .word_styles import Styles, is_on
+from .word_styles import LOOK_NAMES, Styles, is_on
 
 _DELETED = ("{*}del", "{*}moveFrom")
 # anydoc skips a table row or a paragraph that stands inside some of these.
 _WRAPPERS = ("{*}sdt", "{*}sdtContent", "{*}customXml", "{*}ins", "{*}moveTo")
 # These would only count towards anydoc's limit on elements.
 _LAYOUT = [f"{{*}}{name}" for name in ("tcBorders", "tcMar", "tcW", "shd", "vAlign", "spacing")]
+_SIGNS = [  # that a run is more than plain text
+    f"{{*}}{name}"
+    for name in (*LOOK_NAMES, "sym", "tab", "ptab", "noBreakHyphen", "commentReference")
+]
 _KEEP_SPACES = "{http://www.w3.org/XML/1998/namespace}space"
 
 
@@ -66,19 +71,34 @@ class _Rewriter:
         _write_fields(root)
         _write_guides(root)
         hidden = list(self._hidden_paragraphs(root))
-        paragraph, around = None, ("", "")
         properties = root.tag.removesuffix(local_name(root)) + "rPr"  # not those of an equation
-        for run in list(root.iter("{*}r")):
+        paragraph, around = None, ("", "")
+        for run in self._unusual_runs(root):
             if run.getparent() is not paragraph:
                 paragraph = next(run.iterancestors("{*}p"), root)
                 around = self._styles.around(paragraph)
             self._run(run, self._styles.look(around, next(run.iterchildren(properties), None)))
+        if next(root.iter("{*}oMath"), None) is None:
+            etree.strip_elements(root, properties)
+        else:
+            for each in [x for x in root.iter(properties) if "math" not in x.getparent().tag]:
+                _remove(each)
         for paragraph in hidden:
             etree.strip_elements(paragraph, "{*}pPr")
         _write_tick_boxes(root)
         etree.strip_elements(root, "{*}sdtPr", "{*}sdtEndPr", *_LAYOUT)
         etree.strip_tags(root, *_WRAPPERS)
         return root
+
+    def _unusual_runs(self, root: Element) -> list[Element]:
+        """Those that `_run` may change. To visit every run would double the time."""
+        signs = [*root.iter(*_SIGNS)]
+        signs += (x for x in root.iter("{*}rFonts") if any(map(is_symbol_font, x.values())))
+        runs = [run for sign in signs for run in islice(sign.iterancestors("{*}r"), 1)]
+        owners = [*root.iter("{*}oMath")]
+        if self._styles.change_paragraphs:
+            owners += (x for x in root.iter("{*}p") if not self._styles.is_plain(x))
+        return [*dict.fromkeys(runs + [run for each in owners for run in each.iter("{*}r")])]
 
     def _accept_changes(self, root: Element) -> None:
         if next(root.iter(*_DELETED, "{*}ins", "{*}moveTo"), None) is not None:

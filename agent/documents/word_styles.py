@@ -4,10 +4,11 @@ import re
 
 from .looks import Look, shift_of
 from .package import Element, attribute, local_name
+from .symbols import is_symbol_font
 
 Properties = dict[str, str]
 
-_NAMES = ("strike", "dstrike", "vanish", "vertAlign", "position", "rStyle", "rFonts")
+LOOK_NAMES = ("strike", "dstrike", "vanish", "vertAlign", "position", "rStyle")
 _TOGGLES = ("strike", "vanish")  # set by two kinds of style, these switch off again
 _OFF = ("0", "false", "off")
 
@@ -28,6 +29,12 @@ class Styles:
         self._inherited = {name: self._inherit(name) for name in self._styles}
         self._tables: dict[Element, str] = {}
         self._looks: dict[object, Look] = {}
+        names = (x for x, style in self._styles.items() if attribute(style, "type") != "character")
+        # Whether any style gives a look to the runs of a paragraph or of a table.
+        self.change_paragraphs = not all(_is_plain(self.look(("", x), None)) for x in ("", *names))
+
+    def is_plain(self, paragraph: Element) -> bool:
+        return _is_plain(self.look(self.around(paragraph), None))
 
     def around(self, paragraph: Element) -> tuple[str, str]:
         """The styles of a paragraph's table and of the paragraph."""
@@ -75,13 +82,17 @@ class Styles:
         return found
 
 
+def _is_plain(look: Look) -> bool:
+    return not (look.is_struck or look.is_hidden or look.shift or is_symbol_font(look.font))
+
+
 def _properties(run_properties: Element) -> Properties:
     found = {}
     for child in () if run_properties is None else run_properties:
         if (name := local_name(child)) == "rFonts":
             if font := attribute(child, "ascii") or attribute(child, "asciiTheme"):
                 found[name] = font
-        elif name in _NAMES:
+        elif name in LOOK_NAMES:
             found[name] = attribute(child, "val", "1")
     return found
 

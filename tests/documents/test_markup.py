@@ -81,3 +81,21 @@ def test_a_saved_page_is_read_whole_with_its_looks_and_columns(suffix):
     lines = ["Меню", "10⁶ ~~old~~ ☒ A", "3. c", "4. d", "| x | 1 | 2", "| | 3 | 4", "Terms"]
     assert content.text.splitlines() == lines
     assert "HTML source" in content.notes[0] and "not shown" in content.notes[1]
+
+
+@pytest.mark.parametrize(
+    ("source", "text"),
+    [
+        (
+            "<style>.a,span.b{text-decoration: line-through}.c{vertical-align:super}</style>"
+            "<p class=b>Now <span class='x b'>€90</span> €30 for 10<i class=c>6</i>",
+            "Now ~~€90~~ €30 for 10⁶",
+        ),
+        ("2<math><mfrac><mn>3</mn><mrow><mn>4</mn><mi>x</mi></mrow></mfrac></math>", "2 (3)/(4x)"),
+        ("<math><msup><mn>10</mn><mn>6</mn></msup><annotation>10^6</annotation></math>", "10^(6)"),
+        ("Name<input value=Li><input type=password value=x>", "Name Li"),
+        ("Size<select><option>S<option selected>M</select>", "Size M"),
+    ],
+)
+def test_a_saved_page_keeps_looks_from_classes_formulas_and_filled_fields(source, text):
+    assert read(".html", f"<meta charset=utf-8>{source}".encode()).text == text

@@ -252,3 +252,13 @@ def test_a_document_of_only_pictures_is_refused_as_a_scan():
     picture = '<w:r><w:pict><v:shape><v:imagedata r:id="image"/></v:shape></w:pict></w:r>'
     with pytest.raises(Unreadable, match="only pictures"):
         read(paragraph(picture))
+
+
+def test_a_merged_label_is_repeated_and_a_merged_amount_is_not():
+    def row(merge, *texts):
+        cells = (f"<w:tc><w:tcPr>{merge}</w:tcPr>{paragraph(run(x))}</w:tc>" for x in texts)
+        return f"<w:tr>{''.join(cells)}<w:tc>{paragraph(run('x'))}</w:tc></w:tr>"
+
+    rows = row(value("vMerge", "restart"), "East", "€500") + row("<w:vMerge/>", "", "")
+    lines = read(f"<w:tbl>{rows}</w:tbl>").text.splitlines()
+    assert lines == ["| East | €500 | x |", "| East | (merged with the cell above) | x |"]

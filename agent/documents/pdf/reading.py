@@ -19,6 +19,7 @@ from .annotations import flatten, form_reader, read_annotations
 from .graphics import read_graphics
 from .layout import page_text
 from .spans import SLANTED, UNKNOWN, read_spans
+from .strikes import mark_struck
 
 PAGE_SIDE = 1800  # pixels: small print is still legible
 MAX_OCR_SECONDS = 40  # no further page is started after this, so that a read ends in its time
@@ -136,6 +137,7 @@ def _read_page(
             spans = read_spans(page.get_textpage(), graphics.rules)
     if is_garbled:
         spans = [span for span in spans if span.text.strip(f" {UNKNOWN}")]
+    mark_struck(spans, graphics.rules)
     directions = Counter(span.direction for span in spans if span.direction != SLANTED)
     direction = directions.most_common(1)[0][0] if directions else 0
     found.text = page_text([*spans, *added.spans(spans, direction)])
@@ -167,8 +169,8 @@ def _notes(pages: list[_Page]) -> list[str]:
     if found := those(*(page.picture and not page.is_recognised for page in pages)):
         notes.append(
             tr(
-                "Pages without readable text: {pages}. They need a model that takes images, "
-                "or the optional text recognition (OCR).",
+                "Pages without readable text: {pages}. They are sent as pictures. A model that "
+                "takes no images needs the optional text recognition (OCR).",
                 pages=found,
             )
         )

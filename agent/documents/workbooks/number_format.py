@@ -118,7 +118,7 @@ def _is_date(tokens: list[str]) -> bool:
         return True
     bare = re.sub(r"\[[^]]*\]|(?<=s)[.,]0+", "", bare)
     is_number = re.search(rf"[0#?]|{_GENERAL}", bare, re.IGNORECASE)
-    return not is_number and bool(re.search(r"[ymdhs]|aaa", bare))
+    return not is_number and bool(re.search(r"[ymdhs]|aaa|^g+e", bare))
 
 
 def _parse_section(tokens: list[str]) -> _Section:

@@ -12,8 +12,9 @@ from datetime import datetime, time, timedelta
 from lxml import etree
 
 from .. import limits
+from ..looks import Look
 from .number_format import plain_number
-from .sheet import Position, Range, Sheet, Value, Workbook, check_cells
+from .sheet import Position, Range, Run, Sheet, Value, Workbook, check_cells
 
 MAX_HIDDEN = 2**20  # rows or columns in one run: a whole sheet
 
@@ -21,6 +22,7 @@ _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
 _TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
 _STYLE = "{urn:oasis:names:tc:opendocument:xmlns:style:1.0}"
+_PLAIN = Look()
 _DURATION = re.compile(r"(-?)P(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?")
 _SHOWN_NUMBER = re.compile(r"(\D*?)(\d(?:[\d.,'’\s]*\d)?)(\D*)")
 _PLAIN_NUMBER = re.compile(r"[-−(\s]*[\d.,'’\s]*(E[-+]?\d+|\d/\d+)?[-)\s]*|#+")
@@ -43,6 +45,7 @@ class _Reader:
     def __init__(self) -> None:
         self.book = Workbook([])
         self._hidden_styles: set[str] = set()
+        self._looks: dict[str, Look] | None = None  # by style
         self._total = 0
         self._start_sheet()
 
@@ -50,8 +53,11 @@ class _Reader:
         self._sheet = Sheet("")
         self._cells: dict[Position, Value] = {}
         self._row = self._column = 0
+        self._struck_columns: set[int] = set()
 
     def read(self, element: etree._Element) -> None:
+        if self._looks is None:
+            self._looks = _read_looks(element.getroottree())
         is_hidden = element.get(f"{_TABLE}visibility", "visible") != "visible"
         if element.tag == f"{_TABLE}table-row":
             count = int(element.get(f"{_TABLE}number-rows-repeated", 1))
@@ -63,6 +69,8 @@ class _Reader:
             count = int(element.get(f"{_TABLE}number-columns-repeated", 1))
             columns = range(self._column, self._column + count)
             self._sheet.hidden_columns.update(columns[:MAX_HIDDEN] if is_hidden else ())
+            if self._look(element.get(f"{_TABLE}default-cell-style-name")).is_struck:
+                self._struck_columns.update(columns[:MAX_HIDDEN])
             self._column += count
         else:
             self._end_sheet(element)
@@ -98,9 +106,15 @@ class _Reader:
             shown = _shown(value, text, attributes) if isinstance(value, float) else ""
             down = int(attributes.get(f"{_TABLE}number-rows-spanned", 1))
             across = int(attributes.get(f"{_TABLE}number-columns-spanned", 1))
+            style = attributes.get(f"{_TABLE}style-name")
+            runs = self._runs(cell) if self._looks else []
             for row in rows:
                 for column in range(start, end):
                     self._cells[row, column] = value
+                    if self._look(style).is_struck if style else column in self._struck_columns:
+                        self._sheet.struck.add((row, column))
+                    if runs:
+                        self._sheet.set_runs((row, column), runs)
                     if shown:
                         self._sheet.shown[row, column] = shown
                     if lacks_result:
@@ -108,6 +122,19 @@ class _Reader:
                     if down * across > 1:
                         merged = Range(row, column, row + down - 1, column + across - 1)
                         self._sheet.merged.append(merged)
+
+    def _look(self, style: str | None) -> Look:
+        return (self._looks or {}).get(style or "", _PLAIN)
+
+    def _runs(self, cell: etree._Element) -> list[Run]:
+        """The pieces of a cell's text, if any has a look of its own."""
+        runs: list[Run] = []
+        for paragraph in cell.iterfind(f"{_TEXT}p"):
+            runs.append(("\n" * bool(runs) + (paragraph.text or ""), None))
+            for child in paragraph:
+                look = (self._looks or {}).get(child.get(f"{_TEXT}style-name", ""))
+                runs += [(_paragraph(child), look), (child.tail or "", None)]
+        return runs if any(look for _, look in runs) else []
 
     def _text(self, cell: etree._Element) -> str:
         lines = []
@@ -119,6 +146,19 @@ class _Reader:
             elif ":drawing:" in child.tag:
                 self.book.has_drawings = True
         return "\n".join(lines)
+
+
+def _read_looks(content: etree._ElementTree) -> dict[str, Look]:
+    looks = {}
+    for style in content.iterfind(f"{_OFFICE}automatic-styles/{_STYLE}style"):
+        for settings in style.iterfind(f"{_STYLE}text-properties"):
+            line = settings.get(f"{_STYLE}text-line-through-style")
+            line = line or settings.get(f"{_STYLE}text-line-through-type", "")
+            place = settings.get(f"{_STYLE}text-position", "")
+            shift = -1 if place.startswith(("sub", "-")) else int(place[:1] not in "0")
+            if line or shift:
+                looks[style.get(f"{_STYLE}name", "")] = Look(line not in ("", "none"), shift=shift)
+    return looks
 
 
 def _paragraph(element: etree._Element) -> str:
@@ -164,7 +204,8 @@ def _shown(value: float, text: str, attributes: dict[str, str]) -> str:
     if found := _SHOWN_NUMBER.fullmatch(text):
         digits = int(re.sub(r"\D", "", found[2]))
         decimals = len(re.split(r"\D", found[2])[-1])
-        if any(abs(abs(value) * 10**places - digits) <= 0.5001 for places in (0, decimals)):
+        is_full = any(abs(abs(value) * 10**places - digits) <= 0.5001 for places in (0, decimals))
+        if is_full and not found[3].startswith(("万", "亿")):  # 123456 is shown as 12.3456万
             signs = r"[-−()]" if value < 0 else r"\+"
             prefix, suffix = (re.sub(r"\s+", " ", re.sub(signs, "", found[n])) for n in (1, 3))
             sign = "-" if value < 0 else ""

@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 from ...base.language import tr
 from .. import limits
+from ..looks import Look, write_out
 
 # An empty cell is "". A whole number may be a float. An error is its text, such as "#DIV/0!".
 Value = str | bool | int | float | date | datetime | time | timedelta
 Position = tuple[int, int]  # the row and the column in the sheet, counted from 0
+Run = tuple[str, Look | None]  # a piece of a cell's text; None is the cell's own look
 
 
 class Range(NamedTuple):
@@ -43,6 +45,17 @@ class Sheet:
     shown: dict[Position, str] = field(default_factory=dict)
     # Formulas that were saved without a result. Their cells are empty in `rows`.
     formulas: dict[Position, str] = field(default_factory=dict)
+    struck: set[Position] = field(default_factory=set)  # as a whole
+    marked: dict[Position, str] = field(default_factory=dict)  # "10⁶", "~~ninety~~ thirty"
+
+    def set_runs(self, position: Position, runs: list[Run]) -> None:
+        """For a cell whose text has several looks. Call it after `struck` is filled."""
+        own = Look(is_struck=position in self.struck)
+        text = write_out("".join((look or own).marked(piece, set()) for piece, look in runs))
+        if runs:
+            self.struck.discard(position)
+        if text != "".join(piece for piece, _ in runs):
+            self.marked[position] = text
 
     def set_cells(self, cells: Mapping[Position, Value]) -> None:
         self.row_numbers = sorted({row for row, _ in cells})

@@ -77,6 +77,23 @@ class SheetXml:
         for found in re.finditer(_CELL + style + _NOT_A_NUMBER + _VALUE + number, self._xml):
             yield _position(found[1], found[2]), int(found[3] or 0), float(found[4])
 
+    def styled(self, styles: list[int]) -> set[Position]:
+        """The cells that have one of these styles, and are not empty."""
+        choices = b"|".join(b"%d" % style for style in styles)
+        pattern = _CELL + rb"""[^>]*\ss=["'](?:%b)["'][^>]*(?<!/)>""" % choices
+        return {_position(*each) for each in re.findall(pattern, self._xml)} if styles else set()
+
+    def shared_strings(self) -> Iterator[tuple[Position, int]]:
+        pattern = _CELL + rb"""(?=[^>]*\st=["']s["'])""" + _VALUE + rb"(\d+)"
+        return ((_position(c, r), int(number)) for c, r, number in re.findall(pattern, self._xml))
+
+    def inline_runs(self) -> Iterator[tuple[Position, bytes]]:
+        """The texts in several looks that stand in the sheet itself."""
+        if b"<rPr" in self._xml:
+            pattern = _CELL + rb"[^>]*>\s*(<is>\s*<r>.*?</is>)"
+            for column, row, text in re.findall(pattern, self._xml, re.DOTALL):
+                yield _position(column, row), text
+
     def formulas_without_results(self) -> dict[Position, str]:
         if not re.search(rb"<f[\s>/]", self._xml):
             return {}

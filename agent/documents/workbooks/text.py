@@ -48,11 +48,14 @@ def _table(sheet: Sheet) -> str:
         [f"{c:.15g}" if type(c) is float else c if type(c) is str else cell_text(c) for c in row]
         for row in sheet.rows
     ]
-    if replaced := sheet.shown | sheet.formulas:
+    if (replaced := sheet.shown | sheet.marked | sheet.formulas) or sheet.struck:
         by_number = dict(zip(sheet.row_numbers, rows, strict=True))
         indexes = {number: index for index, number in enumerate(sheet.column_numbers)}
-        for (row, column), text in replaced.items():
-            by_number[row][indexes[column]] = text
+        for row, column in replaced.keys() | sheet.struck:
+            if row in by_number and column in indexes:
+                text = replaced.get((row, column), by_number[row][indexes[column]])
+                is_struck = (row, column) in sheet.struck and text.strip()
+                by_number[row][indexes[column]] = f"~~{text}~~" if is_struck else text
     _fill_merged(sheet, rows)
     visible_rows = [number not in sheet.hidden_rows for number in sheet.row_numbers]
     visible_columns = [number not in sheet.hidden_columns for number in sheet.column_numbers]

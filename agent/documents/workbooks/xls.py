@@ -2,11 +2,13 @@
 
 import io
 from datetime import datetime, time, timedelta
+from itertools import pairwise
 from typing import Any
 
 import xlrd
 
 from .. import limits
+from ..looks import Look
 from .number_format import BUILT_IN, NumberFormat, parse_format
 from .sheet import Position, Range, Sheet, Value, Workbook, check_cells
 
@@ -65,7 +67,22 @@ def _read_sheet(source: Any, codes: list[str]) -> Sheet:
                     sheet.shown[row, column] = number_format.show(value)
             cells[row, column] = value
     sheet.set_cells(cells)
+    _add_looks(sheet, source, cells)
     return sheet
+
+
+def _add_looks(sheet: Sheet, source: Any, cells: dict[Position, Value]) -> None:
+    looks = {
+        number: Look(bool(font.struck_out), shift={1: 1, 2: -1}.get(font.escapement, 0))
+        for number, font in enumerate(source.book.font_list)
+    }
+    styles = enumerate(looks.get(xf.font_index, Look()) for xf in source.book.xf_list)
+    if struck := {number for number, look in styles if look.is_struck}:
+        sheet.struck = {each for each in cells if source.cell_xf_index(*each) in struck}
+    for position, changes in source.rich_text_runlist_map.items():
+        text = str(cells.get(position, ""))
+        bounds = pairwise([(0, -1), *changes, (len(text), -1)])
+        sheet.set_runs(position, [(text[a:b], looks.get(font)) for (a, font), (b, _) in bounds])
 
 
 def _moment(days: float, code: str, date_mode: int) -> Value:

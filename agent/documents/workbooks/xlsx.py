@@ -10,6 +10,7 @@ from itertools import compress
 from lxml import etree
 from python_calamine import CalamineWorkbook
 
+from .cell_looks import CellLooks
 from .number_format import BUILT_IN, NumberFormat, parse_format
 from .sheet import Position, Sheet, Value, Workbook, check_cells
 from .sheet_xml import SheetXml
@@ -43,6 +44,12 @@ class _Package:
         self._names = {name.replace("\\", "/").lower(): name for name in archive.namelist()}
         self._book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         self._formats = self._read_formats()
+        strings = self._names.get("xl/sharedstrings.xml")
+        self._looks = CellLooks(
+            self._elements("xl/styles.xml", "{*}fonts/{*}font"),
+            self._elements("xl/styles.xml", "{*}cellXfs/{*}xf"),
+            archive.read(strings) if strings else b"",
+        )
         settings = self._elements("xl/workbook.xml", "{*}workbookPr")
         is_1904 = any(each.get("date1904") in ("1", "true") for each in settings)
         self._epoch = datetime(1904, 1, 1) if is_1904 else datetime(1899, 12, 30)
@@ -78,6 +85,7 @@ class _Package:
         sheet.merged = xml.merged()
         sheet.hidden_rows, sheet.hidden_columns = xml.hidden_rows(), xml.hidden_columns()
         sheet.formulas = xml.formulas_without_results()
+        self._looks.add_to(sheet, xml)
         corrections = self._corrections(sheet, xml)
         rows, columns = xml.extent()
         if xml.is_sparse(rows, columns):
@@ -141,7 +149,7 @@ def _correct(sheet: Sheet, corrections: dict[Position, Value]) -> None:
 def _drop_empty(sheet: Sheet) -> None:
     rows, columns = {row for row, _ in sheet.formulas}, {column for _, column in sheet.formulas}
     used = [
-        number in rows or values.count("") < len(values)
+        any(values) or number in rows or values.count("") < len(values)
         for number, values in zip(sheet.row_numbers, sheet.rows, strict=True)
     ]
     sheet.rows = list(compress(sheet.rows, used))

@@ -193,7 +193,7 @@ def test_scanned_pages_become_pictures_up_to_a_limit(monkeypatch):
     assert content.text.endswith(
         "Page 4\n(This page is scanned or drawn, and its content is left out.)"
     )
-    assert "text: 2-3. They need a model that takes images, or" in content.notes[0]
+    assert "text: 2-3. They are sent as pictures." in content.notes[0]
     assert "left out: 4." in content.notes[1]
 
 
@@ -239,3 +239,17 @@ def test_a_file_from_qt_keeps_tight_cells_apart_and_hebrew_in_order():
 @pytest.mark.parametrize("rule", ["71.6 696 m 71.6 712 l S ", "71.4 696 0.4 16 re f "])
 def test_a_line_between_two_numbers_keeps_them_apart(rule, turn):
     assert page(turn, rule, at(60, 700, "12"), at(72, 700, "350")) == "12 | 350"
+
+
+@pytest.mark.parametrize(
+    ("line", "text"),
+    [
+        ("100 703 m 127 703 l S", "~~ninety~~ thirty days"),
+        ("100 702 27 0.5 re 100 704 27 0.5 re f", "~~ninety~~ thirty days"),
+        ("100 703 m 127 703 l 152 703 l S", "~~ninety thirty~~ days"),
+        ("100 698.5 m 127 698.5 l S", "ninety thirty days"),  # underlined
+        ("20 703 m 500 703 l S", "ninety thirty days"),  # a line of a chart
+    ],
+)
+def test_a_line_through_words_strikes_them(line, text):
+    assert page(at(100, 700, "ninety thirty days"), f" {line} ") == text

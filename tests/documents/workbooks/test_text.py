@@ -6,12 +6,15 @@ from pathlib import Path
 
 import openpyxl
 import pytest
+from openpyxl.cell.rich_text import CellRichText, TextBlock
+from openpyxl.cell.text import InlineFont
+from openpyxl.styles import Font
 
 from stepglass.documents.formats import parse
 from stepglass.documents.workbooks.number_format import parse_format
 from stepglass.documents.workbooks.reading import read_workbook
 
-SAMPLES = Path(__file__).parent / "samples"  # one workbook, saved three ways by LibreOffice
+SAMPLES = Path(__file__).parent / "samples"  # each workbook was saved in three ways by LibreOffice
 SHEET = "xl/worksheets/sheet1.xml"
 COSTS = """## Costs
 (Hidden or filtered rows are left out: 5.)
@@ -208,3 +211,20 @@ def test_a_heading_merged_across_names_each_of_its_columns():
 
 def test_a_workbook_without_cells_gives_no_text():
     assert text(saved(openpyxl.Workbook())) == ""
+
+
+@pytest.mark.parametrize("suffix", [".xlsx", ".xls", ".ods"])
+def test_struck_and_raised_text_in_cells_is_marked(suffix):
+    lines = parse(suffix, (SAMPLES / f"looks{suffix}").read_bytes())[1].text.splitlines()
+    assert lines[2:] == ["~~Cancelled~~,~~90~~", "10⁶ cells,5", "~~ninety~~ thirty,12.3456万元"]
+
+
+def test_the_first_piece_of_a_text_has_its_cells_look():
+    book = openpyxl.Workbook()
+    book.active["A1"] = CellRichText("ninety", TextBlock(InlineFont(b=True), " thirty"))
+    book.active["A1"].font = Font(strike=True)
+    assert text(saved(book)).splitlines()[1] == "~~ninety~~ thirty"
+
+
+def test_a_year_of_a_japanese_era_is_a_date():
+    assert parse_format('[$-411]ggge"年"').is_date

@@ -179,6 +179,9 @@ def _sheet_rows(sheet: "Sheet") -> list[list[str]]:
         # The format counts for an id with zeros in front, and where € stands among $.
         if (shown.isdigit() or len(units[column]) > 1) and row in down and column in across:
             rows[down[row]][across[column]] = shown
+    for (row, column), text in sheet.marked.items():
+        if row in down and column in across:
+            rows[down[row]][across[column]] = _cell_text(text)
     return rows
 
 
@@ -199,6 +202,9 @@ def _sheet_notes(sheet: "Sheet") -> list[str]:
         notes.append(tr("It is a hidden sheet."))
     if hidden := len(sheet.hidden_rows.intersection(sheet.row_numbers)):
         notes.append(tr("Hidden rows are included: {count}.", count=hidden))
+    if struck := sorted({row + 1 for row, _ in sheet.struck}):
+        rows = ", ".join([*map(str, struck[:8])] + ["…"] * (len(struck) > 8))
+        notes.append(tr("Struck-out cells are included, in the rows {rows}.", rows=rows))
     if sheet.formulas:
         notes.append(
             tr(

@@ -298,3 +298,11 @@ def test_what_may_be_counted_twice_is_skipped_or_named(ask, text, total, note):
 def test_a_web_page_named_xls_is_not_taken_for_csv(ask):
     with pytest.raises(StepglassError, match="web page or XML"):
         ask("<html><table><tr><td>East<td>1,200.50</table>", name="t.xls")
+
+
+def test_struck_rows_count_with_a_warning(ask):
+    book = openpyxl.load_workbook(io.BytesIO(workbook(One=[["k", "v"], ["a", 1], ["b", 2]])))
+    book.active["B3"].font = openpyxl.styles.Font(strike=True)
+    book.save(saved := io.BytesIO())
+    lines, notes = ask(saved.getvalue(), "SELECT sum(v) FROM t", "t.xlsx")
+    assert (lines[1], notes) == ("3", "Struck-out cells are included, in the rows 3.")
