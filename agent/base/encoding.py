@@ -22,11 +22,13 @@ MAX_SAMPLE_WORDS = 5000
 def detect_encoding(data: bytes, *expected: str) -> str:
     """The name of a Python codec: Unicode, or else one of `expected`, if any is given."""
     named = [_MEANT.get(name, name) for name in map(lookup_encoding, expected) if name]
+    usual = named[0] if named else "utf-8"
     candidates = chardet.detect_all(
         _sample(data),
         ignore_threshold=True,
         include_encodings=_UNICODE + (named or _LEGACY),
-        no_match_encoding=named[0] if named else "utf-8",
+        no_match_encoding=usual,
+        empty_input_encoding=usual,
         compat_names=False,
     )
     best = max(candidates, key=lambda c: c["confidence"] + _HEAD_START.get(c["encoding"] or "", 0))

@@ -8,7 +8,8 @@ _SURROGATE = "[\ud800-\udfff]"
 
 def encoding_of(data: bytes, *expected: str) -> str:
     """The codec that reads `data`. `expected` is what a server or a convention says that it is."""
-    if data.isascii():  # the library is too slow to import at start-up
+    # The library is too slow to import at start-up. Japanese mail is ASCII with escapes.
+    if data.isascii() and b"\x1b$" not in data:
         return "utf-8"
     from .encoding import detect_encoding
 

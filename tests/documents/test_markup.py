@@ -99,3 +99,9 @@ def test_a_saved_page_is_read_whole_with_its_looks_and_columns(suffix):
 )
 def test_a_saved_page_keeps_looks_from_classes_formulas_and_filled_fields(source, text):
     assert read(".html", f"<meta charset=utf-8>{source}".encode()).text == text
+
+
+def test_japanese_mail_in_seven_bits_is_read():
+    mail = EmailMessage()
+    mail.set_content("土曜日は断水します。", charset="iso-2022-jp")
+    assert read(".eml", bytes(mail)).text == "土曜日は断水します。"

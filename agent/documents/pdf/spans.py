@@ -27,6 +27,7 @@ SLANTED = 4  # a direction besides the four quarter turns, as of a watermark
 WIDE = re.compile(r"[\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef]")  # written without spaces
 RIGHT_TO_LEFT = re.compile(r"[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _RAISED = dict(zip("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻", strict=True))
+_LOWERED = dict(zip("0123456789", "₀₁₂₃₄₅₆₇₈₉", strict=True))
 _LINE_END_HYPHENS = (0x02, 0xAD, 0xFFFE)
 # A font has one shape for a radical and its character, and some programs save the radical.
 _LOOK_ALIKES = re.compile(r"[\u2e80-\u2fd5\ufb00-\ufb06]")  # these, and ligatures
@@ -136,6 +137,8 @@ def read_spans(page: pdfium.PdfTextPage, rule_boxes: list[Box]) -> list[Span]:
             span.rule_before, span.rule_after = rules.around(span)
         elif size < 0.85 * span.size and y < span.y - 0.2 * span.size:
             character = _RAISED.get(character, character)
+        elif size < 0.85 * span.size and y > span.y + 0.04 * span.size:
+            character = _LOWERED.get(character, character)
         elif size > span.size:
             span.size, span.y = size, y
         span.characters.append((character, left))

@@ -14,9 +14,12 @@ from functools import lru_cache
 BUILT_IN = {
     **dict.fromkeys((5, 6, 7, 8, 42, 44), "$0"),
     **dict.fromkeys((9, 10, 67, 68), "0%"),
-    **dict.fromkeys((*range(14, 23), *range(27, 37), 45, 47, *range(50, 59)), "yyyy-mm-dd"),
+    **dict.fromkeys((*range(14, 20), 22, *range(27, 37), 45, 47, *range(50, 59)), "yyyy-mm-dd"),
+    **dict.fromkeys((20, 21), "h:mm"),
     **dict.fromkeys(range(71, 82), "yyyy-mm-dd"),  # Thai
 }
+
+MAX_TIME_DAYS = 60  # below this, a time such as 24:00 is not a day in 1900
 
 _GENERAL = r"General|G/通用格式|G/標準|G/표준"
 _TOKEN = re.compile(rf'"[^"]*"?|\[[^]]*\]|[\\!_*].|{_GENERAL}|E[+-]|.', re.IGNORECASE | re.DOTALL)
@@ -80,6 +83,7 @@ class _Section:
 class NumberFormat:
     sections: tuple[_Section, ...] = ()
     is_date: bool = False  # or a time
+    is_time: bool = False  # and no day
 
     @property
     def adds_meaning(self) -> bool:
@@ -107,7 +111,8 @@ def parse_format(code: str) -> NumberFormat:
         else:
             parts[-1].append(token)
     if _is_date(parts[0]):
-        return NumberFormat(is_date=True)
+        is_time = re.fullmatch(r"hh?:mm(:ss)?", "".join(parts[0]).lower())
+        return NumberFormat(is_date=True, is_time=bool(is_time))
     return NumberFormat(tuple(_parse_section(part) for part in parts[:3] if "@" not in part))
 
 

@@ -9,7 +9,7 @@ import xlrd
 
 from .. import limits
 from ..looks import Look
-from .number_format import BUILT_IN, NumberFormat, parse_format
+from .number_format import BUILT_IN, MAX_TIME_DAYS, NumberFormat, parse_format
 from .sheet import Position, Range, Sheet, Value, Workbook, check_cells
 
 _DRAWING_GROUP = b"\x0f\x00\x00\xf0"  # starts the record that lists a workbook's drawings
@@ -89,7 +89,8 @@ def _moment(days: float, code: str, date_mode: int) -> Value:
     if not -600_000 < days < 2_900_000:  # outside the calendar
         return days
     is_elapsed = any(mark in code.lower() for mark in ("[h]", "[hh]", "[m]", "[mm]", "[s]", "[ss]"))
-    if is_elapsed or (days < 0 and days % 1):
+    is_late = 1 <= days < MAX_TIME_DAYS and parse_format(code).is_time
+    if is_elapsed or is_late or (days < 0 and days % 1):
         return timedelta(seconds=round(days * 86400))
     if days < 0:
         return (datetime(1899, 12, 30) + timedelta(days)).date()

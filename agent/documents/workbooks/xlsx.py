@@ -11,7 +11,7 @@ from lxml import etree
 from python_calamine import CalamineWorkbook
 
 from .cell_looks import CellLooks
-from .number_format import BUILT_IN, NumberFormat, parse_format
+from .number_format import BUILT_IN, MAX_TIME_DAYS, NumberFormat, parse_format
 from .sheet import Position, Sheet, Value, Workbook, check_cells
 from .sheet_xml import SheetXml
 
@@ -117,6 +117,10 @@ class _Package:
             if days > -600_000:  # further back, there is no date
                 moment = timedelta(seconds=round(days * 86400))
                 cells[position] = moment if days % 1 else (self._epoch + moment).date()
+        times = [index for index, each in enumerate(formats) if each.is_time]
+        for position, _, days in xml.numbers(times):
+            if 1 <= days < MAX_TIME_DAYS:
+                cells[position] = timedelta(seconds=round(days * 86400))
         return cells | dict.fromkeys(sheet.formulas, "")
 
     def _with_part(self, part: str, xml: bytes) -> CalamineWorkbook:

@@ -253,3 +253,7 @@ def test_a_line_between_two_numbers_keeps_them_apart(rule, turn):
 )
 def test_a_line_through_words_strikes_them(line, text):
     assert page(at(100, 700, "ninety thirty days"), f" {line} ") == text
+
+
+def test_a_lowered_digit_does_not_join_its_number():
+    assert page("BT /F 10 Tf 100 700 Td (101) Tj /F 6 Tf -1.5 Ts (2) Tj ET") == "101₂"

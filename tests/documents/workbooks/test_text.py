@@ -228,3 +228,7 @@ def test_the_first_piece_of_a_text_has_its_cells_look():
 
 def test_a_year_of_a_japanese_era_is_a_date():
     assert parse_format('[$-411]ggge"年"').is_date
+
+
+def test_a_shift_that_ends_at_midnight_does_not_end_in_1900():
+    assert text(one_cell(1, "h:mm")).splitlines()[1] == "24:00:00"

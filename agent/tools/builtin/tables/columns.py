@@ -174,19 +174,19 @@ def _decimal_mark(
     if marks or not unsure:
         return ("".join(marks) if len(marks) == 1 else ""), True
     units = {each.unit for each in numbers}
-    if "," in unsure.digits:
-        # Neither these currencies nor Chinese, Japanese and Korean have a decimal comma.
-        is_settled = bool(units & {"¥", "$", "£"} or _EAST_ASIAN.search(name))
-        return "." * is_settled, is_settled
-    # Between commas, 1.200 is a number as any program writes it. Beside 310, it may be 1200.
-    is_plain = habits.separator == "," and "€" not in units and not _looks_grouped(numbers)
-    return "." * is_plain, False
+    has_comma, is_grouped = "," in unsure.digits, _looks_grouped(numbers)
+    # Neither these currencies nor Chinese, Japanese and Korean have a decimal comma.
+    if has_comma and (units & {"¥", "$", "£"} or _EAST_ASIAN.search(name)):
+        return ".", True
+    if not has_comma and habits.separator == ",":  # there, 1.200 is how any program writes 1.2
+        return "." * (not is_grouped and "€" not in units), False
+    return ("." if has_comma else ",") * is_grouped, False
 
 
 def _looks_grouped(numbers: list[Number]) -> bool:
     """A program that writes the zeros of 1.200 as decimals would write those of 310.000 too."""
     has_zeros = any(each.is_ambiguous and each.digits.endswith("0") for each in numbers)
-    return has_zeros and any(re.fullmatch("[1-9][0-9]{0,2}", each.digits) for each in numbers)
+    return has_zeros and any(re.fullmatch("[1-9][0-9]{2}", each.digits) for each in numbers)
 
 
 def _converted(column: str, numbers: list[Number], usual: str) -> Reading:

@@ -245,7 +245,7 @@ def test_a_databases_tables_keep_their_names_and_all_their_rows(ask, tmp_path):
     assert lines[1] == "2403.250"
 
 
-@pytest.mark.parametrize("values", [['"1,200"', '"15,400"'], ['"1,200"', "310"], ["1.200", "310"]])
+@pytest.mark.parametrize("values", [['"1,200"', '"15,400"'], ['"1,250"', "2"], ["1.200", "310"]])
 def test_a_thousands_mark_that_nothing_settles_is_not_guessed_between_commas(ask, values):
     lines, notes = ask("k,v\n" + "".join(f"a,{x}\n" for x in values), "SELECT typeof(v) FROM t")
     assert lines[1] == "VARCHAR"
@@ -259,9 +259,11 @@ def test_a_thousands_mark_that_nothing_settles_is_not_guessed_between_commas(ask
         ('k,v\na,"$1,200"\nb,$310', "1510"),
         ('k,v\n2.5,"1,200"\n3,310', "1510"),
         ("k,v\na,1.200\nb,3.125", "4.325"),
+        ('k,v\na,"1,200"\nb,310', "1510"),
+        ("k;v\na;1.200\nb;310", "1510"),
     ],
 )
-def test_the_language_the_currency_or_another_column_settles_the_mark(ask, text, total):
+def test_the_language_the_currency_or_another_number_settles_the_mark(ask, text, total):
     assert ask(text, "SELECT sum(#2) FROM t")[0][1] == total
 
 
