@@ -37,7 +37,7 @@ weather = {{ geocoding_url = "{weather}/search", forecast_url = "{weather}/forec
 web.search_url = "{weather}/unused"
 email = {{ host = "127.0.0.1", port = {mail}, security = "none", sender = "me@example.com" }}
 """
-PATIENCE_SECONDS = 120
+PATIENCE_SECONDS = 600  # a built-in model on a busy computer
 SHADOW_PIXELS = 14
 
 
@@ -53,12 +53,14 @@ def run(work):
 
 
 @asynccontextmanager
-async def new_stage(folder, language, theme="light", size=(1440, 880), text_size=100, suffix=None):
-    """A picture is saved in `folder`, with `suffix` after its name."""
+async def new_stage(
+    folder, language, theme="light", size=(1440, 880), text_size=100, suffix=None, models=None
+):
+    """Pictures go to `folder`, with `suffix` after their names. `models` holds built-in ones."""
     root = Path(tempfile.gettempdir(), "demo")  # plans show paths, so this one is plain
     root.mkdir()
     try:
-        os.environ.update(STEPGLASS_HOME=f"{root}/stepglass", STEPGLASS_MODELS=f"{root}/models")
+        os.environ.update(STEPGLASS_HOME=f"{root}/stepglass", STEPGLASS_MODELS=str(models or root))
         home = Home.find()
         home.root.mkdir()
         with serving_weather() as weather, closing(Endpoint()) as endpoint, MailServer() as mail:
@@ -100,14 +102,17 @@ class Stage:
         await self.run_until(status, composer.send_button)
 
     async def run_until(self, status, button):
+        await self.run(button)
+        history = self.controller.chat.history
+        assert history.status == status, (history.status, history.error)
+
+    async def run(self, button):
         """Click a button, and wait for the end of the run that it starts."""
         ended = asyncio.Event()
         self.controller.run_ended.connect(ended.set)
         await self.click(button)
         await asyncio.wait_for(ended.wait(), PATIENCE_SECONDS)
         await asyncio.sleep(0.3)
-        history = self.controller.chat.history
-        assert history.status == status, (history.status, history.error)
 
     async def click(self, button):
         await until(button.isEnabled, PATIENCE_SECONDS)
