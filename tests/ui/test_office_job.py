@@ -6,13 +6,14 @@ from PySide6.QtCore import QPoint, QRect, Qt
 from PySide6.QtWidgets import QMessageBox
 
 from stepglass.inspection import act
-from stepglass.ui.approval.change_list import ItemList
+from stepglass.ui.approval.change_list import ChangeRow, ItemList
 from stepglass.ui.approval.document_view import DocumentView
 from stepglass.ui.chat.attachment_chip import AttachmentChip
 from stepglass.ui.chat.calls import CallRow
 from stepglass.ui.chat.result_view import ResultView, save
 from stepglass.ui.chat.source_chips import PassageDialog, SourceChips
 from support.chats import statuses, until
+from support.endpoint import says
 from support.sales_job import SalesJob
 from support.window import press, say, shown, window  # noqa: F401
 
@@ -84,3 +85,24 @@ async def test_a_sheet_and_a_contract_become_a_report_and_old_files_are_filed(
         await press(next(x for x in boxes if x.isVisible()), "Undo")
         await until(lambda row=row: row.call.undone)
     assert files(job.folder) == before
+
+
+async def test_a_small_window_shows_every_change_and_review_opens_the_one_asked_for(
+    window, controller, endpoint, tmp_path
+):
+    window.resize(1200, 640)
+    job = SalesJob(tmp_path.resolve())
+    controller.change_settings({("files", "folders"): (str(job.folder),)})
+    endpoint.play(says("", job.write_report(), ("delete_files", {"paths": job.words["old"]})))
+    say(window, "Write it up, and delete the old reports.")
+    dialog = await until(lambda: window.approvals.dialog)
+    await until(lambda: is_in_view(dialog.findChild(ItemList)))
+    await press(dialog, "Later")
+
+    await press(window.findChildren(CallRow)[1], "Review")
+    dialog = await until(lambda: window.approvals.dialog)
+    assert [each.is_open for each in dialog.findChildren(ChangeRow)] == [False, True]
+
+    window.toggle_loop()
+    await until(lambda: window.loop.isVisible() and window.approvals.dialog)
+    assert window.approvals.dialog.geometry().right() <= window.geometry().right()

@@ -45,13 +45,22 @@ class ChangeList(QWidget):
         for each in self.rows:
             each.ticks_changed.connect(self.ticks_changed)
             each.chosen.connect(partial(self._select, each))
-            each.set_open(each.choice is choices.selected)
+            each.set_open(each.choice is choices.selected and not choices.is_folded)
+        if choices.is_folded:
+            set_role(self.rows[0].head, "open")  # Edit still acts on it
+
+    def open_change(self, call: str) -> None:
+        for each in self.rows:
+            if each.choice.change.call == call:
+                self._select(each)
 
     def _select(self, chosen: "ChangeRow") -> None:
-        if chosen.choice is not self._choices.selected:
+        self._choices.keep_open, self._choices.is_folded = True, False
+        if not chosen.is_open:
             self._choices.selected = chosen.choice
             for each in self.rows:
                 each.set_open(each is chosen)
+                set_role(each.head, "open" if each is chosen else "")
             self.selection_changed.emit(chosen)
 
 
@@ -61,7 +70,7 @@ class ChangeRow(QWidget):
 
     def __init__(self, choice: Choice) -> None:
         super().__init__()
-        self.choice, self._is_open = choice, False
+        self.choice, self.is_open = choice, False
         change, plan = choice.change, choice.change.plan
         sentence = call_sentence(change.tool, change.arguments)
         action = one_line(reveal_invisible(plan.button), 36)
@@ -90,9 +99,9 @@ class ChangeRow(QWidget):
 
     def set_open(self, is_open: bool) -> None:
         plan = self.choice.change.plan
-        if is_open == self._is_open and self._preview.count():
+        if is_open == self.is_open and self._preview.count():
             return
-        self._is_open, self.items = is_open, None
+        self.is_open, self.items = is_open, None
         set_role(self.head, "open" if is_open else "")
         clear(self._preview)
         if is_open:
@@ -120,7 +129,7 @@ class ChangeRow(QWidget):
 
     def _toggle(self) -> None:
         choice = self.choice
-        if not (choice.ticked or choice.change.plan.undoable or self._is_open):
+        if not (choice.ticked or choice.change.plan.undoable or self.is_open):
             self.chosen.emit()  # What cannot be undone is ticked only with its preview open.
             return
         choice.tick_all(not choice.ticked)

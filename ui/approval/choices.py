@@ -54,6 +54,13 @@ class Choices:
     all: Sequence[Choice]
     selected: Choice  # the one whose whole preview is open
     left_out: int = 0  # writes of the same reply that have no plan yet
+    keep_open: bool = False  # the person chose or edited `selected`, so it is never folded for room
+    is_folded: bool = False  # no preview is open
+
+    @property
+    def can_fold(self) -> bool:
+        is_free = not self.keep_open and not self.is_folded
+        return is_free and len(self.all) > 1 and self.selected.change.plan.undoable
 
     @property
     def ticked(self) -> int:

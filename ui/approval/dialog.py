@@ -37,6 +37,7 @@ class ApprovalDialog(QFrame):
         self.plan: Plan | None = None
         self.choices: Choices | None = None  # set if a list is shown, which `plan` then begins
         self.form: SchemaForm | None = None
+        self._changes: ChangeList | None = None
         self._busy = False
         self._composing = False  # an input method holds text that is not yet in the reason box
         self._last_release = 0, 0  # the last key to be released, and the window system's time of it
@@ -123,9 +124,21 @@ class ApprovalDialog(QFrame):
         self._busy = busy
         self._update_buttons()
 
+    def open_change(self, call: str) -> None:
+        if self._changes:
+            self._changes.open_change(call)
+
+    def make_room(self, room: QSize) -> None:
+        """To see all that is ticked matters more than to see the first change's preview."""
+        choices = None if self.form else self.choices
+        if choices and choices.can_fold and self.wanted_size(room).height() >= room.height():
+            choices.is_folded = True
+            self._show(self._list(choices), None)
+
     def wanted_size(self, max_size: QSize) -> QSize:
         content, layout = self._scroll.widget(), self.layout()
         assert content and layout and self.plan
+        layout.invalidate()  # before the dialog is shown, it still counts the hidden buttons
         is_wide = self.choices or self.plan.view in ("diff", "document")
         width = self.fontMetrics().height() * (40 if is_wide else 32)
         width = max(min(width, max_size.width()), layout.minimumSize().width())
@@ -176,12 +189,14 @@ class ApprovalDialog(QFrame):
         return tr("Make these changes?") if several else self.plan.title
 
     def _list(self, choices: Choices) -> QLayout:
-        changes = ChangeList(choices)
+        changes = self._changes = ChangeList(choices)
         changes.ticks_changed.connect(self._ticks_changed)
         changes.selection_changed.connect(self._selection_changed)
         note = tr("What you leave unticked is rejected.")
         if all(each.change.plan.undoable for each in choices.all):
             note = tr("You can undo this. What you leave unticked is rejected.")
+        if len(choices.all) > 1:
+            note = tr("{note} Click a change to see it.", note=note)
         content = column(
             text_view(self._question(), "title"), label(note, "muted", wrap=True), spacing=4
         )
@@ -207,6 +222,7 @@ class ApprovalDialog(QFrame):
 
     def _show(self, content: QLayout, form: SchemaForm | None) -> None:
         self.form = form
+        self._changes = None if form or not self.choices else self._changes
         for each in (self.edit, self.count, self.later, self.reject, self.approve, self.reason):
             each.setVisible(form is None)
         has_host = bool(self.plan and self.plan.host and not self.choices)

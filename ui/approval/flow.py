@@ -38,6 +38,7 @@ class ApprovalFlow(QObject):
         self.dialog: ApprovalDialog | None = None
         self._call: Call | None = None  # the one in the dialog
         self._requested: Call | None = None  # the person asked for it, and its list is on its way
+        self._requested_change = ""  # the call to open in that list
         self._listing = Listing(controller, self)
         self._listing.loaded.connect(self._sync_dialog)
         self._listing.replanned.connect(self._replanned)
@@ -104,10 +105,13 @@ class ApprovalFlow(QObject):
             self._notifier.notify(chat, waiting[0].plan)
 
     def _review(self, id: str) -> None:
-        self._postponed.discard(id)
-        call = self._controller.chat.history.calls.get(id)
+        chat = self._controller.chat
+        call, listed = chat.history.calls.get(id), self._controller.listed.get(chat.id, {})
+        if id in listed:  # the list belongs to its first call
+            call = chat.history.calls[next(iter(listed))]
         if call and call.status == "waiting":
-            self._requested = call
+            self._postponed.discard(call.id)
+            self._requested, self._requested_change = call, id
             self._open(call, take_focus=True)
 
     def _sync_dialog(self) -> None:
@@ -153,6 +157,8 @@ class ApprovalFlow(QObject):
             dialog.show()
         if take_focus:
             dialog.activateWindow()
+        dialog.open_change(self._requested_change)
+        self._requested_change = ""
 
     def _new_dialog(self) -> "ApprovalDialog":
         from .dialog import ApprovalDialog
@@ -173,10 +179,14 @@ class ApprovalFlow(QObject):
         visible.
         """
         pane = self._anchor.size()
-        size = dialog.wanted_size(QSize(pane.width() - 32, max(pane.height() * 3 // 4, 400)))
+        room = QSize(pane.width() - 32, max(pane.height() * 3 // 4, 400))
+        dialog.make_room(room)
+        size = dialog.wanted_size(room)
         top = max(pane.height() - size.height() - 8, -self._anchor.y())
         corner = self._anchor.mapToGlobal(QPoint((pane.width() - size.width()) // 2, top))
-        dialog.setGeometry(corner.x(), corner.y(), size.width(), size.height())
+        edge = self._window.mapToGlobal(QPoint(self._window.width() - 8, 0)).x()
+        left = min(corner.x(), edge - size.width())  # it can be wider than a side pane
+        dialog.setGeometry(left, corner.y(), size.width(), size.height())
 
     def _set_tools(self, tools: dict[str, Tool]) -> None:
         self._tools = tools
@@ -191,7 +201,7 @@ class ApprovalFlow(QObject):
 
     def _close(self) -> None:
         dialog, self.dialog, self._call, self._deciding = self.dialog, None, None, False
-        self._requested = None
+        self._requested, self._requested_change = None, ""
         self._listing.close()
         if dialog:
             if dialog.isActiveWindow():  # without a window manager, focus does not return by itself

@@ -90,9 +90,8 @@ class Listing(QObject):
         if len(changes) > 1 or len(changes[0].plan.items) > 1:
             made = {x.call: Choice.of(x, self._earlier.get(x.call)) for x in changes}
             self._earlier |= made
-            self.choices = Choices(
-                [*made.values()], made.get(selected, made[changes[0].call]), left_out
-            )
+            first = made.get(selected, made[changes[0].call])
+            self.choices = Choices([*made.values()], first, left_out, keep_open=selected in made)
             self.replan()
         listed = {x.change.call: x.size for x in self.choices.all} if self.choices else {}
         if listed != self._controller.listed.get(id := self._controller.chat.id, {}):

@@ -219,10 +219,7 @@ class CallRow(QFrame):
         self._controller.selected.emit(self.call.step, self.call.id)
 
     def _review(self) -> None:
-        # A call that is only listed is reviewed with the one that waits.
-        if waiting := self._chat.history.waiting:
-            call = self.call if self.call.status == "waiting" else waiting[0]
-            self._controller.review_requested.emit(call.id)
+        self._controller.review_requested.emit(self.call.id)
 
     def _settle(self) -> None:
         self._controller.page_requested.emit("actions")
