@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from ...base.language import tr
+from ...base.lazy_packages import lazy_packages
 from ...base.streams import stop_reading
 from ...base.threads import in_thread
 from ...config.addresses import is_loopback
@@ -26,6 +27,8 @@ _HEADERS = {
     "Content-Type": "application/json",
     "User-Agent": "Stepglass",
 }
+# We send and read raw bytes, and these classes are most of the package's memory and import time.
+_UNUSED_TYPES = ("openai.types", "openai.types.responses")
 
 
 @dataclass(frozen=True)
@@ -37,8 +40,9 @@ class Response:
 
 def preload() -> None:
     """Import what the first request needs. This blocks, so call it in a thread."""
-    for name in ("openai", "httpcore2", "anyio._backends._asyncio"):
-        importlib.import_module(name)
+    with lazy_packages(*_UNUSED_TYPES):
+        for name in ("openai", "httpcore2", "anyio._backends._asyncio"):
+            importlib.import_module(name)
 
 
 def route(profile: Profile, path: str) -> str:

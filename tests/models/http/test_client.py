@@ -110,6 +110,19 @@ async def test_a_proxy_of_an_unknown_kind_is_named(ask, closed_port):
         await ask(url="http://model.invalid/v1", proxy=f"ftp://127.0.0.1:{closed_port}")
 
 
+def test_the_openai_packages_types_are_loaded_only_for_whoever_asks_for_them():
+    code = """
+import sys
+from stepglass.models.http.client import preload
+preload()
+assert "openai.types.batch" not in sys.modules
+from openai.types import Batch
+from openai.types.responses import Response
+assert Response.model_json_schema()["title"] == "Response"
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
 def test_the_openai_package_is_not_imported_until_it_is_needed():
     code = "import sys, stepglass.models.probe; print({'openai', 'httpx2'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
