@@ -58,8 +58,8 @@ def _within_body_size(steps: list[Step], scale: float) -> int | None:
     refused = (
         step.request.sizing.estimate
         for step in steps
-        if step.request and step.failure and step.failure.fault.kind == "body_size"
         if step.status == "failed"
+        if step.request and step.failure and step.failure.fault.kind == "body_size"
     )
     return int(min(refused, default=0) * scale * 0.7) or None
 

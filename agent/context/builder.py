@@ -158,6 +158,7 @@ class PromptParts:
         if context.cache.get(branch.parent, (None,))[0] != cache_key:
             context.cache[branch.parent] = (cache_key, {})
         self._cache = context.cache[branch.parent][1]
+        self._shown: tuple[object, Rendered] | None = None
 
     def too_small(self) -> StepglassError:
         return StepglassError(
@@ -206,9 +207,13 @@ class PromptParts:
         return parts
 
     def shown(self, compaction: Compacted) -> Rendered:
-        parts = self.rendered_entries(compaction)
-        messages = tuple(message for _, part in parts for message in part.messages)
-        return Rendered(messages, sum(part.tokens for _, part in parts))
+        """A step asks for this several times, so the latest answer is kept."""
+        key = compaction, self.first, self._history.length
+        if self._shown is None or self._shown[0] != key:
+            parts = [part for _, part in self.rendered_entries(compaction)]
+            messages = tuple([message for part in parts for message in part.messages])
+            self._shown = key, Rendered(messages, sum([part.tokens for part in parts]))
+        return self._shown[1]
 
     def holds_images(self) -> bool:
         if not self._context.has_images:

@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
@@ -61,8 +62,13 @@ class Database:
             raise self._explain(error) from error
 
     def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
-        with self._connected() as connection, self._explained():
-            connection.executemany(sql, rows)
+        if self._connection is None:
+            with self._connected():
+                return self.run_many(sql, rows)
+        try:
+            self._connection.executemany(sql, rows)
+        except (sqlite3.Error, OSError) as error:
+            raise self._explain(error) from error
 
     def run_script(self, script: str) -> None:
         """Run several statements. Unlike `executescript`, this leaves a transaction open."""
@@ -144,7 +150,7 @@ class Database:
                 self.path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
             )
             # One damaged byte in a title must not fail the query for every row.
-            connection.text_factory = lambda data: data.decode(errors="replace")
+            connection.text_factory = methodcaller("decode", "utf-8", "replace")
             try:
                 connection.executescript(
                     f"""PRAGMA locking_mode = {locking_mode};

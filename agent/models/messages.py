@@ -127,6 +127,8 @@ class Message:
     call: ToolCall | None = None  # tool: the call that this answers
     ok: bool = True  # tool
     correction: bool = False  # user: written by us, to tell the model that its reply was invalid
+    # Its bytes for the latest recipient, since each request repeats the messages before it.
+    encoded: dict[str, bytes] = field(default_factory=dict, init=False, repr=False)
 
 
 @dataclass(frozen=True)

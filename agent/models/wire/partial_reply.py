@@ -1,6 +1,7 @@
 """Collect a reply while it arrives. The readers of all wire formats write to it."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -46,6 +47,9 @@ def _is_object(text: str) -> bool:
 
 
 def _is_unfinished(text: str) -> bool:
+    with suppress(ValueError, RecursionError):  # most are valid, which is far quicker to check
+        msgspec.json.decode(text, type=msgspec.Raw)
+        return False
     try:
         list(objects(text) if text.lstrip().startswith("{") else ())
     except Unreadable as error:

@@ -1,7 +1,5 @@
 """Turn a prompt into the bytes of a request. These steps are the same in every wire format."""
 
-from weakref import WeakKeyDictionary
-
 from ...base.records import Json
 from ...config.settings import Profile
 from ..compat.dialect import Dialect
@@ -12,8 +10,6 @@ from .simple_schemas import simple_schema
 from .strict_history import valid_history, wire_name
 
 BUILTIN_TEMPERATURE = 0.2  # llama.cpp's own default is too high for a small model's tool calls
-
-_encoded: WeakKeyDictionary[Message, tuple[tuple[str, Dialect], bytes]] = WeakKeyDictionary()
 
 
 def parameters(prompt: Prompt, profile: Profile, dialect: Dialect, schema: Json | None) -> Json:
@@ -57,13 +53,14 @@ def slices(
 ) -> tuple[bytes, ...]:
     """Return the body for `model` in slices, so that a longer history only adds slices."""
     wire_format = FORMATS[dialect.api]
-    recipient = (f"{model} {dialect.api}", dialect)
+    origin = f"{model} {dialect.api}"
+    recipient = f"{origin} {dialect!r}"  # a string, which is far quicker to look up
     parts = [encode(head)[:-1] + f',"{wire_format.history_key}":['.encode()]
     for message in valid_history(messages, dialect.quirks):
-        cached = _encoded.get(message)
-        if cached is None or cached[0] != recipient:
-            items = wire_format.items(message, *recipient)
-            cached = _encoded[message] = recipient, b"," + encode(items)[1:-1]
-        parts.append(cached[1])
+        if (data := message.encoded.get(recipient)) is None:
+            items = wire_format.items(message, origin, dialect)
+            message.encoded.clear()
+            data = message.encoded[recipient] = b"," + encode(items)[1:-1]
+        parts.append(data)
     parts[1] = parts[1][1:]  # the first message has no comma before it
     return (*parts, b"]}")
