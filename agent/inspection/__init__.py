@@ -7,6 +7,7 @@ from ..base.exports import lazy_exports
 # The window imports these names from here. Add a new one to both lists.
 if TYPE_CHECKING:
     from .call_sentences import CallSentence, call_sentence
+    from .claims import compile_phrases
     from .compare import differing_excerpts, first_difference, side_by_side, step_at
     from .conversation import as_conversation
     from .curl import as_curl
@@ -51,6 +52,7 @@ else:
         __name__,
         {
             ".call_sentences": ["CallSentence", "call_sentence"],
+            ".claims": ["compile_phrases"],
             ".compare": ["differing_excerpts", "first_difference", "side_by_side", "step_at"],
             ".merged_reply": ["merge_chunks"],
             ".conversation": ["as_conversation"],

@@ -25,6 +25,11 @@ def has_phrase(phrase: str, text: str) -> bool:
     return _patterns()[phrase].search(text[:SCANNED_CHARS].replace("’", "'")) is not None
 
 
+def compile_phrases() -> None:
+    """Do ahead, in a thread, what would otherwise delay the first answer that is shown."""
+    _patterns()
+
+
 def find_claims(answer: str) -> Iterator[Claim]:
     if len(answer) > 2 * SCANNED_CHARS:
         answer = f"{answer[:SCANNED_CHARS]}\n{answer[-SCANNED_CHARS:]}"

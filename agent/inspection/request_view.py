@@ -15,7 +15,6 @@ from ..base.text import one_line
 from ..log.entries import Attempt, Step, UserTurn
 from ..log.events import Compacted, ModelRequested
 from ..log.history import History
-from ..run.guided.wording import wording
 from .lookback import goal_of, previous_reply
 from .stored_bodies import SentMessage, read_request
 from .totals import request_size
@@ -72,7 +71,7 @@ def view_request(
         preview = message.preview
         if examples and at == examples:
             preview = preview.removeprefix(_protocol_markers()[1])
-            preview = preview.removeprefix(wording().planner.new_chat)
+            preview = preview.removeprefix(_guided_marker())
         items.append(RequestItem(message, part, tokens, new, cut, summary, preview))
         shares[part] += tokens
     since, budget = before.number if before else 0, request.sizing.budget
@@ -158,7 +157,7 @@ def _messages(request: ModelRequested, body: Callable[[str], bytes]) -> list[Sen
 def _examples_end(messages: list[SentMessage], request: ModelRequested) -> int:
     """The position of the first message that is not one of our examples; 0 if there are none."""
     if request.stage in ("plan", "fill"):  # each example begins a new chat, and so does this one
-        start = wording().planner.new_chat
+        start = _guided_marker()
         return max(
             (at for at, each in enumerate(messages) if each.text.startswith(start)), default=0
         )
@@ -195,6 +194,13 @@ def _parts(messages: list[SentMessage], examples: int, json_actions: bool) -> li
 def _is_summary(message: SentMessage, step: Step) -> bool:
     marks = notice("summary", summary=""), notice("forgotten")
     return bool(step.compaction.start) and any(mark in message.text for mark in marks)
+
+
+def _guided_marker() -> str:
+    """How each chat begins in a request of the guided protocol."""
+    from ..run.guided.wording import wording  # opening any other chat does not wait for it
+
+    return wording().planner.new_chat
 
 
 @cache

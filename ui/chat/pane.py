@@ -49,6 +49,10 @@ class ChatPane(QWidget):
         self._controller.updated.connect(self._updated)
         self._show()
 
+    def prepare(self) -> None:
+        """Build the transcript ahead of the first chat that has a message."""
+        self._body_named("transcript")
+
     @property
     def body(self) -> QWidget | None:
         return self.stack.currentWidget()
@@ -96,10 +100,13 @@ class ChatPane(QWidget):
         self._show_header()
         history = self._controller.chat.history
         name = "transcript" if history.messages else "empty" if self._has_model() else "welcome"
+        self.stack.setCurrentWidget(self._body_named(name))
+
+    def _body_named(self, name: str) -> QWidget:
         if name not in self._bodies:
             self._bodies[name] = self._new_body(name)
             self.stack.addWidget(self._bodies[name])
-        self.stack.setCurrentWidget(self._bodies[name])
+        return self._bodies[name]
 
     def _new_body(self, name: str) -> QWidget:
         if name == "transcript":

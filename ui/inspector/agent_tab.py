@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
@@ -11,9 +12,11 @@ from ...base.language import tr
 from ...base.text import one_line
 from ...config import NO_AGENT
 from ...log import Step
-from ..pages.agent_form import AgentForm
 from ..shell.controller import Controller
 from ..widgets.basic import column, label
+
+if TYPE_CHECKING:
+    from ..pages.agent_form import AgentForm
 
 
 class AgentTab(QWidget):
@@ -47,6 +50,8 @@ class AgentTab(QWidget):
         self.used.setText("\n".join(lines))
 
     def _show_form(self) -> None:
+        from ..pages.agent_form import AgentForm  # opening a chat does not wait for it
+
         chat = self._controller.chat
         agent = chat.history.options.agent or NO_AGENT
         with suppress(StepglassError):  # the next message reports a broken file

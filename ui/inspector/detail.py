@@ -80,6 +80,7 @@ class Detail(QFrame):
         box, content = column(self.diagnoses, self.tabs, self._heading, spacing=6), _Content()
         for page in self._pages:
             box.addWidget(page, 1)
+            page.hide()  # until its tab is chosen: showing them all once would lay them all out
         content.setLayout(box)
         content.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.setLayout(

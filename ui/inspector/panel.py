@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 LOOP_SHORTCUT = "Ctrl+Shift+L"
 DEBOUNCE_MS = 60  # events come in bursts, and are drawn together
+AFTER_OPENING_MS = 10  # the transcript is rebuilt and painted first, and input gets a turn
 LIVE_REFRESH_MS = 200  # while a run lasts, its bars grow and its text streams in
 
 
@@ -60,6 +61,11 @@ class Inspector(QWidget):
             self.steps.follow()
             self._refresh()
 
+    def prepare(self) -> None:
+        """Build the list of steps ahead of the first chat that has any."""
+        if self.steps is None and not self._controller.chat.history.steps:
+            self._steps().hide()
+
     def showEvent(self, event: QShowEvent) -> None:
         self._refresh()
 
@@ -67,7 +73,7 @@ class Inspector(QWidget):
         if self.steps:
             self.steps.open_chat()
         self.controls.refresh()
-        self._timer.start(0)  # in a turn of its own, since the transcript is rebuilt in this one
+        self._timer.start(AFTER_OPENING_MS)
 
     def _updated(self, update: Update) -> None:
         stepped = isinstance(update, e.RunStarted) and self._controller.stepping

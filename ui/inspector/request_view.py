@@ -33,6 +33,8 @@ MAX_LINES = 3  # of one message in the list; selecting it shows the whole text
 MAX_PREVIEW_CHARS = 400
 MAX_OPEN_MESSAGES = 40  # earlier ones are folded, so that a long request opens quickly
 
+_TOP_LEFT = Qt.AlignmentFlag.AlignTop | Qt.AlignmentFlag.AlignLeft
+_TOP_RIGHT = Qt.AlignmentFlag.AlignTop | Qt.AlignmentFlag.AlignRight
 _COLOURS: dict[RequestPart, str] = {
     "instructions": "muted",
     "tools": "violet",
@@ -132,8 +134,8 @@ class _Line(QTreeWidgetItem):
     def __init__(self, cells: list[str], sections: Callable[[], list[Section]]) -> None:
         super().__init__(cells)
         self.sections, self.preview, self.code = sections, cells[1], False
-        for at, side in enumerate([Qt.AlignmentFlag.AlignLeft] * 2 + [Qt.AlignmentFlag.AlignRight]):
-            self.setTextAlignment(at, side | Qt.AlignmentFlag.AlignTop)
+        for at, alignment in enumerate((_TOP_LEFT, _TOP_LEFT, _TOP_RIGHT)):
+            self.setTextAlignment(at, alignment)
         for at in (0, 2):
             self.setForeground(at, colour("muted"))
 

@@ -24,6 +24,7 @@ from .time_strip import TimeStrip
 
 MAX_LIST_SHARE = 0.45  # of the pane's height
 MIN_ROWS_AT_FIRST = 30  # enough to fill the view; older rows follow
+DETAIL_DELAY_MS = 20  # a long chat's list and details together would stall the window
 MIN_STEPS_TO_SEARCH = 7  # a shorter chat is read at a glance, and keeps the room
 
 
@@ -62,14 +63,23 @@ class Steps(QWidget):
         self._load_timer.timeout.connect(self._read_earlier)
         self._search_timer = QTimer(self, singleShot=True, interval=150)
         self._search_timer.timeout.connect(self._filter)
+        self._is_opening = False
+        self._detail_timer = QTimer(self, singleShot=True, interval=DETAIL_DELAY_MS)
+        self._detail_timer.timeout.connect(lambda: self._draw(scroll=False))
         self.search.textEdited.connect(self._typed)
         self.only.activated.connect(self._filter)
         self.list.picked.connect(self._picked)
         self.list.opened.connect(self._opened)
         self.strip.moved.connect(self._moved)
 
+    @property
+    def is_drawing(self) -> bool:
+        """Whether the list or the details of a chat that was just opened are still to come."""
+        return self._is_opening or self._detail_timer.isActive()
+
     def open_chat(self) -> None:
         self.chosen, self.following, self._search_wanted = None, True, False
+        self._is_opening = True
         self._clear_filter()
         self.strip.seek(None)
 
@@ -146,8 +156,11 @@ class Steps(QWidget):
         self.latest.setVisible(rows.moment is not None or (is_long and not self.following))
         self.strip.show_steps(rows.history, chosen.step if chosen else None)
         self.detail.setVisible(chosen is not None)
-        if chosen:
+        if self._is_opening and self.following and len(rows.history.steps) > MIN_ROWS_AT_FIRST:
+            self._detail_timer.start()
+        elif chosen:
             self.detail.show_row(chosen)
+        self._is_opening = False
         self._draw_totals()
         self.drawn.emit()
 

@@ -17,6 +17,7 @@ from ..widgets.alert import alert
 from ..widgets.theme import icon
 from .fcitx import fcitx_through_ibus
 from .import_hook import drop_import_hook
+from .launcher import GC_THRESHOLD
 from .single_instance import SingleInstance
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ class Application(QApplication):
         self.setStyle("Fusion")
         self.setQuitOnLastWindowClosed(False)
         sys.setswitchinterval(0.001)  # how long a busy thread may keep the window waiting
-        gc.set_threshold(20_000)  # opening a long chat makes many objects, and no garbage
+        gc.set_threshold(GC_THRESHOLD)
 
     def event(self, event: QEvent) -> bool:
         if event.type() != QEvent.Type.Quit:

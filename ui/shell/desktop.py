@@ -22,6 +22,7 @@ from .file_indexing import FileIndexing
 from .window import MainWindow
 
 POLL_MS = 1000
+PAUSE_SECONDS = 0.01  # between two pieces of work that is done ahead, so that input gets a turn
 
 
 class Desktop(QObject):
@@ -139,10 +140,24 @@ class Desktop(QObject):
             self.window.chat.composer.tools.count()
             await in_thread(importlib.import_module, "markdown_it")
             await in_thread(preload)
+            await self._prepare_panes()
             gc.freeze()
         finally:
             gc.enable()
         self._index()
+
+    async def _prepare_panes(self) -> None:
+        """Spare the first chat that is shown a long stall. Widgets must be made in this thread."""
+        from ...inspection import compile_phrases
+
+        await in_thread(compile_phrases)
+        for name in ("chat.markdown", "chat.transcript", "inspector.detail", "inspector.steps"):
+            importlib.import_module(f"..{name}", __package__)
+            await asyncio.sleep(PAUSE_SECONDS)
+        self.window.chat.prepare()
+        await asyncio.sleep(PAUSE_SECONDS)
+        if self.window.inspector:
+            self.window.inspector.prepare()
 
 
 def _system_language() -> str:

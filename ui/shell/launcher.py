@@ -1,6 +1,9 @@
 """The `stepglass` program: the window or, given a command, the command line."""
 
+import gc
 import sys
+
+GC_THRESHOLD = 20_000  # starting, and opening a long chat, make many objects and no garbage
 
 
 def main() -> int:
@@ -23,7 +26,11 @@ def main() -> int:
 
 
 def _open_window() -> int:
+    gc.set_threshold(GC_THRESHOLD)
     try:
+        from .import_hook import drop_import_hook
+
+        drop_import_hook()  # first, since it slows every import that follows
         from .app import run
 
         return run()

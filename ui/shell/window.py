@@ -43,10 +43,11 @@ if TYPE_CHECKING:
 
 TEXT_SIZES = (50, 67, 80, 90, 100, 110, 125, 150, 175, 200, 250, 300)
 DEFERRED_BUILD_MS = 40  # keys typed during the launch show before the other panes are built
+SETTLE_MS = 100  # those panes are drawn before work in the background competes with them
 
 
 class MainWindow(QWidget):
-    painted = Signal()  # emitted once, after the first paint, when slow work may start
+    painted = Signal()  # emitted once, after the panes are painted, when slow work may start
     closed = Signal()
 
     def __init__(self, controller: Controller) -> None:
@@ -216,7 +217,8 @@ class MainWindow(QWidget):
         approvals.covering.connect(self.chat.covered)
         self.approvals = approvals
         self._arrange()
-        self.painted.emit()
+        self.sidebar.chats.refresh()
+        QTimer.singleShot(SETTLE_MS, self, self.painted.emit)
 
     def _nothing_typed(self) -> bool:
         """Return whether the composer and the focused field are both empty."""
