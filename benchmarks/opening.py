@@ -7,9 +7,7 @@ asks for a turn every 5 ms, and a stall is how late it gets one.
 import asyncio
 import gc
 import statistics
-import sys
 import time
-import weakref
 from collections.abc import Awaitable, Callable
 from itertools import pairwise
 
@@ -24,10 +22,10 @@ BEAT_MS, MAX_STALL_MS = 5, 50
 CASES = (("chat", "messages", "Hello", 2), ("timeline", "steps", "A sum", 2))
 
 
-def measure(only_stalls: bool = False) -> list[rig.Line]:
+def measure() -> list[rig.Line]:
     async def work(desktop) -> list[rig.Line]:
-        times = [] if only_stalls else [await _compare(desktop, *case) for case in CASES]
-        return [*times, *await _stalls(desktop)]
+        stalls = await _stalls(desktop)  # first, so that it sees the launch's first opening
+        return [*stalls, *[await _compare(desktop, *case) for case in CASES]]
 
     return stage.in_window(work)
 
@@ -35,7 +33,6 @@ def measure(only_stalls: bool = False) -> list[rig.Line]:
 async def _compare(desktop, name: str, unit: str, message: str, per_turn: int) -> rig.Line:
     engine = desktop.controller.engine
     ids = [await stage.long_chat(engine, message, count // per_turn) for count in (100, 10_000)]
-    await _open(desktop, ids[0])  # the first chat of a launch also builds the panes
     runs = [[await _open(desktop, id) for id in ids] for _ in range(RUNS)]
     (small, small_busy), (large, large_busy) = (
         map(statistics.median, zip(*times, strict=True)) for times in zip(*runs, strict=True)
@@ -56,16 +53,21 @@ async def _open(desktop, id: str) -> tuple[float, float]:
     await asyncio.sleep(0)  # for the layout
     while not (window.inspector.steps and window.inspector.steps.isVisible()):
         await asyncio.sleep(0)
+    while window.inspector.steps.is_drawing:
+        await asyncio.sleep(0.001)
     window.repaint()
     took = (time.perf_counter() - began[0]) * 1000, (time.thread_time() - began[1]) * 1000
     await asyncio.sleep(0.5)
-    opened = weakref.ref(controller.chat)
+    await _leave(controller, id)
+    return took
+
+
+async def _leave(controller, id: str) -> None:
     controller.open(controller.engine.new_chat())
     await asyncio.sleep(0.3)
     gc.collect()
-    if opened():
+    if controller.engine.chat_in_memory(id):
         raise RuntimeError("the chat is still in memory, so the next opening would not be cold")
-    return took
 
 
 async def _show(controller, id: str) -> None:
@@ -80,7 +82,10 @@ async def _stalls(desktop) -> list[rig.Line]:
     export = engine.home.root / "long.jsonl"
     export.write_bytes(b"".join(engine.export_lines(id)))
     short = await stage.long_chat(engine, "Hello", 50)
-    await _open(desktop, short)  # this builds the panes
+    await engine.recall.indexed()
+    await _leave(controller, id)
+    first = await _longest_stall(lambda: _show(controller, id))  # this also builds the panes
+    await _leave(controller, short)
     floor = statistics.median([(await _stall_of_opening(desktop, short)) for _ in range(3)])
     actions = {
         "opening": lambda: _show(controller, id),
@@ -91,26 +96,28 @@ async def _stalls(desktop) -> list[rig.Line]:
     runs = []
     for _ in range(3):
         await engine.recall.indexed()
+        await _leave(controller, id)
         runs.append([await _longest_stall(action) for action in actions.values()])
-    lines = []
-    for name, results in zip(actions, zip(*runs, strict=True), strict=True):
-        late, busy, took = map(statistics.median, zip(*results, strict=True))
-        lines.append(
-            (
-                f"Longest stall while {name} a chat of 10,000 messages",
-                f"{late:.0f} ms (processor time: {busy:.0f} ms), done in {took:.1f} s",
-                f"{MAX_STALL_MS} ms (opening 100 messages: {floor:.0f} ms)",
-                late <= MAX_STALL_MS,
-            )
+
+    def line(what: str, late: float, busy: float, took: float) -> rig.Line:
+        return (
+            f"Longest stall while {what}",
+            f"{late:.0f} ms (processor time: {busy:.0f} ms), done in {took:.1f} s",
+            f"{MAX_STALL_MS} ms (opening 100 messages: {floor:.0f} ms)",
+            late <= MAX_STALL_MS,
         )
+
+    lines = [line("opening a chat of 10,000 messages, as the first of a launch", *first)]
+    for name, results in zip(actions, zip(*runs, strict=True), strict=True):
+        medians = map(statistics.median, zip(*results, strict=True))
+        lines.append(line(f"{name} a chat of 10,000 messages", *medians))
     return lines
 
 
 async def _stall_of_opening(desktop, id: str) -> float:
     controller = desktop.controller
     late, _, _ = await _longest_stall(lambda: _show(controller, id))
-    controller.open(controller.engine.new_chat())
-    await asyncio.sleep(0.1)
+    await _leave(controller, id)
     return late
 
 
@@ -122,12 +129,7 @@ async def _longest_stall(action: Callable[[], Awaitable[object]]) -> tuple[float
     timer.start()
     await action()
     took = time.perf_counter() - beats[0][0]
-    await asyncio.sleep(0.5)  # the painting counts too
+    await asyncio.sleep(1.5)  # the painting counts too, and so do the rows that follow
     timer.stop()
     late, busy = (max(b[at] - a[at] for a, b in pairwise(beats)) * 1000 for at in (0, 1))
     return late - BEAT_MS, busy, took
-
-
-if __name__ == "__main__":
-    for line in measure(only_stalls=sys.argv[1:] == ["stalls"]):
-        print(*line, sep=" | ")

@@ -65,7 +65,7 @@ class Window:
 
     def __init__(self, process: subprocess.Popen[str], began: float) -> None:
         self._process, self._facts = process, Path(f"/proc/{process.pid}")
-        self.seconds_to_typing = self._done() - began
+        self.seconds_to_typing, self.seconds_to_whole = (at - began for at in self._done())
 
     def order(self, line: str) -> None:
         print(line, file=self._process.stdin, flush=True)
@@ -78,10 +78,11 @@ class Window:
         user, system = (self._facts / "stat").read_text().rpartition(")")[2].split()[11:13]
         return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
-    def _done(self) -> float:
+    def _done(self) -> list[float]:
         if not select.select([self._process.stdout], [], [], 60)[0]:
             raise TimeoutError("the window has said nothing for a minute")
-        return float(self._process.stdout.readline())
+        typed, now = self._process.stdout.readline().split()
+        return [float(typed), float(now)]
 
 
 @contextmanager

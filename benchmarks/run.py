@@ -20,6 +20,7 @@ from rig import Line
 NAMES = (
     "startup",
     "steps",
+    "peers",
     "streaming",
     "opening",
     "loop_view",

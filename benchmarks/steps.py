@@ -1,58 +1,52 @@
-"""A step of a 200-step tool loop, beside two agent libraries and a bare HTTP loop."""
+"""A step of a 200-step tool loop, with every event stored, beside a bare HTTP loop."""
 
 import os
 import subprocess
 import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from statistics import median
 
 import rig
-from uv import find_uv_bin
 
 from stepglass.tools.builtin.catalogue import BUILT_IN
 
 STEPS = 200
-QUIET = {
-    "OPENAI_AGENTS_DISABLE_TRACING": "1",
-    "OTEL_SDK_DISABLED": "true",
-    "LOGFIRE_SEND_TO_LOGFIRE": "false",
-    "PYDANTIC_AI_NO_BANNER": "1",
-    "NO_PROXY": "127.0.0.1",
-    "UV_SYSTEM_CERTS": "1",
-}
+ROUNDS = 5
+MOST = 2.5  # times the bare loop
 
 
 def measure() -> list[rig.Line]:
-    with rig.endpoint() as url, rig.home(url) as home:
-        with (home / "settings.toml").open("a") as settings:  # so that all offer the one tool
-            settings.write(f"[tools]\noff = {[each.name for each in BUILT_IN]}\n")
-        apart = [
-            find_uv_bin(),
-            "run",
-            "--quiet",
-            "--no-config",
-            "--python",
-            sys.executable,
-            "--script",
-        ]
-
-        def step(python: list[str], way: str) -> tuple[float, float]:
-            command = [*python, rig.HERE / "loops.py", way, url, str(STEPS)]
-            clock, processor = subprocess.check_output(command, env=os.environ | QUIET).split()
-            return float(clock), float(processor)
-
-        ours, bare = step([sys.executable], "stepglass"), step([sys.executable], "bare")
-        agents, pydantic = step(apart, "openai_agents"), step(apart, "pydantic_ai")
-
-    def line(measure: str, kind: int) -> rig.Line:
-        share = ours[kind] / min(agents[kind], pydantic[kind])
-        return (
-            measure,
-            f"{ours[kind]:.1f} ms ({share:.2f} of the faster)",
-            f"at most half of the faster of openai-agents, {agents[kind]:.1f} ms, and "
-            f"pydantic-ai, {pydantic[kind]:.1f} ms; a bare HTTP loop takes {bare[kind]:.1f} ms",
-            share <= 0.5,
-        )
-
+    rounds = []
+    with rig.endpoint() as url:
+        for _ in range(ROUNDS):
+            with one_tool_home(url):
+                rounds.append((*time_a_step("stepglass", url), *time_a_step("bare", url)))
+    ours, ours_busy, bare, bare_busy = map(median, zip(*rounds, strict=True))
     return [
-        line(f"A step of a {STEPS}-step loop, with the durable log", 0),
-        line("The same, in processor time", 1),
+        (
+            f"A step of a {STEPS}-step loop, stored",
+            f"{ours:.2f} ms ({ours / bare:.2f}×; "
+            f"processor time: {ours_busy:.2f} ms, {ours_busy / bare_busy:.2f}×)",
+            f"at most {MOST}× a bare HTTP loop, {bare:.2f} ms",
+            ours <= MOST * bare,
+        )
     ]
+
+
+@contextmanager
+def one_tool_home(url: str) -> Iterator[None]:
+    """The built-in tools are switched off, so that every loop offers the same tool."""
+    with rig.home(url) as home:
+        with (home / "settings.toml").open("a") as settings:
+            settings.write(f"[tools]\noff = {[each.name for each in BUILT_IN]}\n")
+        yield
+
+
+def time_a_step(
+    way: str, url: str, python: Sequence[str] = (sys.executable,), **environment: str
+) -> tuple[float, float]:
+    """Milliseconds by the clock and by the processor."""
+    command = [*python, rig.HERE / "loops.py", way, url, str(STEPS)]
+    clock, processor = subprocess.check_output(command, env=os.environ | environment).split()
+    return float(clock), float(processor)

@@ -1,7 +1,8 @@
 """A window with a typist inside: `typist.py bare|stepglass`. Each line of input is one order.
 
-It first prints the monotonic time at which a key had shown in the window. After that, `new` starts
-a chat, and any other line is sent as a message. It prints the time when each is done.
+It first prints two monotonic times: when a key had shown in the window, and when every pane had
+been painted. After that, `new` starts a chat, and any other line is sent as a message. It prints
+another line when each is done.
 """
 
 import sys
@@ -18,7 +19,7 @@ class Application(QtWidgets.QApplication):
         self._orders = QSocketNotifier(0, QSocketNotifier.Type.Read, enabled=False)
         self._orders.activated.connect(lambda: self._begin(self._obey(input())))
         self._clock = QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer, timeout=self._go_on)
-        self._begin(self._first_key())
+        self._begin(self._start())
 
     def _begin(self, work):
         self._orders.setEnabled(False)
@@ -29,7 +30,15 @@ class Application(QtWidgets.QApplication):
         if next(self._work, "done") == "done":
             self._clock.stop()  # so that an idle window is left alone
             self._orders.setEnabled(True)
-            print(time.monotonic(), flush=True)
+            print(self._typed_at, time.monotonic(), flush=True)
+
+    def _start(self):
+        yield from self._first_key()
+        self._typed_at = time.monotonic()
+        if not isinstance(self._window, QtWidgets.QPlainTextEdit):
+            while not _is_whole(self._window):
+                yield
+            self._window.repaint()
 
     def _first_key(self):
         while not (shown := [w for w in self.topLevelWidgets() if _is_on_screen(w)]):
@@ -63,6 +72,18 @@ class Application(QtWidgets.QApplication):
 
 def _is_on_screen(widget):
     return widget.isVisible() and widget.windowHandle().isExposed()
+
+
+def _is_whole(window):
+    """The chat list, the open chat and the inspector are all there, with no text left to draw."""
+    inspector, body = window.inspector, window.chat.body
+    if not (window.sidebar.chats.lines and body and inspector and inspector.isVisible()):
+        return False
+    if not window._controller.chat.history.steps:
+        return True
+    views = (each for each in body.findChildren(QtWidgets.QWidget) if hasattr(each, "drawing"))
+    has_details = inspector.steps and inspector.steps.chosen and not inspector.steps.is_drawing
+    return has_details and not any(each.drawing for each in views)
 
 
 def bare() -> int:
