@@ -116,12 +116,13 @@ async def test_the_dialog_takes_no_keys_from_a_search(window, controller, endpoi
 
 
 async def test_the_dialog_grows_to_hold_the_next_plan(window, controller, endpoint):
-    endpoint.play(says("", NOTE, MAIL))
+    endpoint.play(says("", NOTE), says("", MAIL))
     await answered(window, controller, "Both")
-    dialog = await until(lambda: window.approvals.dialog)
+    first = await until(lambda: window.approvals.dialog)
+    await until(first.approve.isEnabled)
+    first.approve.click()
+    dialog = await until(lambda: (x := window.approvals.dialog) and x.plan.recipients and x)
     await until(dialog.approve.isEnabled)
-    dialog.approve.click()
-    await until(lambda: dialog.plan.recipients and dialog.approve.isEnabled())
     assert dialog.findChild(QScrollArea).verticalScrollBar().maximum() == 0
 
 
