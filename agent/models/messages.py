@@ -145,6 +145,7 @@ class Prompt:
     hidden: bool = False  # the reply's text is internal, so it is not streamed to the person
     slot: int | None = None  # which of a built-in model's conversations it continues
     stop: tuple[str, ...] = ()  # texts at which a built-in model's reply ends
+    avoid_repeats: bool = False  # a built-in model is kept from writing the same passage again
     added_tools: frozenset[str] = frozenset()  # the names of the tools that are not built in
     after_refusal: bool = False  # the person asks again after a refusal, so more may be tried
     # The changes that this run's earlier requests needed. A model adds to it.

@@ -25,6 +25,9 @@ OFF_FOR_SMALL_MODELS = (
     "search_memory",
     "read_result",
     "delegate",
+    "move_files",
+    "delete_files",
+    "save_table",
 )
 
 

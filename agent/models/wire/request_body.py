@@ -9,6 +9,8 @@ from .json_text import encode
 from .simple_schemas import simple_schema
 from .strict_history import valid_history, wire_name
 
+# llama.cpp's DRY sampler. By default a line break would end each match, and loops have many.
+_AVOID_REPEATS = {"dry_multiplier": 0.8, "dry_allowed_length": 8, "dry_sequence_breakers": ["<|"]}
 BUILTIN_TEMPERATURE = 0.2  # llama.cpp's own default is too high for a small model's tool calls
 
 
@@ -26,6 +28,7 @@ def parameters(prompt: Prompt, profile: Profile, dialect: Dialect, schema: Json 
     body: Json = {"model": profile.model, "stream": True, "temperature": temperature}
     if profile.builtin:  # llama.cpp's own parameters
         body |= {"return_progress": True, "id_slot": prompt.slot, "stop": list(prompt.stop)}
+        body |= _AVOID_REPEATS if prompt.avoid_repeats else {}
     body |= FORMATS[dialect.api].parameters(profile, dialect, max_tokens, schema)
     return dialect.accepted(body | {"tools": tools, "tool_choice": choice})
 

@@ -5,7 +5,7 @@ Each request begins with the one before it, so the server reads only a few new t
 
 import json
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import groupby
 from typing import Literal
 
@@ -51,7 +51,7 @@ def plan_messages(
     """The request for a plan or, if `filling` is given, for that tool's arguments."""
     first = max(len(turns) - 2, 0) // TURNS_PER_JUMP * TURNS_PER_JUMP
     lines = [*_opening(tools, described), ("user", instructions)]
-    unread = [each.message for each in turns[:first] if each.attachments][-1:]
+    unread = [each.material for each in turns[:first] if each.attachments][-1:]
     for turn in turns[first:-1]:
         lines += _finished_turn(turn, unread)
     lines += _turn(turns[-1], unread, filling.name if filling else "")
@@ -74,25 +74,31 @@ def _opening(tools: Sequence[ToolSpec], described: Collection[str]) -> list[Line
     """
     tools = sorted(tools, key=lambda tool: tool.name in described)
     words = wording().planner
-    taught = [
-        tool.name
-        for tool in tools
-        if tool.name in words.tools and not tool.replaces_built_in and tool.name not in described
-    ]
+    ours = [x.name for x in tools if not x.replaces_built_in and x.name not in described]
+    taught = [name for name in ours if name in words.tools]
     listing = "\n".join(f"- {words.tools[name]}" for name in taught)
     lines: list[Line] = [("system", words.system.format(tools=listing))]
-    chat: list[Turn] = []
-    for example in words.examples:
+    lines += _examples(lambda called: called <= set(taught))
+    if later := [name for name in ours if name in words.later_tools]:
+        listing = "\n".join(f"- {words.later_tools[name]}" for name in later)
+        lines.append(("user", words.more_tools.format(tools=listing)))
+        lines += _examples(lambda called: bool(called) and called <= set(later))[1:]
+    if more := [describe_tool(tool) for tool in tools if tool.name not in (*taught, *later)]:
+        lines.append(("user", words.more_tools.format(tools="\n".join(more))))
+    return lines
+
+
+def _examples(is_wanted: Callable[[set[str]], bool]) -> list[Line]:
+    """The example chats for which `is_wanted` holds, given the tools that they call."""
+    new_chat: Line = ("user", wording().planner.new_chat)
+    lines, chat = [new_chat], []
+    for example in wording().planner.examples:
         chat.append(example.as_turn())
         if example.answer:
             continue
-        if all(action.name in taught for turn in chat for action in turn.actions):
-            lines.append(("user", words.new_chat))
-            lines += [line for turn in chat for line in _finished_turn(turn, [])]
+        if is_wanted({action.name for turn in chat for action in turn.actions}):
+            lines += [*(line for turn in chat for line in _finished_turn(turn, [])), new_chat]
         chat = []
-    lines.append(("user", words.new_chat))
-    if more := [describe_tool(tool) for tool in tools if tool.name not in taught]:
-        lines.append(("user", words.more_tools.format(tools="\n".join(more))))
     return lines
 
 
@@ -112,7 +118,7 @@ def _turn(turn: Turn, unread: list[str], asking: str | None) -> Iterator[Line]:
     """
     words = wording().planner
     brief = _brief(turn.request, BRIEF_REQUEST_TOKENS)
-    unread += [turn.message] if turn.attachments or brief != turn.request else []
+    unread += [turn.material] if turn.attachments or brief != turn.request else []
     result = ""  # shown only if something more is asked after it
 
     def ask(tool: str, again: bool = False) -> Iterator[Line]:
@@ -124,7 +130,11 @@ def _turn(turn: Turn, unread: list[str], asking: str | None) -> Iterator[Line]:
         elif again:
             yield "user", words.plan_again
 
-    yield "user", "\n".join(words.attached.format(name=name) for name in turn.attachments)
+    for name in turn.attachments:
+        yield (
+            "user",
+            (words.attached_table if name in turn.tables else words.attached).format(name=name),
+        )
     yield "user", words.request.format(request=brief)
     for number, each in enumerate(turn.rounds):
         yield from ask("", again=number > 0)

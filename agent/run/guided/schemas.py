@@ -5,7 +5,7 @@ person's words leave only a few right values, the schema allows no others.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ...base.records import Json
 from ...models.messages import ToolSpec
@@ -16,6 +16,7 @@ MAX_ADDRESSES = 20
 _ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+", re.ASCII)
 _ASKS_THE_TIME = re.compile(
     r"(?i)(今天|今儿|现在|明天|昨天)是?(几月)?(几[号点]|多少号|(星期|周|礼拜)几|什么日[子期])"
+    r"|(今[天日]|当[天前])的?日期|today's date|the date today"
     r"|what (time|day|date|year) is it|what('s| is) (the|today's) (time|date)\W*(today|now|$)"
 )
 # A request that is only a typed expression, with the usual words around it.
@@ -24,6 +25,7 @@ _TYPED_SUM = re.compile(
     r"(?P<sum>(?=.*[-+*/×÷^])[\d(（][\d .()（）+\-*/×÷^]*[\d)）])"
     r"\s*(?:是多少|等于多少|等于几|=)?[\s?？.。]*"
 )
+_ASKS_FOR_A_CHART = re.compile(r"(?i)\b(chart|plot|graph|draw)|图")
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _DAYS = {
     "today": r"today|tonight|\bnow\b|今[天晚日儿]|现在",
@@ -61,6 +63,28 @@ def arguments_schema(tool: ToolSpec, built_in: str, request: str, chat: str) -> 
         choices = dict.fromkeys(filter(None, [*addresses_in(chat)[-MAX_ADDRESSES:], together]))
         return _only(schema, "to", list(choices))
     return schema
+
+
+def query_schema(tool: ToolSpec, request: str, tables: Sequence[str]) -> Json:
+    """`tables` names the attached tables, or is empty where the files may be in a folder."""
+    schema = _closed(tool.parameters)
+    properties = dict(schema["properties"])
+    if len(tables) == 1:
+        properties["files"] = {"const": list(tables)}
+    elif tables:
+        properties["files"] = {"type": "array", "items": {"enum": list(tables)}, "minItems": 1}
+    if not _ASKS_FOR_A_CHART.search(request):
+        return schema | {"properties": {name: properties[name] for name in ("files", "sql")}}
+    return _only(schema | {"properties": properties}, "chart", ["bar", "line", "scatter"])
+
+
+def answer_schema(fields: Mapping[str, str]) -> Json | None:
+    """`fields` gives each one's first words. Those that a pattern would have to escape are not set."""
+    properties: Json = {name: {"type": "string"} for name in fields}
+    for name, opening in fields.items():
+        if re.fullmatch(r"[\w ]+", opening):
+            properties[name]["pattern"] = rf'^{opening}[^"\\\n]+$'
+    return _closed({"properties": properties, "required": list(fields)}) if fields else None
 
 
 def addresses_in(text: str) -> list[str]:

@@ -6,17 +6,14 @@ from collections.abc import Collection, Sequence
 from ...base.tokens import first_tokens
 from ...models.messages import Message, ToolSpec
 from ...tools.functions import as_text
+from .answers import instruction_for
 from .outcomes import is_reported
 from .turns import Action, Turn
 from .wording import wording
 
 MAX_LISTED_TOOLS = 8  # of the person's own, among what the assistant says that it can do
 ARGUMENT_TOKENS = 30
-# "Shall I take a coat?" asks for advice, which a small model would answer with the forecast.
-_YES_OR_NO = re.compile(
-    r"(?i)(^|[.,;!?] *)(should|shall|do|does|will|would|is|are|can|am)\b(?! you\b)(?!.* or )"
-    r"|吗|是否|有没有|(\w)不\3"
-)
+MAX_BARE_CHARS = 120  # a longer request may hold a text to correct
 
 
 def system_message(tools: Sequence[ToolSpec], instructions: str = "") -> Message:
@@ -34,10 +31,8 @@ def speak_messages(
 ) -> tuple[Message, ...]:
     messages = [system]
     for turn in turns:
-        text, images = (
-            "\n\n".join([*turn.notes, turn.message, *_results(turn, writes)]),
-            turn.images,
-        )
+        text = "\n\n".join([*turn.notes, _message(turn), *_results(turn, writes)])
+        images = turn.images
         if messages[-1].role == "user":  # the request before it got no answer
             unanswered = messages.pop()
             text, images = f"{unanswered.text}\n\n{text}", unanswered.images + images
@@ -53,23 +48,25 @@ def stop_texts(turn: Turn) -> tuple[str, ...]:
     return (f"\n{heading}",) if turn.actions else ()
 
 
+def has_nothing_to_copy(turns: list[Turn]) -> bool:
+    """Only then may repeated words be penalised. Free writing can go round in circles."""
+    return len(turns) == 1 and not turns[0].actions and len(turns[0].message) <= MAX_BARE_CHARS
+
+
+def _message(turn: Turn) -> str:
+    """Beside a query's result, a table's rows would only cost time and mislead."""
+    queried = any(x.ok and turn.built_in(x.name) == "query_tables" for x in turn.actions)
+    return (
+        turn.request if queried and len(turn.tables) == len(turn.attachments) > 0 else turn.message
+    )
+
+
 def _results(turn: Turn, writes: Collection[str]) -> list[str]:
     """What the tools found, and how to answer from it, in the language of the request."""
-    words = wording().speaker[turn.language]
-    if not (actions := turn.actions):
-        planned = (turn.built_in(tool) for each in turn.rounds for tool in each.tools)
-        return [words.no_address] if "send_email" in planned else []
-    shown = [each for each in actions if not is_reported(each, turn, writes)]
-    parts = [words.results.format(results="\n".join(map(_line, shown)))] if shown else []
-    if len(shown) < len(actions):
-        return ["\n".join([*parts, words.answer_rest])]
-    if not all(each.ok for each in shown):
-        return ["\n".join([*parts, words.answer_failed])]
-    forecasts = sum(turn.built_in(each.name) == "get_weather" for each in shown)
-    if forecasts > 1 and forecasts == len(shown):
-        return ["\n".join([*parts, words.compare])]
-    advises = forecasts == len(shown) and _YES_OR_NO.search(turn.request)
-    return ["\n".join([*parts, words.advise if advises else words.answer])]
+    shown = [each for each in turn.actions if not is_reported(each, turn, writes)]
+    results = wording().speaker[turn.language].results.format(results="\n".join(map(_line, shown)))
+    lines = [results if shown else "", instruction_for(turn, writes).text]
+    return ["\n".join(filter(None, lines))] if any(lines) else []
 
 
 def _line(action: Action) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from msgspec import structs
 
+from ...base.records import Json
 from ...config.settings import Profile
 from ...context.builder import PromptParts
 from ...context.rendering import tokens_of
@@ -13,6 +14,7 @@ from ...models.messages import Prompt, RawCall, Reply, ToolSpec
 from ...models.repair.lenient_json import find_object
 from ...tools.functions import as_text
 from . import planner, schemas, speaker
+from .answers import as_sentences, instruction_for
 from .outcomes import with_outcomes
 from .turns import Action, Turn, turns_of
 
@@ -43,6 +45,8 @@ class GuidedStep:
                 call = RawCall(self.tools[0].name, raw, reply.cut_off)
                 return structs.replace(reply, text="", calls=(call,), problem="")
         reply = structs.replace(reply, calls=(), problem="" if reply.text else "empty")
+        if instruction_for(self.turn, self.writes).fields:
+            return structs.replace(reply, text=as_sentences(reply.text, self.turn))
         if not self.prompt.hidden:
             return reply
         text, added = with_outcomes(reply.text, self.turn, self.writes)
@@ -73,7 +77,10 @@ def next_step(parts: PromptParts, profile: Profile, writes: Collection[str]) -> 
         return GuidedStep(_fill_prompt(parts, turns, tool), turn, (tool,))
     wrote = any(action.name in writes for action in turn.actions)
     prompt = _speak_prompt(parts, tools, turns, writes)
-    return GuidedStep(replace(prompt, hidden=wrote), turn, (), writes)
+    schema = schemas.answer_schema(instruction_for(turn, writes).fields)
+    return GuidedStep(
+        replace(prompt, schema=schema, hidden=wrote or bool(schema)), turn, (), writes
+    )
 
 
 def warm_up_prompts(parts: PromptParts, writes: Collection[str]) -> list[Prompt]:
@@ -137,12 +144,19 @@ def _fill_prompt(parts: PromptParts, turns: list[Turn], tool: ToolSpec) -> Promp
         plain=True,
         fixed=planner.fixed_messages(parts.tools, parts.described),
         stage="fill",
-        schema=schemas.arguments_schema(
-            tool, turns[-1].built_in(tool.name), turns[-1].request, _text_in_view(parts)
-        ),
+        schema=_arguments_schema(parts, turns, tool),
         hidden=True,
         slot=PLANNER_SLOT,
     )
+
+
+def _arguments_schema(parts: PromptParts, turns: list[Turn], tool: ToolSpec) -> Json:
+    built_in, request = turns[-1].built_in(tool.name), turns[-1].request
+    if built_in != "query_tables":
+        return schemas.arguments_schema(tool, built_in, request, _text_in_view(parts))
+    has_folders = any(each.name == "list_files" for each in parts.tools)
+    attached = turns if not has_folders else turns[-1:]
+    return schemas.query_schema(tool, request, [*{x: x for turn in attached for x in turn.tables}])
 
 
 def _speak_prompt(
@@ -157,4 +171,5 @@ def _speak_prompt(
         stage="speak",
         slot=SPEAKER_SLOT,
         stop=speaker.stop_texts(turns[-1]),
+        avoid_repeats=speaker.has_nothing_to_copy(turns),
     )

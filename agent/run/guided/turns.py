@@ -44,6 +44,8 @@ class Turn:
     notes: list[str] = field(default_factory=list)  # what came before it: a summary, an undo
     rounds: list[Round] = field(default_factory=list)
     answer: str = ""
+    tables: dict[str, str] = field(default_factory=dict)  # each attached table's overview
+    material: str = ""  # what a call's arguments may need, if the planner saw it only in brief
     replaced: frozenset[str] = frozenset()  # the built-in tools that the person has replaced
 
     def built_in(self, tool: str) -> str:
@@ -67,6 +69,8 @@ def turns_of(parts: PromptParts) -> list[Turn]:
             language = language or current_language()
             request = message.text if entry.withheld == "all" else entry.text
             turns.append(Turn(request, language, names, message.text, message.images, notes))
+            turns[-1].tables = {x.name: x.overview for x in entry.attachments if x.overview}
+            turns[-1].material = _material(turns[-1])
             notes, edited_at = [], entry.edited_at
         elif not isinstance(entry, Step):
             notes += [message.text for message in shown.messages]
@@ -85,6 +89,14 @@ def turns_of(parts: PromptParts) -> list[Turn]:
     for turn in turns:
         turn.replaced = replaced
     return turns
+
+
+def _material(turn: Turn) -> str:
+    """A query needs a table's columns, and not its rows."""
+    overviews = [each for each in turn.tables.values() if each not in turn.message]
+    if turn.tables and len(turn.tables) == len(turn.attachments):
+        return "\n".join(turn.tables.values())
+    return "\n".join([turn.message, *overviews])
 
 
 def _add_step(turn: Turn, step: Step, actions: list[Action], outdated: bool) -> None:

@@ -20,6 +20,7 @@ class ExampleCall(Struct, frozen=True):
 class Example(Struct, frozen=True):
     request: str
     attachments: tuple[str, ...] = ()
+    tables: dict[str, str] = {}  # noqa: RUF012 - msgspec copies the default
     calls: tuple[ExampleCall, ...] = ()
     answer: str = ""  # if given, the next example follows up on this one
 
@@ -35,7 +36,9 @@ class Example(Struct, frozen=True):
         return Turn(
             self.request,
             language_of(self.request),
-            self.attachments,
+            (*self.attachments, *self.tables),
+            tables=self.tables,
+            material="\n".join(self.tables.values()),
             rounds=rounds,
             answer=self.answer,
         )
@@ -44,10 +47,12 @@ class Example(Struct, frozen=True):
 class Planner(Struct, frozen=True):
     system: str
     tools: dict[str, str]  # the tools that the examples teach, each with its line
+    later_tools: dict[str, str]
     more_tools: str
     new_chat: str
     request: str
     attached: str
+    attached_table: str
     answered: str
     material: str
     fill: dict[str, str]  # by language
@@ -61,11 +66,17 @@ class Speaker(Struct, frozen=True):
 
     results: str
     answer: str
-    advise: str
-    compare: str
+    from_file: str
+    in_language: str
     answer_failed: str
     no_address: str
     answer_rest: str
+    advise: str
+    translate: str
+    translation: str  # the name of its field
+    at_place: str  # the first words of a sentence about the weather
+    therefore: str  # and those of the conclusion
+    full_stop: str
 
 
 class Outcomes(Struct, frozen=True):
