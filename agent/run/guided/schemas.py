@@ -26,6 +26,14 @@ _TYPED_SUM = re.compile(
     r"\s*(?:是多少|等于多少|等于几|=)?[\s?？.。]*"
 )
 _ASKS_FOR_A_CHART = re.compile(r"(?i)\b(chart|plot|graph|draw)|图")
+# Asked which month had the highest sales, a small model takes each month's max(), not its sum().
+_RANKS_BY_AMOUNT = re.compile(
+    r"(?is)(?=.*(\bwhich\b|\bwho\b|\bwhat (month|year|quarter|day)\b|哪|谁|几月))"
+    r"(?=.*(\b(most|least|best|worst|top|\w+est)\b|最))"
+    r"(?=.*(sales|sold|sell|revenue|income|profit|spen[dt]|money|units|[销卖赚花]|收入|支出|金额|利润))"
+    r"(?!.*(\b(single|one|order|sale|deal|price)\b|[哪一单][笔单次条]|单价))"
+)
+_SUMS_GROUPS = r"^SELECT [^,(]{1,40}([(][^)]{1,40}[)][^,]{0,30})?, (sum|count|avg|round)[(].+$"
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _DAYS = {
     "today": r"today|tonight|\bnow\b|今[天晚日儿]|现在",
@@ -73,13 +81,15 @@ def query_schema(tool: ToolSpec, request: str, tables: Sequence[str]) -> Json:
         properties["files"] = {"const": list(tables)}
     elif tables:
         properties["files"] = {"type": "array", "items": {"enum": list(tables)}, "minItems": 1}
+    if _RANKS_BY_AMOUNT.match(request[:300]):
+        properties["sql"] = {"type": "string", "pattern": _SUMS_GROUPS}
     if not _ASKS_FOR_A_CHART.search(request):
         return schema | {"properties": {name: properties[name] for name in ("files", "sql")}}
     return _only(schema | {"properties": properties}, "chart", ["bar", "line", "scatter"])
 
 
 def answer_schema(fields: Mapping[str, str]) -> Json | None:
-    """`fields` gives each one's first words. Those that a pattern would have to escape are not set."""
+    """`fields` gives each one's first words. They are set only if they need no escaping."""
     properties: Json = {name: {"type": "string"} for name in fields}
     for name, opening in fields.items():
         if re.fullmatch(r"[\w ]+", opening):

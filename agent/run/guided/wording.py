@@ -20,7 +20,7 @@ class ExampleCall(Struct, frozen=True):
 class Example(Struct, frozen=True):
     request: str
     attachments: tuple[str, ...] = ()
-    tables: dict[str, str] = {}  # noqa: RUF012 - msgspec copies the default
+    tables: dict[str, str] = {}
     calls: tuple[ExampleCall, ...] = ()
     answer: str = ""  # if given, the next example follows up on this one
 

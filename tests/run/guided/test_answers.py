@@ -7,6 +7,8 @@ import pytest
 from forecasts import serving, weather_settings
 
 from stepglass.chats.attachments import attach_data
+from stepglass.models.messages import ToolSpec
+from stepglass.run.guided.schemas import query_schema
 from stepglass.run.guided.speaker import has_nothing_to_copy
 from stepglass.run.guided.turns import Action, Round, Turn
 from support.chats import asked, statuses
@@ -100,6 +102,23 @@ async def test_a_chart_is_drawn_when_the_request_asks_for_one(engine, endpoint):
     endpoint.play(written(tools=["query_tables"]), query, "Here it is.")
     await asked(engine, "Chart it by region", attachments=[await attach_data("sales.csv", SHEET)])
     assert "bar" in fields_of(endpoint.requests[1])["chart"]["enum"]
+
+
+@pytest.mark.parametrize(
+    ("question", "allows_max"),
+    [
+        ("Which month had the highest revenue?", False),
+        ("哪个渠道卖得最少？", False),
+        ("Which order had the highest revenue?", True),
+        ("哪一笔的金额最大？", True),
+        ("Which city had the highest temperature?", True),
+    ],
+)
+def test_groups_are_ranked_by_the_sum_of_an_amount(question, allows_max):
+    tool = ToolSpec("query_tables", "", {"properties": {"files": {}, "sql": {}}})
+    pattern = query_schema(tool, question, ["t.csv"])["properties"]["sql"].get("pattern", "")
+    assert re.match(pattern, "SELECT strftime(Day, '%Y-%m') AS m, sum(x) FROM t GROUP BY 1")
+    assert bool(re.match(pattern, "SELECT month(Day), max(x) FROM t GROUP BY 1")) == allows_max
 
 
 async def test_a_table_keeps_the_planners_cached_examples(engine, endpoint):
