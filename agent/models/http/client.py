@@ -13,6 +13,7 @@ from ...base.lazy_packages import lazy_packages
 from ...base.streams import stop_reading
 from ...base.threads import in_thread
 from ...config.addresses import is_loopback
+from ...config.proxy import proxy_for_profile
 from ...config.settings import Profile
 from ..compat.failures import RequestFailure
 
@@ -135,7 +136,7 @@ def _make_client(profile: Profile) -> "openai.AsyncOpenAI":
 
     limits = httpx2.Limits(max_connections=None, max_keepalive_connections=16, keepalive_expiry=30)
     try:
-        transport = httpx2.AsyncHTTPTransport(proxy=_proxy(profile), limits=limits)
+        transport = httpx2.AsyncHTTPTransport(proxy=proxy_for_profile(profile), limits=limits)
     except (ValueError, httpx2.InvalidURL):
         detail = tr("The proxy's address must begin with http://, https:// or socks5://.")
         raise RequestFailure("unreachable", detail, final=True) from None
@@ -151,20 +152,6 @@ def _make_client(profile: Profile) -> "openai.AsyncOpenAI":
         timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),
         http_client=http,
     )
-
-
-def _proxy(profile: Profile) -> str | None:
-    from urllib.request import getproxies, proxy_bypass
-
-    if is_loopback(profile.url):
-        return None
-    parts, proxy = urlsplit(profile.url), profile.proxy.strip()
-    if not proxy and not proxy_bypass(parts.hostname or ""):
-        system = getproxies()
-        proxy = system.get(parts.scheme) or system.get("all", "")
-    if proxy and "://" not in proxy:
-        proxy = f"http://{proxy}"
-    return proxy.replace("socks://", "socks5://", 1) or None
 
 
 async def _hide_error_status(response: "httpx2.Response") -> None:

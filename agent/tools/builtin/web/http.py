@@ -2,10 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from ....base.errors import StepglassError
-from ....base.language import tr
 from ....base.threads import in_thread
-from ....config.proxy import proxy_for
+from ....config.proxy import transport_for
 
 if TYPE_CHECKING:
     import httpx2
@@ -19,13 +17,6 @@ async def client(url: str, timeout: float) -> "httpx2.AsyncClient":
 def new_client(url: str, timeout: float) -> "httpx2.AsyncClient":
     import httpx2
 
-    try:
-        # With our own transport, a broken proxy setting that `url` does not use is harmless.
-        transport = httpx2.AsyncHTTPTransport(proxy=proxy_for(url))
-    except (ValueError, httpx2.InvalidURL) as error:
-        raise StepglassError(
-            tr("The system's proxy cannot be used. Set it to an http:// or socks5:// address.")
-        ) from error
     return httpx2.AsyncClient(
-        transport=transport, timeout=timeout, headers={"User-Agent": "Stepglass"}
+        transport=transport_for(url), timeout=timeout, headers={"User-Agent": "Stepglass"}
     )

@@ -7,6 +7,7 @@ import pytest
 from msgspec.structs import replace as change
 
 from stepglass.base.errors import StepglassError
+from stepglass.config import proxy
 from stepglass.config.settings import Web
 from stepglass.tools.builtin.web import download, fetch_url
 from support.website import site  # noqa: F401
@@ -23,7 +24,7 @@ def lookups(monkeypatch):
 
     for module in (download, fetch_url):
         monkeypatch.setattr(module, "resolve", resolve)
-    for module in (download, download.http):
+    for module in (download, proxy):
         monkeypatch.setattr(module, "proxy_for", lambda url: None)
     return asked
 
@@ -166,7 +167,7 @@ async def test_a_page_that_cannot_be_read_says_why(read, site, monkeypatch, page
 
 
 async def test_a_proxy_is_given_the_name(read, site, public, monkeypatch):
-    for module in (download, download.http):
+    for module in (download, proxy):
         monkeypatch.setattr(module, "proxy_for", lambda url: site.url)
     site.page("http://news.example/a", "through the proxy")
     assert await read("http://news.example/a") == "through the proxy"

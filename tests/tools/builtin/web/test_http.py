@@ -1,6 +1,7 @@
 import pytest
 
 from stepglass.base.errors import StepglassError
+from stepglass.config.proxy import proxy_for
 from stepglass.tools.builtin.web import http
 
 URL = "https://example.com/"  # only named: these tests make no request
@@ -18,9 +19,9 @@ def no_exceptions(monkeypatch):
 async def test_a_proxy_is_taken_as_desktops_write_it(monkeypatch, named, used):
     monkeypatch.setenv("https_proxy", named)
     async with await http.client(URL, 1):
-        assert http.proxy_for(URL) == used
-    assert http.proxy_for("https://intranet.example/") is None
-    assert http.proxy_for("https://localhost/") is None
+        assert proxy_for(URL) == used
+    assert proxy_for("https://intranet.example/") is None
+    assert proxy_for("https://localhost/") is None
 
 
 async def test_a_proxy_of_an_unknown_kind_is_explained(monkeypatch):
