@@ -69,6 +69,20 @@ class Embedder:
             raise StepglassError(why) from error
         return vector
 
+    async def vectors_by_digest(
+        self, model: Profile, batch: list[tuple[int, int, str]]
+    ) -> dict[int, list[float]] | None:
+        """Embed the rows that `vectors.missing` returned. None if the model fails.
+
+        The caller then goes on, since one refused text must not hold up all the rest.
+        """
+        texts = {digest: text for _, digest, text in batch}
+        try:
+            embeddings = await self.vectors(model, list(texts.values()))
+        except StepglassError:
+            return None
+        return dict(zip(texts, embeddings, strict=True))
+
     async def vectors(self, model: Profile, texts: list[str]) -> list[list[float]]:
         embeddings = await self._embed(model, texts)
         sizes = {len(vector) for vector in embeddings}

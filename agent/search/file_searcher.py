@@ -219,15 +219,13 @@ class FileSearcher:
             look = partial(vectors.missing, before=before, limit=embedding.EMBED_BATCH_SIZE)
             if not (batch := await self._use(look)) or model != self._model():
                 return
-            before, texts = batch[-1][0], {digest: text for _, digest, text in batch}
-            try:
-                embeddings = await self._embedder.vectors(model, list(texts.values()))
-            except StepglassError:  # one text that it refuses must not hold up all the rest
+            before = batch[-1][0]
+            if (by_digest := await self._embedder.vectors_by_digest(model, batch)) is None:
                 failures += 1
             else:
-                failures, by_digest = 0, dict(zip(texts, embeddings, strict=True))
+                failures = 0
                 await self._use(partial(vectors.save, model=model_id(model), vectors=by_digest))
-            left -= len(texts)
+            left -= len({digest for _, digest, _ in batch})
 
     # The database
 

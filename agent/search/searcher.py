@@ -174,13 +174,11 @@ class Searcher:
             batch = await self._missing(model, before, embedding.EMBED_BATCH_SIZE, notes=notes)
             if not batch:
                 return
-            before, texts = batch[-1][0], {digest: text for _, digest, text in batch}
-            try:
-                embeddings = await self._embedder.vectors(model, list(texts.values()))
-            except StepglassError:  # one text that it refuses must not hold up all the rest
+            before = batch[-1][0]
+            if (by_digest := await self._embedder.vectors_by_digest(model, batch)) is None:
                 failures += 1
             else:
-                failures, by_digest = 0, dict(zip(texts, embeddings, strict=True))
+                failures = 0
                 await self._with_index(
                     partial(vectors.save, model=model_id(model), vectors=by_digest), notes=False
                 )
