@@ -1,7 +1,7 @@
 """The public Python API: a small, stable interface to the engine. The HTTP service uses it."""
 
 import os
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -13,13 +13,11 @@ from ..chats.chat import LiveChat
 from ..chats.engine import Engine
 from ..config.addresses import clean_key
 from ..config.home import Home
-from ..models.callback import CallbackModel
+from ..models.callback import CallbackModel, ModelFunction
 from ..tools.functions import tool
 from ..tools.tool import Tool
 from .events import Event, follow
 from .report import Report, report_of
-
-ModelFunction = Callable[[list[dict[str, str]]], str | Awaitable[str]]
 
 
 @dataclass(frozen=True)

@@ -16,11 +16,11 @@ from .wire.json_text import encode
 from .wire.partial_reply import PartialReply
 from .wire.strict_history import valid_history
 
-Function = Callable[[list[dict[str, str]]], str | Awaitable[str]]
+ModelFunction = Callable[[list[dict[str, str]]], str | Awaitable[str]]
 
 
 class CallbackModel:
-    def __init__(self, function: Function, profile: Profile | None = None) -> None:
+    def __init__(self, function: ModelFunction, profile: Profile | None = None) -> None:
         name = getattr(function, "__name__", type(function).__name__)
         self.profile = profile or Profile(name=name, model=name, protocol="json")
         self._function = function
@@ -80,7 +80,7 @@ class CallbackModel:
         return storable(text)
 
 
-def _call_safely(function: Function, messages: list[dict[str, str]]) -> object:
+def _call_safely(function: ModelFunction, messages: list[dict[str, str]]) -> object:
     try:
         return function(messages)
     except StopIteration as error:  # a future cannot carry it, and would never finish

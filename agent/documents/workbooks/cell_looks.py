@@ -10,7 +10,7 @@ from ..looks import Look
 from .sheet import Run, Sheet
 from .sheet_xml import SheetXml
 
-_PARSER = etree.XMLParser(resolve_entities=False, recover=True)
+XML_PARSER = etree.XMLParser(resolve_entities=False, recover=True)
 _LOOK = re.compile(rb"""<(?:\w+:)?strike(?! val=["'](?:0|false))|=["']su(?:per|b)script""")
 _SHIFTS = {"superscript": 1, "subscript": -1}
 
@@ -22,7 +22,7 @@ class CellLooks:
         self._struck = [number for number, look in enumerate(self._styles) if look.is_struck]
         self._shared: dict[int, list[Run]] = {}
         if self._struck or _LOOK.search(shared_strings):
-            root = etree.fromstring(shared_strings or b"<sst/>", _PARSER)
+            root = etree.fromstring(shared_strings or b"<sst/>", XML_PARSER)
             items = enumerate(map(_runs, root.iterfind("{*}si")))
             self._shared = {number: runs for number, runs in items if runs}
 
@@ -31,7 +31,7 @@ class CellLooks:
         for position, number in xml.shared_strings() if self._shared else ():
             sheet.set_runs(position, self._shared.get(number, []))
         for position, text in xml.inline_runs():
-            sheet.set_runs(position, _runs(etree.fromstring(text, _PARSER)))
+            sheet.set_runs(position, _runs(etree.fromstring(text, XML_PARSER)))
 
 
 def _runs(text: Any) -> list[Run]:

@@ -10,12 +10,10 @@ from itertools import compress
 from lxml import etree
 from python_calamine import CalamineWorkbook
 
-from .cell_looks import CellLooks
+from .cell_looks import XML_PARSER, CellLooks
 from .number_format import BUILT_IN, MAX_TIME_DAYS, NumberFormat, parse_format
 from .sheet import Position, Sheet, Value, Workbook, check_cells
 from .sheet_xml import SheetXml
-
-_PARSER = etree.XMLParser(resolve_entities=False, recover=True)
 
 
 def read_xlsx(data: bytes) -> Workbook:
@@ -57,7 +55,7 @@ class _Package:
     def _elements(self, part: str, path: str) -> list[etree._Element]:
         if part not in self._names:
             return []
-        root = etree.fromstring(self._archive.read(self._names[part]), _PARSER)
+        root = etree.fromstring(self._archive.read(self._names[part]), XML_PARSER)
         return [] if root is None else root.findall(path)
 
     def _read_formats(self) -> list[NumberFormat]:
