@@ -5,7 +5,6 @@ from support.chats import asked, configure, statuses, told
 from support.endpoint import refuses, says
 
 SUM = ("calculate", {"expression": "(87+15)*4"})
-NOTE = ("save_note", {"title": "t", "content": "c"})
 
 
 async def test_a_failure_keeps_the_message_and_resume_retries_it(engine, endpoint):

@@ -16,7 +16,7 @@ from stepglass.ui.approval import dialog as dialog_module
 from stepglass.ui.approval.change_list import ChangeRow
 from stepglass.ui.approval.flow import ApprovalFlow
 from stepglass.ui.widgets.basic import column
-from support.chats import configure, statuses, until
+from support.chats import configure, notes, statuses, until
 from support.endpoint import calls, says
 from support.smtp import MailServer
 from support.website import site  # noqa: F401
@@ -57,10 +57,6 @@ def ask(controller, endpoint, window):
         return await until(lambda: window.dialog)
 
     return ask
-
-
-def notes(home):
-    return sorted(path.read_text() for path in home.notes.glob("*.md"))
 
 
 async def press(button):

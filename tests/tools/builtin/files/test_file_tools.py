@@ -25,11 +25,6 @@ def folder(tmp_path):
     return tmp_path.resolve() / "work"
 
 
-@pytest.fixture
-def granted(context, folder):
-    return granting(context, folder)
-
-
 async def do(tool, context, **arguments):
     return await tool.commit(await tool.prepare(arguments, context), context)
 

@@ -1,12 +1,10 @@
 import os
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from stepglass.base.errors import StepglassError
-from stepglass.config.settings import Files, Settings
 from stepglass.tools.builtin.files import batch, holding, names
 from stepglass.tools.builtin.files.file_tools import list_files, read_file, write_file
 from stepglass.tools.builtin.files.move_tools import MAX_FILES, delete_files, move_files
@@ -24,11 +22,6 @@ def folder(tmp_path):
     for name, text in START.items():
         (folder / name).write_text(text)
     return folder
-
-
-@pytest.fixture
-def granted(context, folder):
-    return replace(context, settings=Settings(files=Files((str(folder),))))
 
 
 def files(folder):

@@ -1,4 +1,3 @@
-from dataclasses import replace
 from datetime import datetime
 
 import docx
@@ -6,7 +5,6 @@ import openpyxl
 import pytest
 
 from stepglass.base.errors import StepglassError
-from stepglass.config.settings import Files, Settings
 from stepglass.tools.builtin.files.file_tools import write_file
 
 
@@ -14,11 +12,6 @@ from stepglass.tools.builtin.files.file_tools import write_file
 def folder(tmp_path):
     (tmp_path / "work").mkdir()
     return tmp_path.resolve() / "work"
-
-
-@pytest.fixture
-def granted(context, folder):
-    return replace(context, settings=Settings(files=Files((str(folder),))))
 
 
 async def plan_for(context, path, content):

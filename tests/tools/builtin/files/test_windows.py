@@ -1,14 +1,12 @@
 """Windows's rules for names and open files, played on any system."""
 
 import errno
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from stepglass.base import atomic
 from stepglass.base.errors import StepglassError
-from stepglass.config.settings import Files, Settings
 from stepglass.tools.builtin.files import names
 from stepglass.tools.builtin.files.file_tools import write_file
 from stepglass.tools.builtin.mail.send_email import send_email
@@ -32,11 +30,6 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.setattr(atomic, "RETRY_DELAYS", (0, 0, 0))
     (tmp_path / "work").mkdir()
     return tmp_path.resolve() / "work"
-
-
-@pytest.fixture
-def granted(context, folder):
-    return replace(context, settings=Settings(files=Files((str(folder),))))
 
 
 def hold_open(monkeypatch, method, code, times):

@@ -2,7 +2,6 @@ import asyncio
 import io
 import sqlite3
 from contextlib import closing
-from dataclasses import replace
 
 import openpyxl
 import psutil
@@ -10,7 +9,6 @@ import pytest
 
 from stepglass.base.errors import StepglassError
 from stepglass.base.processes import Budget, end_kept_processes
-from stepglass.config.settings import Files, Settings
 from stepglass.tools.builtin.files.file_tools import read_file
 from stepglass.tools.builtin.tables import jobs
 from stepglass.tools.builtin.tables.table_tools import query_tables, save_table
@@ -32,11 +30,6 @@ def folder(tmp_path):
     (tmp_path / "work" / "sales.csv").write_text(SALES)
     (tmp_path / "secret.csv").write_text("word\nswordfish\n")
     return tmp_path.resolve() / "work"
-
-
-@pytest.fixture
-def granted(context, folder):
-    return replace(context, settings=Settings(files=Files((str(folder),))))
 
 
 async def query(context, sql, files=("sales.csv",), **more):
