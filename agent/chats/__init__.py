@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     from .attachments import MAX_ATTACHMENTS, attach_data, attach_file
     from .chat import LiveChat
     from .engine import Engine, preload
-    from .retry import MAX_TRIES, StepReply, StepRetry, why_not_fork, why_not_try
     from .review import Change, Decision
     from .runner import GIVE_UP_SECONDS
+    from .try_step import MAX_TRIES, StepReply, StepRetry, why_not_fork, why_not_try
 else:
     __getattr__ = lazy_exports(
         __name__,
@@ -31,7 +31,7 @@ else:
             ".attachments": ["MAX_ATTACHMENTS", "attach_data", "attach_file"],
             ".chat": ["LiveChat"],
             ".engine": ["Engine", "preload"],
-            ".retry": ["MAX_TRIES", "StepReply", "StepRetry", "why_not_fork", "why_not_try"],
+            ".try_step": ["MAX_TRIES", "StepReply", "StepRetry", "why_not_fork", "why_not_try"],
             ".review": ["Change", "Decision"],
             ".runner": ["GIVE_UP_SECONDS"],
         },

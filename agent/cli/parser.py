@@ -10,7 +10,7 @@ import msgspec
 
 from ..base.language import tr
 from ..base.text import storable
-from ..chats.retry import MAX_TRIES
+from ..chats.try_step import MAX_TRIES
 
 
 def build_parser() -> argparse.ArgumentParser:

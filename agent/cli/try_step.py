@@ -5,7 +5,7 @@ from argparse import Namespace
 from ..base.language import tr
 from ..base.records import Json
 from ..chats.engine import Engine
-from ..chats.retry import StepReply, StepRetry
+from ..chats.try_step import StepReply, StepRetry
 from ..inspection.reply_groups import (
     content_of,
     decision_of,

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from ..base.language import tr
 from ..base.text import one_line
-from ..chats.retry import AskedCall, StepReply
+from ..chats.try_step import AskedCall, StepReply
 
 MAX_LINE_CHARS = 200
 

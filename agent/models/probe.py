@@ -80,7 +80,7 @@ async def probe(endpoints: EndpointPool, profile: Profile, key: str) -> list[Fin
 async def _ask(endpoints: EndpointPool, profile: Profile, key: str) -> Reply:
     model = endpoints.model(replace(profile, tool_choice="auto"), key)
     prompt = dataclasses.replace(_PROMPT, adapted={})
-    return await dataclasses.replace(model, patient=False).ask(prompt, NullObserver())
+    return await dataclasses.replace(model, waits_for_rate_limit=False).ask(prompt, NullObserver())
 
 
 def _called(reply: Reply) -> bool:

@@ -12,7 +12,7 @@ from .compat.explain import explain
 from .compat.failures import RequestFailure
 from .compat.guesses import parts_of
 from .compat.learned import LearnedStore, model_id
-from .compat.lessons import learn
+from .compat.learning import learn
 from .compat.recovery import Recovery
 from .compat.smaller_images import with_smaller_images
 from .http import attempt
@@ -49,7 +49,7 @@ class RemoteModel:
     _clients: Clients
     _queue: asyncio.Semaphore
     _learned: LearnedStore
-    patient: bool = True  # whether to wait out a limit by the minute
+    waits_for_rate_limit: bool = True  # a per-minute limit; the Test button does not wait
 
     @property
     def context_tokens(self) -> int:
@@ -69,7 +69,7 @@ class RemoteModel:
     async def ask(self, prompt: Prompt, observer: RequestObserver) -> Reply:
         first = prompt.adapted.get(self.profile) or self.dialect
         accepted = self._learned.get(self.profile).accepted
-        recovery = Recovery(self.profile, prompt, first, accepted, self.patient)
+        recovery = Recovery(self.profile, prompt, first, accepted, self.waits_for_rate_limit)
         while True:
             dialect, shown = recovery.dialect, prompt
             if "small_images" in dialect.quirks:
@@ -145,7 +145,7 @@ class RemoteModel:
         last, known = recovery.dialect, self._learned.get(self.profile)
         if last != first:
             prompt.adapted[self.profile] = last
-        changes, parts = last.lessons() - first.lessons(), parts_of(sent, prompt, last)
+        changes, parts = last.rules() - first.rules(), parts_of(sent, prompt, last)
         await self._learned.put(self.profile, learn(known, changes, recovery.unsure, parts, prompt))
 
     async def _learn_limit(self, limit: int | None) -> None:

@@ -83,13 +83,13 @@ def repeated_call(steps: list[Step], times: int) -> str | None:
     if len(steps) < times:
         return None
     first, *rest = (
-        [(x.name, x.arguments, _news(x)) for x in step.calls if x.arguments is not None]
+        [(x.name, x.arguments, _read_result(x)) for x in step.calls if x.arguments is not None]
         for step in steps[-times:]
     )
     return first[0][0] if first and all(calls == first for calls in rest) else None
 
 
-def _news(call: Call) -> object:
+def _read_result(call: Call) -> object:
     """What a read found. A model that waits for a job reads again, and learns something new."""
     is_write = call.plan is not None and not call.plan.host
     if is_write or call.name == "get_current_time" or call.outcome is None:

@@ -13,7 +13,7 @@ from ...base.language import tr
 from ...base.records import Image
 from .. import limits
 from ..content import Content
-from ..runs import list_runs
+from ..ranges import list_ranges
 from . import ocr
 from .annotations import flatten, form_reader, read_annotations
 from .graphics import read_graphics
@@ -161,7 +161,7 @@ def _block(number: int, page: _Page) -> str:
 def _notes(pages: list[_Page]) -> list[str]:
     def those(*chosen: object) -> str:
         numbers = {number for number, is_chosen in enumerate(chosen, 1) if is_chosen}
-        return list_runs(range(1, len(pages) + 1), numbers)
+        return list_ranges(range(1, len(pages) + 1), numbers)
 
     notes = []
     if found := those(*(page.is_recognised for page in pages)):

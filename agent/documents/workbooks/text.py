@@ -6,7 +6,7 @@ from itertools import compress
 from ...base.language import tr
 from .. import limits
 from ..content import Content
-from ..runs import list_runs
+from ..ranges import list_ranges
 from ..tables import as_csv
 from .reading import read_workbook
 from .sheet import Sheet, Value, column_letters
@@ -34,9 +34,9 @@ def workbook_text(data: bytes) -> Content:
 
 def _remarks(sheet: Sheet) -> list[str]:
     remarks = []
-    if listed := list_runs(sheet.row_numbers, sheet.hidden_rows, lambda row: str(row + 1)):
+    if listed := list_ranges(sheet.row_numbers, sheet.hidden_rows, lambda row: str(row + 1)):
         remarks.append(tr("Hidden or filtered rows are left out: {rows}.", rows=listed))
-    if listed := list_runs(sheet.column_numbers, sheet.hidden_columns, column_letters):
+    if listed := list_ranges(sheet.column_numbers, sheet.hidden_columns, column_letters):
         remarks.append(tr("Hidden columns are left out: {columns}.", columns=listed))
     if sheet.formulas:
         remarks.append(tr("Formulas that were saved without a result are shown as written."))

@@ -46,8 +46,8 @@ class Dialect(Record, frozen=True):
     left_out: frozenset[str] = frozenset()  # tools that are not offered
     reply_limit: int | None = None  # the tokens that the account can pay for
 
-    def lessons(self) -> set[str]:
-        """Its settings as separate words, so that each can be kept or doubted by itself."""
+    def rules(self) -> set[str]:
+        """Each setting as a string, such as "refused temperature", to keep or drop by itself."""
         return {
             f"api {self.api}",
             f"protocol {self.protocol}",
@@ -55,9 +55,9 @@ class Dialect(Record, frozen=True):
             *(f"quirk {quirk}" for quirk in self.quirks),
         }
 
-    def with_lessons(self, lessons: Iterable[str]) -> "Dialect":
+    def with_rules(self, rules: Iterable[str]) -> "Dialect":
         fields: dict[str, Any] = {"refused": self.refused, "quirks": self.quirks}
-        for name, _, value in (lesson.partition(" ") for lesson in lessons):
+        for name, _, value in (rule.partition(" ") for rule in rules):
             name = "quirks" if name == "quirk" else name
             fields[name] = fields[name] | {value} if name in ("refused", "quirks") else value
         return replace(self, **fields)

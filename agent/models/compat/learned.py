@@ -19,7 +19,7 @@ class Learned(Record, frozen=True):
     context_limit: int | None = None
     context_setting: int | None = None  # the limit applies only while the profile has this size
     accepted: frozenset[str] = frozenset()  # the parts of requests that the model has accepted
-    suspected: dict[str, str] = msgspec.field(default_factory=dict)  # lessons that helped once
+    suspected: dict[str, str] = msgspec.field(default_factory=dict)  # rules that helped once
 
 
 def model_id(profile: Profile) -> str:

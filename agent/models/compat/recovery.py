@@ -31,12 +31,12 @@ class Recovery:
         prompt: Prompt,
         dialect: Dialect,
         accepted: frozenset[str],
-        patient: bool,
+        waits_for_rate_limit: bool,
     ) -> None:
         self.dialect = dialect  # that of the next attempt
-        self.unsure: set[str] = set()  # the lessons that no clear words of the endpoint support
+        self.unsure: set[str] = set()  # the rules that no clear words of the endpoint support
         self._profile, self._prompt, self._accepted = profile, prompt, accepted
-        self._patient = patient
+        self._waits_for_rate_limit = waits_for_rate_limit
         self._tried, self._attempts = [dialect], 1
         self._candidates: list[Change] = []
         self._guesses: list[Dialect] = []
@@ -65,11 +65,11 @@ class Recovery:
         old, self.dialect = self.dialect, change.dialect.with_profile(self._profile)
         self._tried.append(self.dialect)
         if not change.is_clear:
-            self.unsure |= self.dialect.lessons() - old.lessons()
+            self.unsure |= self.dialect.rules() - old.rules()
         return Retry(0, " ".join(differences(old, self.dialect)))
 
     def _wait(self, failure: RequestFailure) -> Retry | None:
-        if (wait := retry_wait(failure, self._attempts, self._patient)) is None:
+        if (wait := retry_wait(failure, self._attempts, self._waits_for_rate_limit)) is None:
             return None
         self._attempts += 1
         return Retry(wait)
@@ -88,7 +88,7 @@ class Recovery:
         if not (guess := next(filter(self._is_new, self._guesses), None)):
             return None
         self.dialect = self._before_guesses
-        # Any other kind of failure may simply have passed, so it does not count towards a lesson.
+        # Any other kind of failure may simply have passed, so it does not count towards a rule.
         change = self._adapt(Change(guess, is_clear=failure.kind != "refused")).change
         return Retry(0, f"{lead} {change}")
 
@@ -107,15 +107,17 @@ class Recovery:
         return (failure.kind, failure.status) == ("server", 500)
 
 
-def retry_wait(failure: RequestFailure, attempts: int, patient: bool = False) -> float | None:
+def retry_wait(
+    failure: RequestFailure, attempts: int, waits_for_rate_limit: bool = False
+) -> float | None:
     """Return the seconds to wait before the next attempt, or None to give up.
 
-    A `patient` caller waits out a limit by the minute, even if the provider names no wait.
+    With `waits_for_rate_limit`, a per-minute limit is waited out even if no wait is named.
     """
     retry_after = failure.retry_after
     if not failure.retryable or (retry_after or 0) > MAX_WAIT_SECONDS:
         return None
-    if patient and failure.kind == "rate" and retry_after is None:
+    if waits_for_rate_limit and failure.kind == "rate" and retry_after is None:
         if attempts > len(RATE_LIMIT_BACKOFF):
             return None
         return BACKOFF_SECONDS * RATE_LIMIT_BACKOFF[attempts - 1] * random.uniform(1, 1.1)

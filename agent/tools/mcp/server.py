@@ -21,8 +21,8 @@ from ...config.masking import MIN_SECRET_CHARS, mask
 from ..plan import Outcome
 from .config import ServerConfig
 from .definition import Definition, digest
+from .long_secret import LongSecret
 from .placeholders import MissingValues
-from .saved_text import SavedText
 from .secrets import (
     SignInNeeded,
     answers_name,
@@ -57,8 +57,8 @@ class Server:
         self.left_out: list[str] = []
         self.missing: tuple[str, ...] = ()  # the placeholders that keep it from starting
         self.needs_sign_in = False
-        self.answers = SavedText(keys, answers_name(name, config))
-        self.tokens = SavedText(keys, tokens_name(name, config))
+        self.answers = LongSecret(keys, answers_name(name, config))
+        self.tokens = LongSecret(keys, tokens_name(name, config))
         self._sign_in: SignIn | None = None
         self._secrets: list[str] = []
         self._task: asyncio.Task[None] | None = None

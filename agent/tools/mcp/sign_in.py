@@ -14,14 +14,14 @@ from ...base.errors import StepglassError
 from ...base.language import tr
 from ...base.text import one_line
 from ..builtin.web import http
-from .saved_text import SavedText
+from .long_secret import LongSecret
 from .secrets import SignInNeeded
 
 
 class SignIn:
     """`on_secret` is told each token, so that results and logs can mask it."""
 
-    def __init__(self, url: str, saved: SavedText, on_secret: Callable[[str], None]) -> None:
+    def __init__(self, url: str, saved: LongSecret, on_secret: Callable[[str], None]) -> None:
         self._store = _KeyringStore(saved, on_secret)
         app = oauth.OAuthApp(
             "Stepglass", store=self._store, http_client_factory=partial(http.new_client, url, 30)
@@ -84,7 +84,7 @@ def _explain(error: oauth.OAuthError) -> StepglassError:
 class _KeyringStore(oauth.InMemoryOAuthStore):
     """Tokens go to the keyring. What only one sign-in needs stays in memory."""
 
-    def __init__(self, saved: SavedText, on_secret: Callable[[str], None]) -> None:
+    def __init__(self, saved: LongSecret, on_secret: Callable[[str], None]) -> None:
         super().__init__()
         self._saved, self._on_secret = saved, on_secret
         self._writing = anyio.Lock()

@@ -237,7 +237,7 @@ async def test_a_reply_is_limited_to_what_the_credit_pays_for(
     assert endpoints.learned(profile) == []
 
 
-# Lessons
+# What is learned
 
 
 @pytest.mark.parametrize(

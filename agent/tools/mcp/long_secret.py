@@ -9,7 +9,7 @@ PART_CHARS = 1000
 _MORE, _LAST = "more of the secret=", "end of the secret="
 
 
-class SavedText:
+class LongSecret:
     def __init__(self, keys: Keys, name: str) -> None:
         self._keys, self._name = keys, name
         self.is_unsaved = False  # no keyring took it, so it lasts for this run only

@@ -6,7 +6,7 @@ from contextlib import suppress
 import pytest
 
 from stepglass.base.errors import StepglassError, UsageError
-from stepglass.chats.retry import MAX_TRIES, StepRetry
+from stepglass.chats.try_step import MAX_TRIES, StepRetry
 from stepglass.config.agent import Agent
 from stepglass.inspection.export import as_html
 from stepglass.inspection.reply_groups import (
