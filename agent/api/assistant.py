@@ -103,7 +103,7 @@ class Chat:
     async def send(
         self, text: str, *, files: Iterable[str | os.PathLike[str]] = (), step: bool = False
     ) -> Report:
-        files = [files] if isinstance(files, str) else files  # not a file for each letter
+        files = [files] if isinstance(files, str) else files  # a string is iterable too
         attachments = [await attach_file(Path(file)) for file in files]
         await self._live.send(text, attachments, step=step)
         return self.report()
@@ -118,7 +118,7 @@ class Chat:
         step: bool = False,
     ) -> Report:
         """Approve a waiting call, perhaps with other `arguments`, or reject it with a `reason`."""
-        if not isinstance(approve, bool):  # "no" is true
+        if not isinstance(approve, bool):  # the string "no" would count as true
             raise TypeError("approve must be True or False")
         if reason if approve else arguments is not None:
             raise UsageError(tr("Arguments go with an approval, and a reason with a rejection."))

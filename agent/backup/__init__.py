@@ -1,1 +1,1 @@
-"""A home as one zip file, without its secrets, and the way back."""
+"""Back a home up as one zip file, without its secrets, and restore it."""

@@ -60,6 +60,6 @@ class AgentProvider:
 
 
 def _prefix(server: str) -> str:
-    from ..tools.mcp.tool import tool_name  # the window's first paint does not wait for it
+    from ..tools.mcp.tool import tool_name  # imported late, for a faster start
 
     return tool_name(server, "")

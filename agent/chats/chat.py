@@ -44,7 +44,7 @@ MAX_MESSAGE_CHARS = 10_000_000
 
 
 async def _run_main_agent(run: Run) -> stops.RunResult:
-    from ..loop import run_agent  # not needed before the first paint
+    from ..loop import run_agent  # imported late, for a faster start
 
     return await run_agent(run, run.history.main)
 
@@ -200,7 +200,7 @@ class LiveChat:
 
     async def summarise(self) -> None:
         """Have the model summarise the chat so far, and send only the summary from now on."""
-        from ..run.model_step import summarise_now  # not needed before the first paint
+        from ..run.model_step import summarise_now  # imported late, for a faster start
 
         async with self._exclusive():
             if self.history.open_calls:
@@ -235,7 +235,7 @@ class LiveChat:
 
     async def prepare_model(self) -> None:
         """Like `warm`, but a failure is raised."""
-        from ..run.model_step import warm_up  # not needed before the first paint
+        from ..run.model_step import warm_up  # imported late, for a faster start
 
         if self.profile and self.profile.builtin and not self.running:
             label = tr("The model is reading…")

@@ -92,7 +92,7 @@ class Engine:
         if "recall" in vars(self):
             await self.recall.close()
         if not self.settings.files.folders and self.home.file_index.exists():
-            await self.file_search.updated()  # the last grant has gone, and its text must go too
+            await self.file_search.updated()  # no folder is granted now, so empty the index
         if "file_search" in vars(self):
             await self.file_search.close()
         await asyncio.gather(self.toolbox.mcp.close(), self.models.close())
@@ -112,7 +112,7 @@ class Engine:
 
     @cached_property
     def recall(self) -> "Searcher":
-        from ..search.searcher import Searcher  # the window's first paint does not wait for it
+        from ..search.searcher import Searcher  # imported late, for a faster start
 
         return Searcher(self.home, lambda: self.settings, self.embed)
 

@@ -36,7 +36,7 @@ class ModelProvider:
 
     @cached_property
     def endpoints(self) -> "EndpointPool":
-        from ..models.http.pool import EndpointPool  # the window's first paint does not wait for it
+        from ..models.http.pool import EndpointPool  # imported late, for a faster start
 
         return EndpointPool(self._home)
 
@@ -74,7 +74,7 @@ class ModelProvider:
             profile = replace(profile, temperature=temperature)
         if not profile.builtin:
             return self.endpoints.model(profile, await self.key_for(profile))
-        from ..models.local.model import LocalModel  # the first paint does not wait for it
+        from ..models.local.model import LocalModel  # imported late, for a faster start
 
         server = await self.runtimes.start(profile)
         if not server.url.done():

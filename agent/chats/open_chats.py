@@ -126,7 +126,8 @@ class OpenChats:
         return await self.load(id)
 
     def _runs_elsewhere(self, id: str) -> bool:
-        with suppress(StorageError), self._lock(id).if_free() as free:  # a full disk can be read
+        # Taking the lock can fail on a full disk, where a chat must still be readable.
+        with suppress(StorageError), self._lock(id).if_free() as free:
             return not free
         return False
 

@@ -62,7 +62,8 @@ class Runner:
     def refresh(self) -> None:
         self._journal.catch_up()
         if self._history.status == "running" and not self._lock.held:
-            with suppress(StorageError), self._lock.if_free() as free:  # a full disk can be read
+            # Taking the lock can fail on a full disk, where a chat must still be readable.
+            with suppress(StorageError), self._lock.if_free() as free:
                 if free:
                     self._recover()
 

@@ -1,4 +1,4 @@
-"""Ask a step again, several times, to see how the replies fall.
+"""Ask a step again, several times, to see how the replies vary.
 
 The request is built by the loop's own code, from the chat as it stood before the step. It is
 recorded in memory only, and no tool runs. A fork can then take one reply, with its exact bytes.

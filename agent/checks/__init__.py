@@ -1,4 +1,4 @@
-"""Repeatable cases, because "it worked this time" proves little."""
+"""Checks: repeatable test cases for a model, and the code that runs and judges them."""
 
 from typing import TYPE_CHECKING
 

@@ -1,4 +1,4 @@
-"""`stepglass try`: ask a step again, and show how the replies fall."""
+"""`stepglass try`: ask a step again, and show how the replies vary."""
 
 from argparse import Namespace
 

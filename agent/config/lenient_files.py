@@ -1,4 +1,4 @@
-"""Keep loading the non-standard settings.toml and .env files that release 8acb513 accepted.
+"""Keep loading the non-standard settings.toml and .env files that an earlier release accepted.
 
 That release corrected some typing and pasting mistakes, and a file that loaded then must still
 load. This module exists only for that promise. Add nothing to it: report any other mistake as an

@@ -1,1 +1,1 @@
-"""People's files, turned into what a model can read. `reading.py` is the way in."""
+"""Read files for a model (start at `reading.py`), and write Word, Excel and CSV files."""

@@ -198,7 +198,7 @@ def _is_summary(message: SentMessage, step: Step) -> bool:
 
 def _guided_marker() -> str:
     """How each chat begins in a request of the guided protocol."""
-    from ..run.guided.wording import wording  # opening any other chat does not wait for it
+    from ..run.guided.wording import wording  # imported late: only guided chats need it
 
     return wording().planner.new_chat
 

@@ -25,6 +25,7 @@ async def finish_with_own_store(store: Store, work: Callable[[Store], T]) -> T:
     """Like `with_own_store`, but a cancellation waits for the thread. The caller's locks
     therefore stay held for as long as it works."""
     task = asyncio.ensure_future(with_own_store(store, work))
-    task.add_done_callback(lambda _: task.cancelled() or task.exception())  # nobody may want it
+    # Read the exception, or asyncio would log it when a cancelled caller does not.
+    task.add_done_callback(lambda _: task.cancelled() or task.exception())
     await uncancellable(task)
     return task.result()

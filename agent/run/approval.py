@@ -74,7 +74,7 @@ async def prepare(run: Run, call: Call, arguments: Json) -> e.ApprovalRequested 
 
 
 async def run_read(run: Run, call: Call) -> None:
-    from . import guided  # not needed before the first paint
+    from . import guided  # imported late, for a faster start
 
     run.journal.record(e.ToolStarted(call.id))
     try:

@@ -124,7 +124,7 @@ class StepRecorder:
         return reply
 
     def _parse_call(self, asked: RawCall) -> e.ParsedCall:
-        from ..models.repair.arguments import read_arguments  # not before the window's first paint
+        from ..models.repair.arguments import read_arguments  # imported late, for a faster start
 
         tool = self._run.tools.get(asked.name)
         read = read_arguments(asked.raw, tool.spec.parameters if tool else None, asked.cut_off)

@@ -79,7 +79,7 @@ def most_urgent(results: Iterable[RunResult | None]) -> RunResult | None:
 
 
 def repeated_call(steps: list[Step], times: int) -> str | None:
-    """The tool that each of the last `times` steps called with the same arguments, to no end."""
+    """The tool that each of the last `times` steps called with the same arguments and result."""
     if len(steps) < times:
         return None
     first, *rest = (

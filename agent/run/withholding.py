@@ -1,4 +1,4 @@
-"""Keep a chat alive after a provider has refused something that the chat holds.
+"""After a provider refuses some content of a chat, offer to go on without that content.
 
 Every later request would hold the same text, and be refused too. So the run fails, and its error
 offers to go on without what was new in that request. The log keeps everything.

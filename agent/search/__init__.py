@@ -1,1 +1,1 @@
-"""Search over notes and past chats, by keywords and by meaning."""
+"""Search over notes, past chats and the granted folders, by keywords and by meaning."""

@@ -52,7 +52,7 @@ class Embedder:
         self._failed = None
 
     async def query_vector(self, model: Profile, query: str) -> list[float]:
-        """It is empty for an empty query."""
+        """The vector of a query, or [] if the query is empty."""
         if not (text := storable(query[:MAX_PASSAGE_CHARS]).strip()):
             return []
         match self._failed:

@@ -71,7 +71,7 @@ MIGRATIONS = (
     );
     INSERT INTO state VALUES ('', 0, 0)
     """,
-    # Tool results are indexed now, so each chat is read again. The purge removes the backup.
+    # This version adds tool results, so each chat is read again. The purge removes the backup.
     "UPDATE sources SET length = 0, aside = '[]'; UPDATE state SET traces = 1",
 )
 

@@ -1,4 +1,4 @@
-"""What can still be said of a commit that never reported back."""
+"""Work out the result of a commit that was interrupted before it recorded one."""
 
 from contextlib import suppress
 
@@ -17,7 +17,7 @@ def outcome_after_crash(plan: Plan | None) -> Outcome | None:
     """For a batch of renames, the files that had moved. It reads the disk at the plan's paths, so
     it must never be given an imported plan."""
     if receipt := receipt_of(plan):
-        from .builtin.files import batch  # not needed before the first paint
+        from .builtin.files import batch  # imported late, for a faster start
 
         with suppress(OSError, msgspec.ValidationError):
             return batch.after_crash(msgspec.convert(receipt, batch.Batch))

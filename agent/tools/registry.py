@@ -42,7 +42,7 @@ class ToolRegistry:
 
     @cached_property
     def mcp(self) -> "McpServers":
-        from .mcp.servers import McpServers  # the window's first paint does not wait for it
+        from .mcp.servers import McpServers  # imported late, for a faster start
 
         return McpServers(self._home, self._keys)
 

@@ -94,7 +94,7 @@ async def test_a_summary_by_hand_covers_what_was_left_out(engine, model):
 async def test_steps_that_the_first_release_dropped_come_back(engine, endpoint, model):
     chat = engine.new_chat()
     await model.tell(chat, 4)
-    stored = [  # as 8acb513 wrote them: a summary, a failure, and a summary after the gap
+    stored = [  # from an earlier release: a summary, a failure, and a summary after the gap
         e.Compacted(start=2, summary="fact0x"),
         e.Compacted(start=4, summary="fact0x", dropped=2),
         e.Compacted(start=6, summary="fact0x fact2x", dropped=2),

@@ -154,7 +154,7 @@ class Composer(QFrame):
         self._show_state()
 
     def _add_attachments(self, chat: LiveChat, draft: Draft) -> None:
-        from ...chats import preview_attachments  # not needed before the first paint
+        from ...chats import preview_attachments  # imported late, for a faster start
         from .attachment_chip import AttachmentChip
 
         for view in preview_attachments(chat.history, chat.profile, draft.text, draft.attachments):

@@ -1,1 +1,1 @@
-"""The Notes, Actions, Tools and Checks views."""
+"""The Actions, Agents, Checks, Notes and Tools pages."""

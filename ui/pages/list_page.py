@@ -1,4 +1,4 @@
-"""The base of the Notes, Actions and Tools pages: a filtered list beside a details pane."""
+"""The base of the Actions, Agents, Notes and Tools pages: a filtered list beside a details pane."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

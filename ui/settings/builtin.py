@@ -120,7 +120,7 @@ class Card(QFrame):
             self.status.show_text(_describe(progress))
         elif error:
             verb = tr("Try again")
-            # The error's own remedy is for the command line.
+            # The error's own fix is for the command line.
             remedy = tr("Check your connection, or enter a mirror below, and try again.")
             refused = isinstance(error, DownloadRefused) and f"{error.cause} {remedy}"
             self.status.show_error(refused or error)

@@ -1,1 +1,1 @@
-"""PDF files, read with PDFium. `reading.py` is the way in."""
+"""PDF files, read with PDFium. Start at `reading.py`."""

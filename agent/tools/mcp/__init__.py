@@ -1,1 +1,1 @@
-"""Tools from MCP servers. `servers.py` is the way in."""
+"""Tools from MCP servers. Start at `servers.py`."""

@@ -1,4 +1,4 @@
-"""Make the most of what a server sends: its list of tools, and its structured results."""
+"""Repair what a server sends: its list of tools, and its structured results."""
 
 import json
 import re
