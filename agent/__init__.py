@@ -1,4 +1,4 @@
-"""Stepglass: an assistant whose every step a person can see, stop and rewind.
+"""Stepglass: an assistant whose every step a user can see, stop and rewind.
 
 The names in `__all__` are the public API. Every submodule is private and may change.
 """

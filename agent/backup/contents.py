@@ -21,7 +21,7 @@ MAX_EXPANSION = 200  # a real home of some size does not compress to 1/200
 class Summary:
     chats: int
     files: int
-    notices: tuple[str, ...]  # what the person should know, or still has to do
+    notices: tuple[str, ...]  # what the user should know, or still has to do
 
 
 def is_home_file(name: str) -> bool:

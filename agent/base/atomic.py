@@ -87,7 +87,7 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 
 def save_text(path: Path, text: str) -> None:
-    """Save a file that the person may also edit, or keep as a link to somewhere else."""
+    """Save a file that the user may also edit, or keep as a link to somewhere else."""
     try:
         target, data = path.resolve(), text.encode(errors="backslashreplace")
         if target.is_file() and target.stat().st_nlink > 1:

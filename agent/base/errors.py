@@ -2,7 +2,7 @@
 
 
 class StepglassError(Exception):
-    """A failure whose message names the cause and the fix, in the person's language."""
+    """A failure whose message names the cause and the fix, in the user's language."""
 
 
 class UsageError(StepglassError):

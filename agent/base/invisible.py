@@ -1,4 +1,4 @@
-"""Spell out the characters that a person cannot see, or that a terminal would obey."""
+"""Spell out the characters that a user cannot see, or that a terminal would obey."""
 
 import re
 import unicodedata

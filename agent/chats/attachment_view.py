@@ -1,4 +1,4 @@
-"""Tell the person what a model got of an attached file, and what was left out."""
+"""Tell the user what a model got of an attached file, and what was left out."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -100,7 +100,7 @@ class AttachmentView:
 def view_attachment(history: History, file: Attachment) -> AttachmentView:
     if not (sent := history.portions.get(file.id)):
         return AttachmentView(file)
-    # A later step may hold more, if the person has changed to a larger model.
+    # A later step may hold more, if the user has changed to a larger model.
     step, most = max(sent, key=lambda each: _amount(each[1]))
     last_step, last = sent[-1]
     return AttachmentView(file, most, step, last_step if _amount(last) < _amount(most) else 0)

@@ -23,7 +23,7 @@ MAX_CHANGES = 100  # in one list; the rest of a longer reply follows in the next
 
 @dataclass(frozen=True)
 class Change:
-    """A call with the plan that the person is shown."""
+    """A call with the plan that the user is shown."""
 
     call: str
     tool: str

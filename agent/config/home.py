@@ -1,4 +1,4 @@
-"""Where a person's data lives."""
+"""Where a user's data lives."""
 
 import os
 from dataclasses import dataclass

@@ -12,7 +12,7 @@ from .masking import is_placeholder, mask
 from .settings import Email
 
 SERVICE = "Stepglass"
-MAX_WAIT_SECONDS = 30  # time for the person to unlock the keyring
+MAX_WAIT_SECONDS = 30  # time for the user to unlock the keyring
 MAX_BLOCKING_SECONDS = 3
 
 Operation = Callable[[Any], str | None]  # it is given the keyring module

@@ -63,7 +63,7 @@ def normalise_tables(table: dict[str, Any], keys_are_names: bool = False) -> dic
 
 
 def key_as_written(key: str, table: Mapping[str, object]) -> str:
-    """Return the file's own spelling of a key. A new [email] would hide the person's [Email]."""
+    """Return the file's own spelling of a key. A new [email] would hide the user's [Email]."""
     return next((written for written in table if written.lower() == key), key)
 
 

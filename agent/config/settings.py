@@ -1,4 +1,4 @@
-"""What a person can set. `settings_file.py` reads and writes it."""
+"""What a user can set. `settings_file.py` reads and writes it."""
 
 from typing import Annotated, Literal
 

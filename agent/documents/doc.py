@@ -2,7 +2,7 @@
 
 anydoc reads the structure, but sends deleted and hidden text as if it stood. Nothing can be
 inserted into this format, so text that must change is overwritten with placeholders of the same
-length. As anydoc returns them, they are replaced in turn by what a person sees.
+length. As anydoc returns them, they are replaced in turn by what a user sees.
 """
 
 import io

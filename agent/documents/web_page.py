@@ -95,7 +95,7 @@ class _TextExtractor:
     """Collects text from the parser's callbacks. It builds no tree, so deep nesting is cheap."""
 
     def __init__(self, base: str, omissions: set[Omission] | None = None) -> None:
-        self._has_menus = bool(base) or omissions is not None  # a person's file is read whole
+        self._has_menus = bool(base) or omissions is not None  # a user's file is read whole
         self._omissions = set() if omissions is None else omissions
         self._looks = [Look()]  # one for each open tag
         self._lists: list[tuple[str, int]] = []  # each open list's style and next number

@@ -59,7 +59,7 @@ def call_as_of(call: Call, moment: float | None) -> Call:
 
 
 def as_listed(call: Call, listed: Container[str]) -> Call:
-    """A call in a list of changes waits for the person too, though the log has it as queued."""
+    """A call in a list of changes waits for the user too, though the log has it as queued."""
     return (
         replace(call, status="waiting") if call.status == "queued" and call.id in listed else call
     )

@@ -60,7 +60,7 @@ class Row:
 
     @property
     def edited(self) -> bool:
-        """Whether the person changed it."""
+        """Whether the user changed it."""
         if call := self.call:
             return call.supplied or call.edited is not None
         return isinstance(self.item, UserTurn) and self.item.edited

@@ -34,14 +34,14 @@ class Think(NamedTuple):
 class Argument(NamedTuple):
     name: str
     value: str
-    before: str = ""  # the model's value, if the person changed it
+    before: str = ""  # the model's value, if the user changed it
 
 
 class Act(NamedTuple):
     tool: str
     arguments: tuple[Argument, ...]
     more_arguments: int  # how many are left out
-    decision: str  # what the person did, or has yet to do
+    decision: str  # what the user did, or has yet to do
 
 
 class Observe(NamedTuple):
@@ -195,7 +195,7 @@ def _step_facts(step: Step) -> str:
 
 
 def _kept_items(call: Call, changed: list[str]) -> str:
-    """What the person did, if that was to untick some items of a batch and approve the rest."""
+    """What the user did, if that was to untick some items of a batch and approve the rest."""
     if not (call.approved and call.plan and changed == [call.plan.list_argument]):
         return ""
     asked, used = ((each or {}).get(changed[0]) for each in (call.arguments, call.edited))

@@ -40,7 +40,7 @@ def request_size(step: Step) -> tuple[int, bool]:
 @dataclass
 class Totals:
     steps: int = 0
-    seconds: float = 0  # of work: waiting for the person does not count
+    seconds: float = 0  # of work: waiting for the user does not count
     input: int = 0
     cached: int = 0
     output: int = 0

@@ -93,7 +93,7 @@ class Reply(Record, frozen=True):
 
 class Fault(Record, frozen=True):
     kind: FaultKind
-    message: str  # the cause, the provider's message and the fix, in the person's language
+    message: str  # the cause, the provider's message and the fix, in the user's language
     status: int | None = None
     context_limit: int | None = None  # if the provider named it
     prompt_tokens: int | None = None  # the size of the refused prompt, if the provider named it
@@ -136,18 +136,18 @@ class Prompt:
     messages: tuple[Message, ...]  # a system message first
     tools: tuple[ToolSpec, ...] = ()
     plain: bool = False  # plain text is wanted, as for a summary: no tools and no action protocol
-    first: bool = True  # the first request for the person's message: a named tool_choice applies
+    first: bool = True  # the first request for the user's message: a named tool_choice applies
     must_answer: bool = False  # the model repeats itself, so forbid tool calls if possible
     max_reply_tokens: int | None = None  # a tighter limit than the profile's
     fixed: tuple[Message, ...] = ()  # the prefix that every chat shares, which may be cached
     stage: Stage = ""
     schema: Json | None = None  # the JSON Schema of a plain reply
-    hidden: bool = False  # the reply's text is internal, so it is not streamed to the person
+    hidden: bool = False  # the reply's text is internal, so it is not streamed to the user
     slot: int | None = None  # which of a built-in model's conversations it continues
     stop: tuple[str, ...] = ()  # texts at which a built-in model's reply ends
     avoid_repeats: bool = False  # a built-in model is kept from writing the same passage again
     added_tools: frozenset[str] = frozenset()  # the names of the tools that are not built in
-    after_refusal: bool = False  # the person asks again after a refusal, so more may be tried
+    after_refusal: bool = False  # the user asks again after a refusal, so more may be tried
     # The changes that this run's earlier requests needed. A model adds to it.
     adapted: dict[Profile, Dialect] = field(default_factory=dict, compare=False)
 
@@ -175,12 +175,12 @@ class RequestObserver(Protocol):
         """The server has processed this share of the prompt's new tokens. Few servers say."""
 
     def streamed(self, channel: Channel, text: str) -> None:
-        """More text has arrived that should be shown to the person."""
+        """More text has arrived that should be shown to the user."""
 
     def failed(self, fault: Fault, retry_in: float | None, change: str) -> None:
         """The attempt failed. Another follows after `retry_in` seconds, unless that is None.
 
-        `change` says what the next attempt does differently, in the person's language.
+        `change` says what the next attempt does differently, in the user's language.
         """
 
 

@@ -14,7 +14,7 @@ class Preset:
     label: str
     url: str
     local: bool
-    key_url: str  # where a person gets a key; "" if none is needed
+    key_url: str  # where a user gets a key; "" if none is needed
     context_tokens: int
 
 

@@ -180,7 +180,7 @@ class FileSearcher:
     # Vectors
 
     def _model(self) -> Profile | None:
-        """Whole folders go to an endpoint only if the person has asked for that."""
+        """Whole folders go to an endpoint only if the user has asked for that."""
         model = self._embedder.model()
         return model if model and (model.builtin or self._settings().memory.embed_files) else None
 

@@ -25,7 +25,7 @@ class Plan(Record, frozen=True):
     warnings: tuple[str, ...] = ()
     undoable: bool = False
     recipients: tuple[str, ...] = ()  # bare addresses, to warn of a first mail to one
-    host: str = ""  # set if the person may allow this host for the rest of the chat
+    host: str = ""  # set if the user may allow this host for the rest of the chat
     data: Json = {}  # noqa: RUF012 - all that `commit` needs; msgspec copies the default
     list_argument: str = ""  # the body has a line for each entry of it, which can be unticked
 
@@ -45,14 +45,14 @@ class Plan(Record, frozen=True):
 
 
 class Outcome(Record, frozen=True):
-    """What really happened, for the model and the person alike."""
+    """What really happened, for the model and the user alike."""
 
     text: str
     ok: bool = True
     undo: Json | None = None  # the receipt: what the tool needs to undo the call
-    file: str = ""  # a file that was made, which the person can open with a click
+    file: str = ""  # a file that was made, which the user can open with a click
     urls: tuple[str, ...] = ()  # a search's hits, which may then be fetched without approval
     images: tuple[Image, ...] = ()
     sources: tuple[Source, ...] = ()  # the passages of files that the text quotes
-    traceback: str = ""  # of an exception: for the person only
+    traceback: str = ""  # of an exception: for the user only
     table: ResultTable | None = None  # set if the text is a query's result

@@ -34,7 +34,7 @@ OFF_FOR_SMALL_MODELS = (
 class ToolRegistry:
     def __init__(self, home: Home, keys: Keys, extra: Sequence[Tool] = ()) -> None:
         self._home, self._keys, self._extra = home, keys, tuple(extra)
-        self._loaded: list[Tool] | None = None  # the built-in tools, then the person's
+        self._loaded: list[Tool] | None = None  # the built-in tools, then the user's
         self.switched_off = SwitchedOff(home)
         self._off_at_load: list[str] = []
         self._first_load = asyncio.Lock()

@@ -1,4 +1,4 @@
-"""The own tools and MCP servers that came from a backup, and that the person has not switched on.
+"""The own tools and MCP servers that came from a backup, and that the user has not switched on.
 
 Loading a tool's file or starting a server runs its code, so neither happens while it is listed.
 """

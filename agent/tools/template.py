@@ -1,4 +1,4 @@
-"""Start a tool of the person's own from a template."""
+"""Start a tool of the user's own from a template."""
 
 import keyword
 import re

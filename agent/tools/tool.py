@@ -20,7 +20,7 @@ Kind = Literal["read", "network", "write"]
 
 class AttachedFile(NamedTuple):
     name: str
-    data: bytes  # the file as it was when the person attached it
+    data: bytes  # the file as it was when the user attached it
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class ToolContext:
     keys: Keys
     typed: Sequence[str] = ()  # the messages that the user typed in this chat
     found_urls: frozenset[str] = frozenset()  # what searches in this chat returned
-    allowed_hosts: frozenset[str] = frozenset()  # what the person allowed for this chat
+    allowed_hosts: frozenset[str] = frozenset()  # what the user allowed for this chat
     page_tokens: int = 2000  # how much of a long text the model can be shown at once
     stored_text: Callable[[str], str | None] = lambda _: None  # a result or attachment, by id
     attachment_names: Sequence[str] = ()  # of this chat's attachments, the oldest first

@@ -1,4 +1,4 @@
-"""The traceback of a tool's exception. The person can read it, and the model is never sent it."""
+"""The traceback of a tool's exception. The user can read it, and the model is never sent it."""
 
 import traceback
 

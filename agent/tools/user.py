@@ -1,4 +1,4 @@
-"""The person's own tools: each `@tool` function in the home's tools/ folder."""
+"""The user's own tools: each `@tool` function in the home's tools/ folder."""
 
 import inspect
 import linecache

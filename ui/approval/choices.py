@@ -1,4 +1,4 @@
-"""What the person has ticked in a list of changes. It outlives the widgets that show it."""
+"""What the user has ticked in a list of changes. It outlives the widgets that show it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -54,7 +54,7 @@ class Choices:
     all: Sequence[Choice]
     selected: Choice  # the one whose whole preview is open
     left_out: int = 0  # writes of the same reply that have no plan yet
-    keep_open: bool = False  # the person chose or edited `selected`, so it is never folded for room
+    keep_open: bool = False  # the user chose or edited `selected`, so it is never folded for room
     is_folded: bool = False  # no preview is open
 
     @property

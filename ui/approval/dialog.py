@@ -236,7 +236,7 @@ class ApprovalDialog(QFrame):
         self._scroll.updateGeometry()  # otherwise the layout keeps the previous plan's size
 
     def _has_reason(self) -> bool:
-        """A person who says why not means to reject, so no key may approve."""
+        """A user who says why not means to reject, so no key may approve."""
         return self._composing or bool(self.reason.text().strip())
 
     def _choose_main_button(self) -> None:

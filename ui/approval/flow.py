@@ -37,7 +37,7 @@ class ApprovalFlow(QObject):
         self._notifier = Notifier(controller, window)
         self.dialog: ApprovalDialog | None = None
         self._call: Call | None = None  # the one in the dialog
-        self._requested: Call | None = None  # the person asked for it, and its list is on its way
+        self._requested: Call | None = None  # the user asked for it, and its list is on its way
         self._requested_change = ""  # the call to open in that list
         self._listing = Listing(controller, self)
         self._listing.loaded.connect(self._sync_dialog)
@@ -46,7 +46,7 @@ class ApprovalFlow(QObject):
         self._postponed = controller.postponed
         self._tools: dict[str, Tool] = {}
         self._opened_in_background = (
-            False  # the dialog opened while the person was in another program
+            False  # the dialog opened while the user was in another program
         )
         self._deciding = False  # a decision is on its way to the log
         self._sync_timer = QTimer(self, singleShot=True, interval=0)

@@ -33,7 +33,7 @@ def is_editable(text: str) -> bool:
 
 
 class SchemaForm(QWidget):
-    """A field that the person leaves alone gives back exactly the value that it was given."""
+    """A field that the user leaves alone gives back exactly the value that it was given."""
 
     def __init__(self, schema: Json, values: Json) -> None:
         super().__init__()

@@ -13,7 +13,7 @@ from .markdown_blocks import Fence, Piece, Table, next_piece, next_plain_piece
 from .rich_text import RichText
 
 DRAW_BATCH_SECONDS = 0.002  # the longest that drawing may block the event loop
-PAGE_CHARS = 100_000  # characters drawn before the person must ask for more
+PAGE_CHARS = 100_000  # characters drawn before the user must ask for more
 WIDGET_COST_CHARS = 500  # in a text with many blocks, each block uses this much of the page
 
 

@@ -1,4 +1,4 @@
-"""The dialog that writes one case into the person's own checks file."""
+"""The dialog that writes one case into the user's own checks file."""
 
 import re
 from collections.abc import Sequence

@@ -45,7 +45,7 @@ class CheckState(QObject):
         self._spawn(clear_runs(self._controller.engine))
 
     def write(self, parent: QWidget | None, case: Case, old: Case | None = None) -> None:
-        """Let the person finish a case, and then show it among their own."""
+        """Let the user finish a case, and then show it among their own."""
         engine = self._controller.engine
         self._form = CaseForm(parent, engine.home, case, old, engine.agents.names())
         self._form.accepted.connect(self._written)

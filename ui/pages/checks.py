@@ -276,7 +276,7 @@ class ChecksPage(QWidget):
 
 
 def save_as_check(controller: Controller) -> None:
-    """Offer the visible chat's first request as a case, and show it among the person's own."""
+    """Offer the visible chat's first request as a case, and show it among the user's own."""
     try:
         case = case_from(controller.chat.history)
     except StepglassError as error:

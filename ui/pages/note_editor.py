@@ -1,4 +1,4 @@
-"""The dialog in which the person edits a note."""
+"""The dialog in which the user edits a note."""
 
 from collections.abc import Callable
 from functools import partial

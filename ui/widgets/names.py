@@ -9,7 +9,7 @@ from ...config import ENVIRONMENT
 
 
 def with_meaning(word: str) -> str:
-    """An argument's name or choice, after its meaning in the person's language if that is known."""
+    """An argument's name or choice, after its meaning in the user's language if that is known."""
     meaning = _meanings().get(current_language(), {}).get(word)
     return f"{meaning} · {word}" if meaning else word
 

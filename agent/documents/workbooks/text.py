@@ -1,4 +1,4 @@
-"""A workbook as text: every sheet as a table, with what a person sees in it."""
+"""A workbook as text: every sheet as a table, with what a user sees in it."""
 
 from datetime import datetime, time, timedelta
 from itertools import compress

@@ -158,7 +158,7 @@ def _applies(quirk: Quirk, sent: Json, prompt: Prompt) -> bool:
 
 
 def differences(old: Dialect, new: Dialect) -> list[str]:
-    """Describe for the person what `new` does differently."""
+    """Describe for the user what `new` does differently."""
     quirks: dict[Quirk, str] = {
         "max_completion_tokens": tr("Sending max_completion_tokens in place of max_tokens."),
         "no_system": tr("Sending the system prompt as a user message."),

@@ -1,4 +1,4 @@
-"""Explain a failure in the person's language: the cause, the provider's message and the fix."""
+"""Explain a failure in the user's language: the cause, the provider's message and the fix."""
 
 from urllib.parse import urlsplit
 

@@ -23,7 +23,7 @@ _SECONDS_IN = {"ms": 0.001, "mil": 0.001, "m": 60, "分": 60, "h": 3600, "小": 
 
 @dataclass(eq=False)
 class RequestFailure(Exception):
-    """The failure of one attempt. `explain` turns it into a message for the person."""
+    """The failure of one attempt. `explain` turns it into a message for the user."""
 
     kind: FaultKind
     detail: str = ""  # the error message of the provider or the network

@@ -21,7 +21,7 @@ RATE_LIMIT_BACKOFF = (4, 16, 40, 64)  # times BACKOFF_SECONDS: together, just ov
 @dataclass(frozen=True)
 class Retry:
     wait: float = 0
-    change: str = ""  # what the next attempt does differently, in the person's language
+    change: str = ""  # what the next attempt does differently, in the user's language
 
 
 class Recovery:

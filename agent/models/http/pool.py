@@ -103,7 +103,7 @@ class EndpointPool:
                 if body is None and key and not headers and failure.says("wants_key_header"):
                     headers = {"x-api-key": key, "anthropic-version": "2023-06-01"}
                     continue
-                # A person is waiting for the model list, and can press the button again.
+                # A user is waiting for the model list, and can press the button again.
                 if body is None or (wait := retry_wait(failure, tries)) is None:
                     raise ModelError(explain(failure, profile, key)) from None
             tries += 1

@@ -1,4 +1,4 @@
-"""The person's own edit of a note. It keeps the encoding, and overwrites only what was read."""
+"""The user's own edit of a note. It keeps the encoding, and overwrites only what was read."""
 
 import os
 import re
@@ -18,7 +18,7 @@ _LINE_END = re.compile("\r\n|[\r\n\u2029]")  # an editor shows each of these as 
 class NoteEdit:
     saved: SavedText
     fingerprint: str
-    warning: str  # to show before the person saves
+    warning: str  # to show before the user saves
 
     @classmethod
     def begin(cls, path: Path) -> "NoteEdit":

@@ -45,7 +45,7 @@ _asked_shells: dict[tuple[str, Path], list[str]] = {}
 
 
 def search_path(inherited: Mapping[str, str], ask_again: bool = False) -> str:
-    """What the person's shell would search, and then the usual folders. This may block."""
+    """What the user's shell would search, and then the usual folders. This may block."""
     ours, shell = os.get_exec_path(), (os.environ.get("SHELL", ""), Path.home())
     from_terminal = os.environ.get("TERM", "dumb") not in ("dumb", "linux")
     if ask_again or not (from_terminal or shell in _asked_shells):

@@ -26,7 +26,7 @@ _SHELL = re.compile(r"(^|[/\\])((ba|z|da|fi)?sh|pwsh|powershell)(\.exe)?\b(?![-.
 
 
 class SignInNeeded(StepglassError):
-    """The server refused a request, and may accept it once the person has signed in."""
+    """The server refused a request, and may accept it once the user has signed in."""
 
 
 def hide(name: str, config: ServerConfig) -> tuple[ServerConfig, dict[str, str]]:
@@ -58,7 +58,7 @@ def keyring_names(name: str, stored: ServerConfig) -> dict[str, str]:
 
 
 def answers_name(name: str, stored: ServerConfig) -> str:
-    """Where the keyring holds the values that the person gave for placeholders."""
+    """Where the keyring holds the values that the user gave for placeholders."""
     return _keyring_name(name, stored, "answers")
 
 

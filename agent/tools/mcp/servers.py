@@ -95,7 +95,7 @@ class McpServers:
         return await self._put(read_pasted(pasted))
 
     def entry_text(self, name: str) -> str:
-        """A server's entry as mcp.json holds it, for the person to edit."""
+        """A server's entry as mcp.json holds it, for the user to edit."""
         entries = ConfigFile(self._home.mcp).entries
         if name not in entries:
             raise _no_server(name)
@@ -147,7 +147,7 @@ class McpServers:
         await self.restart(name)
 
     async def sign_in(self, name: str, open_url: Callable[[str], Awaitable[object]]) -> None:
-        """Have `open_url` show the server's sign-in page, wait for the person, and start it."""
+        """Have `open_url` show the server's sign-in page, wait for the user, and start it."""
         await self._server(name).sign_in(open_url)
         await self.restart(name)
 
@@ -205,7 +205,7 @@ class McpServers:
                 (self._unsaved.discard if all(saved) else self._unsaved.add)(name)
                 file.entries[name] = msgspec.to_builtins(stored)
             await self._save(file, changed)
-            self._switched_off.discard(map(server_name, changed))  # the person wrote these anew
+            self._switched_off.discard(map(server_name, changed))  # the user wrote these anew
         return list(configs)
 
     def _tools_of(self, server: Server) -> tuple[McpTool, ...]:

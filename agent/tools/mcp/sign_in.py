@@ -1,6 +1,6 @@
 """Sign in to a server by OAuth. The `mcp` package runs the flow, and the keyring holds the tokens.
 
-A connection only uses and renews tokens. The browser opens only when the person asks for it.
+A connection only uses and renews tokens. The browser opens only when the user asks for it.
 """
 
 from collections.abc import Awaitable, Callable

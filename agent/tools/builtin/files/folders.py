@@ -1,4 +1,4 @@
-"""The folders that the person granted: the only places that file tools and attachments reach."""
+"""The folders that the user granted: the only places that file tools and attachments reach."""
 
 import os
 from pathlib import Path

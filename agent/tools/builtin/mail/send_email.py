@@ -1,4 +1,4 @@
-"""Email: sent through the person's account or, where there is none, left as a draft."""
+"""Email: sent through the user's account or, where there is none, left as a draft."""
 
 import mimetypes
 from typing import Annotated

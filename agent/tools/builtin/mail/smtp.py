@@ -1,4 +1,4 @@
-"""Talking to the person's mail server."""
+"""Talking to the user's mail server."""
 
 import importlib
 import re

@@ -38,7 +38,7 @@ class Url:
 
     @property
     def site(self) -> str:
-        """The host, with its port if that is not the usual one. This is what a person allows."""
+        """The host, with its port if that is not the usual one. This is what a user allows."""
         host = f"[{self.host}]" if ":" in self.host else self.host
         return host if self.port == _PORTS[self.scheme] else f"{host}:{self.port}"
 
