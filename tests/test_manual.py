@@ -19,7 +19,8 @@ from support.shared import REPOSITORY, require
 from support.wheel import installed  # noqa: F401
 
 MANUAL = (REPOSITORY / "docs" / "extending.md").read_text(encoding="utf-8")
-EXAMPLES = dict(re.findall(r"```\w+\n# (\S+)\n(.*?)```", MANUAL, re.DOTALL))
+EXAMPLE = r"```\w+\n# (\S+)\n(.*?)```"
+EXAMPLES = dict(re.findall(EXAMPLE, MANUAL, re.DOTALL))
 TOUR = (REPOSITORY / "docs" / "tour.md").read_text(encoding="utf-8")
 PAGES = sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/**/*.md")])
 TWINS = {page: page.parents[1] / page.name for page in REPOSITORY.glob("docs/zh/*.md")}
@@ -138,6 +139,16 @@ def test_twins_link_to_each_other_and_show_the_window_in_their_language(chinese)
     for page in (english, chinese):
         pictures = [each for each in targets(page) if each.parent.name == "images"]
         assert [each for each in pictures if each.stem.endswith("-zh") != (page == chinese)] == []
+
+
+def test_the_chinese_examples_are_those_that_are_tested():
+    chinese = (REPOSITORY / "docs" / "zh" / "extending.md").read_text(encoding="utf-8")
+    assert dict(re.findall(EXAMPLE, chinese, re.DOTALL)) == EXAMPLES
+
+
+def test_every_picture_is_shown():
+    shown = {target for page in PAGES for target in targets(page)}
+    assert set(REPOSITORY.glob("docs/images/*")) - shown == set()
 
 
 @each_page
