@@ -12,7 +12,7 @@ from stepglass.config.home import Home
 from stepglass.config.keys import Keys
 from stepglass.config.settings_file import load_settings
 from stepglass.tools.tool import ToolContext
-from stepglass.ui.shell.import_hook import drop_import_hook
+from stepglass.ui.shell.interpreter import drop_import_hook
 from support.endpoint import Endpoint
 
 drop_import_hook()

@@ -86,6 +86,22 @@ def write_atomically(path: Path, data: bytes) -> None:
         temporary.unlink(missing_ok=True)
 
 
+def save_as(path: Path, data: bytes) -> None:
+    """Save to a place that the user has just chosen in a dialog."""
+    try:
+        write_atomically(path, data)
+    except OSError as error:
+        if is_in_use(error):
+            raise StepglassError(held_open(path)) from error
+        raise StepglassError(
+            tr(
+                "{path} could not be written: {cause}. Choose another folder.",
+                path=path,
+                cause=error.strerror or error,
+            )
+        ) from error
+
+
 def save_text(path: Path, text: str) -> None:
     """Save a file that the user may also edit, or keep as a link to somewhere else."""
     try:

@@ -42,7 +42,7 @@ class ToolProvider:
         """The tools that are set up and switched on for a chat in this state."""
         options = history.options
         tools = await self.registry.tools(start_servers=start_servers)
-        small = bool(profile and (profile.builtin or profile.protocol == "guided"))
+        small = bool(profile and profile.is_small)
         settings = self._settings.current
         on, off = set(options.tools_on), set(options.tools_off)
         if options.agent and options.agent.tools is not None:  # The chat's own switches win.

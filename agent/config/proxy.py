@@ -15,12 +15,12 @@ if TYPE_CHECKING:
 
 def proxy_for(url: str) -> str | None:
     """The proxy that the system or the environment names for `url`."""
-    return _choose(url, urlsplit(url).netloc)
+    return _choose(url)
 
 
 def proxy_for_profile(profile: Profile) -> str | None:
     """The profile's own proxy, or else the system's."""
-    return _choose(profile.url, urlsplit(profile.url).hostname or "", profile.proxy.strip())
+    return _choose(profile.url, profile.proxy.strip())
 
 
 def transport_for(url: str) -> "httpx2.AsyncHTTPTransport":
@@ -40,8 +40,7 @@ def with_socks_version(proxy: str) -> str:
     return re.sub("(?i)^socks://", "socks5://", proxy.strip())
 
 
-def _choose(url: str, host: str, proxy: str = "") -> str | None:
-    """`host` is looked up in the system's list of exceptions, such as NO_PROXY."""
+def _choose(url: str, proxy: str = "") -> str | None:
     from urllib.request import getproxies, proxy_bypass
 
     if is_loopback(url):
@@ -49,6 +48,7 @@ def _choose(url: str, host: str, proxy: str = "") -> str | None:
     if not proxy:
         system = getproxies()
         proxy = system.get(urlsplit(url).scheme) or system.get("all", "")
-        if not proxy or proxy_bypass(host):
+        host_and_port = urlsplit(url).netloc.rpartition("@")[2]
+        if not proxy or proxy_bypass(host_and_port):  # the system's exceptions, such as NO_PROXY
             return None
     return with_socks_version(proxy) if "://" in proxy else f"http://{proxy}"

@@ -39,6 +39,11 @@ class Profile(Table, frozen=True):
     output_price: Price | None = None
     currency: str = "$"
 
+    @property
+    def is_small(self) -> bool:
+        """Whether the model is offered fewer tools, since each costs it time and accuracy."""
+        return bool(self.builtin) or self.protocol == "guided"
+
     def with_model(self, model: str) -> "Profile":
         """The same endpoint with another of its models. The prices were this model's."""
         if model == self.model:

@@ -7,7 +7,7 @@ from PySide6.QtCore import QSize, Qt, QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QBoxLayout, QFileDialog, QPushButton, QWidget
 
-from ...base.errors import StepglassError
+from ...base.atomic import save_as
 from ...base.language import tr
 from ...base.records import Image
 from ...base.threads import in_thread
@@ -55,17 +55,8 @@ class ReplyExtras(QWidget):
         dialog.setDefaultSuffix(suffix[1:])
         dialog.selectFile(f"{tr('Generated image')}{suffix}")
         spawn = self._controller.spawn
-        dialog.fileSelected.connect(lambda path: spawn(_save(Path(path), image)))
+        dialog.fileSelected.connect(lambda path: spawn(in_thread(save_as, Path(path), image.data)))
         dialog.open()
-
-
-async def _save(path: Path, image: Image) -> None:
-    from ...base.atomic import cannot_write, write_atomically
-
-    try:
-        await in_thread(write_atomically, path, image.data)
-    except OSError as error:
-        raise StepglassError(cannot_write(path, error)) from error
 
 
 class _Link(QPushButton):

@@ -14,7 +14,7 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QBoxLayout, QFileDialog, QFrame, QPushButton, QSizePolicy, QTableView
 
-from ...base.atomic import write_atomically
+from ...base.atomic import save_as
 from ...base.errors import StepglassError
 from ...base.invisible import reveal_invisible
 from ...base.language import tr
@@ -205,13 +205,4 @@ class ResultView(QFrame):
 def save(table: ShownTable, path: Path) -> None:
     if path.suffix.lower() not in (".xlsx", ".csv"):
         raise StepglassError(tr("A table is saved as .xlsx or .csv. Change the end of the path."))
-    try:
-        write_atomically(path, table.file_bytes(is_workbook=path.suffix.lower() == ".xlsx"))
-    except OSError as error:
-        raise StepglassError(
-            tr(
-                "{path} could not be written: {cause}. Choose another folder.",
-                path=path,
-                cause=error.strerror or error,
-            )
-        ) from error
+    save_as(path, table.file_bytes(is_workbook=path.suffix.lower() == ".xlsx"))

@@ -91,7 +91,7 @@ class CompareDialog(QDialog):
 
     def _compare_with(self, chat: LiveChat) -> None:
         if chat.id != self.other.currentData():
-            return  # the person has chosen again meanwhile
+            return  # the user has chosen again meanwhile
         self._left = chat.history
         self._controller.spawn(
             in_thread(_compare_chats, self._left, self._chat.history), self._show
@@ -99,7 +99,7 @@ class CompareDialog(QDialog):
 
     def _show(self, comparison: _Comparison) -> None:
         if comparison.left is not self._left or self._grid.count():
-            return  # the person has chosen again meanwhile
+            return  # the user has chosen again meanwhile
         for totals, text in zip(self._totals, comparison.overviews, strict=True):
             totals.setText(text)
         first = comparison.first

@@ -125,7 +125,7 @@ class Detail(QFrame):
         self._draw()
 
     def find_words(self, words: str) -> None:
-        """Show where the selected row holds what the person searched for."""
+        """Show where the selected row holds what the user searched for."""
         if self._attempt:
             self.tabs.setCurrentIndex(OUTPUT_TAB)
         self.reader.find_words(words)

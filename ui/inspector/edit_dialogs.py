@@ -19,7 +19,7 @@ from ..widgets.theme import code_font
 
 
 class Editor(QPlainTextEdit):
-    """Text that the person may change. One too long for Qt to edit can only be replaced."""
+    """Text that the user may change. One too long for Qt to edit can only be replaced."""
 
     def __init__(self, name: str, text: str, *, code: bool = False) -> None:
         super().__init__(tabChangesFocus=True)

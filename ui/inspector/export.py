@@ -1,4 +1,4 @@
-"""Save a chat to a file of the person's choice."""
+"""Save a chat to a file of the user's choice."""
 
 import asyncio
 import re
@@ -8,8 +8,7 @@ from typing import Literal
 from PySide6.QtCore import QStandardPaths, Qt
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from ...base.atomic import write_atomically
-from ...base.errors import StepglassError
+from ...base.atomic import save_as
 from ...base.language import tr
 from ...base.threads import in_thread
 from ...chats import Engine, LiveChat
@@ -49,13 +48,4 @@ async def save(engine: Engine, chat: LiveChat, path: Path, suffix: Suffix) -> No
     else:
         write = {"html": as_html, "md": as_markdown, "conversation.md": as_conversation}[suffix]
         data = (await in_thread(write, chat)).encode()
-    try:
-        await in_thread(write_atomically, path, data)
-    except OSError as error:
-        raise StepglassError(
-            tr(
-                "{path} could not be written: {cause}. Choose another folder.",
-                path=path,
-                cause=error.strerror or error,
-            )
-        ) from error
+    await in_thread(save_as, path, data)

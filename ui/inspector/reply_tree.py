@@ -60,7 +60,7 @@ class ReplyTree(QTreeWidget):
     def __init__(self) -> None:
         super().__init__()
         self.setProperty("role", "replies")
-        self.setAccessibleName(tr("How the replies fall"))
+        self.setAccessibleName(tr("How the replies differ"))
         self.setColumnCount(4)
         self.setHeaderHidden(True)
         self.setRootIsDecorated(False)

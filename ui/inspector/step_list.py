@@ -52,8 +52,8 @@ class Position(NamedTuple):
 class StepList(QTableView):
     """It is a table for the sake of screen readers. The geometry and the painting are our own."""
 
-    picked = Signal(object)  # the person chose this Row
-    opened = Signal(object)  # the person pressed Enter on this Row, or clicked it twice
+    picked = Signal(object)  # the user chose this Row
+    opened = Signal(object)  # the user pressed Enter on this Row, or clicked it twice
 
     def __init__(
         self,
@@ -320,7 +320,7 @@ class StepList(QTableView):
             self.updateGeometry()
         super().changeEvent(event)
 
-    # The person's input
+    # The user's input
 
     def currentChanged(self, current: Index, previous: Index) -> None:
         super().currentChanged(current, previous)

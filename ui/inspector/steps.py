@@ -1,6 +1,6 @@
 """The list of steps with its totals, filter and time strip, and the details of the selected row.
 
-It follows the live run until the person selects something. The side pane and the loop view each
+It follows the live run until the user selects something. The side pane and the loop view each
 arrange these parts in their own way.
 """
 
@@ -29,7 +29,7 @@ MIN_STEPS_TO_SEARCH = 7  # a shorter chat is read at a glance, and keeps the roo
 
 
 class Steps(QWidget):
-    picked = Signal(object)  # the person chose this Row
+    picked = Signal(object)  # the user chose this Row
     drawn = Signal()
 
     def __init__(

@@ -1,6 +1,6 @@
-"""Try a step again, with the agent or model changed, and see how the replies fall.
+"""Try a step again, with the agent or model changed, and see how the replies differ.
 
-Show it with `show()`. It is not modal, so the person can edit the agent between two tries.
+Show it with `show()`. It is not modal, so the user can edit the agent between two tries.
 """
 
 import asyncio
@@ -68,7 +68,7 @@ class TryDialog(QDialog):
 
     def _lay_out(self) -> None:
         about = tr(
-            "Change the agent, the model or its temperature, and see how the replies fall. "
+            "Change the agent, the model or its temperature, and see how the replies differ. "
             "No tool runs, and the chat stays as it is. Each try is a request to the model."
         )
         choices = row(spacing=10)
@@ -230,7 +230,7 @@ class TryDialog(QDialog):
         for view, text, before in zip(
             (self.original, self.chosen), texts, self._texts, strict=True
         ):
-            if text != before:  # else keep the place that the person has scrolled to
+            if text != before:  # else keep the place that the user has scrolled to
                 view.set_text(text)
         self._texts = texts
 

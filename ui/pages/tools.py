@@ -213,7 +213,7 @@ class ToolDetails(QWidget):
 
 def _is_on(controller: Controller, tool: Tool) -> bool:
     profile = controller.engine.profile()
-    small = bool(profile and profile.builtin)
+    small = bool(profile and profile.is_small)
     return bool(enabled_tools([tool], controller.engine.settings, (), (), small))
 
 

@@ -1,7 +1,6 @@
 """Start the window, with asyncio running on Qt's event loop, and shut down in order."""
 
 import asyncio
-import gc
 import signal
 import sys
 from contextlib import suppress
@@ -16,8 +15,7 @@ from ...config import Home
 from ..widgets.alert import alert
 from ..widgets.theme import icon
 from .fcitx import fcitx_through_ibus
-from .import_hook import drop_import_hook
-from .launcher import GC_THRESHOLD
+from .interpreter import tune_interpreter
 from .single_instance import SingleInstance
 
 if TYPE_CHECKING:
@@ -30,14 +28,12 @@ class Application(QApplication):
     def __init__(self) -> None:
         with fcitx_through_ibus():
             super().__init__(sys.argv[:1])
-        drop_import_hook()
+        tune_interpreter()
         self.setApplicationName("Stepglass")
         self.setDesktopFileName("stepglass")
         self.setWindowIcon(icon("stepglass"))
         self.setStyle("Fusion")
         self.setQuitOnLastWindowClosed(False)
-        sys.setswitchinterval(0.001)  # how long a busy thread may keep the window waiting
-        gc.set_threshold(GC_THRESHOLD)
 
     def event(self, event: QEvent) -> bool:
         if event.type() != QEvent.Type.Quit:

@@ -45,7 +45,7 @@ class Controller(QObject):
         self.listed: dict[str, dict[str, int]] = {}
         self.opening = ""  # the id of a chat that was asked for and is still being read
         self._opening_task: asyncio.Future[LiveChat] | None = None
-        self._navigations = 0  # slow work shows its chat only if the person has not moved on
+        self._navigations = 0  # slow work shows its chat only if the user has not moved on
         self._forking: set[tuple[str, int]] = set()  # chat and step of each fork under way
         self._tasks: set[asyncio.Future[Any]] = set()
         self._settings = engine.settings, engine.settings_error
@@ -70,7 +70,7 @@ class Controller(QObject):
         done: Callable[[T], object] | None = None,
         failed: Callable[[StepglassError], object] | None = None,
     ) -> asyncio.Future[T]:
-        """Run `work`. An expected error goes to `failed` or, by default, to the person."""
+        """Run `work`. An expected error goes to `failed` or, by default, to the user."""
         task = asyncio.ensure_future(work)
         self._tasks.add(task)
 
@@ -162,7 +162,7 @@ class Controller(QObject):
         self.settings_changed.emit()
 
     def warm(self) -> None:
-        """Have a built-in model read the prompt while the person types."""
+        """Have a built-in model read the prompt while the user types."""
         if not self.preparing_model:  # the preparation is already doing that
             self.spawn(self.chat.warm())
 
@@ -190,7 +190,7 @@ class Controller(QObject):
         self._save()
 
     def _navigate(self) -> int:
-        """The person has asked for something else to be shown, so drop what was being opened."""
+        """The user has asked for something else to be shown, so drop what was being opened."""
         if self._opening_task:
             self._opening_task.cancel()
         self.opening, self._opening_task = "", None

@@ -110,7 +110,7 @@ class Drafts(QObject):
 
     async def _send_next_queued(self, chat: LiveChat) -> None:
         await asyncio.sleep(0)  # let the finished run release the chat
-        # A message would skip a call that waits, so it is held until the person has decided.
+        # A message would skip a call that waits, so it is held until the user has decided.
         if (
             self._busy(chat)
             or not self.queued(chat)

@@ -1,11 +1,11 @@
-"""Tell the person why the window did not open. A double-clicked program has no console."""
+"""Tell the user why the window did not open. A double-clicked program has no console."""
 
 import ctypes
 import sys
 from contextlib import suppress
 
 from ...base.language import set_language, tr
-from ...config.home import Home
+from ...config import Home
 from .error_log import log_error
 
 _WARNING_ICON = 0x30  # MB_ICONWARNING

@@ -29,7 +29,7 @@ def fcitx_through_ibus() -> Iterator[None]:
 
 
 def ibus_variables(environment: Mapping[str, str]) -> dict[str, str]:
-    """The variables to set: none, unless the person uses Fcitx and Qt cannot reach it."""
+    """The variables to set: none, unless the user uses Fcitx and Qt cannot reach it."""
     name = "QT_IM_MODULES" if environment.get("QT_IM_MODULES") else "QT_IM_MODULE"
     modules = environment.get(name, "").lower().split(";")
     # Qt 6 has no XIM. On Wayland, with no module named, the compositor talks to Fcitx.

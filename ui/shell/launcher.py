@@ -1,9 +1,6 @@
 """The `stepglass` program: the window or, given a command, the command line."""
 
-import gc
 import sys
-
-GC_THRESHOLD = 20_000  # starting, and opening a long chat, make many objects and no garbage
 
 
 def main() -> int:
@@ -26,11 +23,10 @@ def main() -> int:
 
 
 def _open_window() -> int:
-    gc.set_threshold(GC_THRESHOLD)
     try:
-        from .import_hook import drop_import_hook
+        from .interpreter import tune_interpreter
 
-        drop_import_hook()  # first, since it slows every import that follows
+        tune_interpreter()  # first, since it speeds up every import that follows
         from .app import run
 
         return run()

@@ -1,4 +1,4 @@
-"""The banner for errors. It goes when its cause is mended, or when the person moves on."""
+"""The banner for errors. It goes when its cause is mended, or when the user moves on."""
 
 from PySide6.QtWidgets import QStackedWidget
 

@@ -132,7 +132,7 @@ class MainWindow(QWidget):
         return self.loop
 
     def _hand_over(self, loop: "LoopView") -> None:
-        """The selection and the approval dialog go with the person, into the loop or out of it."""
+        """The selection and the approval dialog go with the user, into the loop or out of it."""
         entering = self.page == "loop"
         old, new = (self.inspector, loop) if entering else (loop, self.inspector)
         steps = old.steps if old else None

@@ -11,7 +11,7 @@ from ...base.atomic import write_atomically
 class WindowState(msgspec.Struct):
     geometry: bytes = b""
     sidebar_width: int = 220
-    inspector_width: int = 0  # 0 until the person has chosen one
+    inspector_width: int = 0  # 0 until the user has chosen one
     sidebar_shown: bool = True
     inspector_shown: bool = True
     chat: str = ""

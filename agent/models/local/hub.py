@@ -11,11 +11,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ...base.errors import StepglassError
 from ...base.language import tr
 from ...base.streams import body_chunks
 from ...base.threads import in_thread
-from ...config.proxy import proxy_for
+from ...config.proxy import transport_for
 from .catalogue import HubFile
 
 if TYPE_CHECKING:
@@ -30,7 +29,7 @@ SIZE_MARGIN_BYTES = 2**20  # a file may be this much over twice its listed size,
 
 
 class HubError(Exception):
-    """The message is the cause, in the person's language, as part of a sentence."""
+    """The message is the cause, in the user's language, as part of a sentence."""
 
 
 class HubUnreachable(HubError):
@@ -45,14 +44,8 @@ def open_client(hub: str) -> "httpx2.AsyncClient":
     """Create the HTTP client. This is slow, because it imports httpx2 and loads certificates."""
     import httpx2
 
-    try:
-        transport = httpx2.AsyncHTTPTransport(proxy=proxy_for(hub))
-    except (ValueError, httpx2.InvalidURL) as error:
-        raise StepglassError(
-            tr("The system's proxy cannot be used. Set it to an http:// or socks5:// address.")
-        ) from error
     return httpx2.AsyncClient(
-        transport=transport,
+        transport=transport_for(hub),
         follow_redirects=True,
         timeout=httpx2.Timeout(120, connect=10),
         headers={"Accept-Encoding": "identity"},  # a range counts the bytes of the file itself

@@ -206,7 +206,7 @@ def explain_exit(path: Path, status: int, log: str) -> str:
 def _protocol(profile: Profile, model: BuiltinModel) -> str:
     if model.protocol == "guided":  # its template drops tools, so it has no native calls
         return "json" if profile.protocol == "json" else "guided"
-    # A file of the person's may have such a template too, so there native calls are opt-in.
+    # A file of the user's may have such a template too, so there native calls are opt-in.
     return "json" if not model.repository and profile.protocol == "auto" else profile.protocol
 
 

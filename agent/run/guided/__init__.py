@@ -5,7 +5,7 @@ three stages, and each request is a step of its own:
 
     plan    Which tools does this request need? None, or a few names.
     fill    What are the arguments of the next planned call? Once for each call.
-    speak   Answer the person from the results, with no tool list and no JSON in sight.
+    speak   Answer the user from the results, with no tool list and no JSON in sight.
 """
 
 from .stages import GuidedStep, next_step, overhead, warm_up_prompts

@@ -18,7 +18,7 @@ _QUESTION = re.compile(
 
 
 def is_reported(action: Action, turn: Turn, writes: Collection[str]) -> bool:
-    """Whether our sentence says all about it. The result of a person's own tool may say more."""
+    """Whether our sentence says all about it. The result of a user's own tool may say more."""
     known = turn.built_in(action.name) in wording().outcomes["en"].done
     return action.name in writes and (known or not action.ok)
 
@@ -46,7 +46,7 @@ def _sentence(call: Call, turn: Turn, words: Outcomes) -> str:
     if call.status != "ok":
         not_done = words.not_done.get(known_as, words.not_done["other"])
         return (not_done + words.why.get(call.status, words.why["skipped"])).format_map(values)
-    if call.supplied:  # the person wrote this result, and the tool did not run
+    if call.supplied:  # the user wrote this result, and the tool did not run
         return values["result"]
     is_draft = known_as == "send_email" and bool(call.outcome and call.outcome.file)
     done = words.draft if is_draft else words.done.get(known_as, words.done["other"])

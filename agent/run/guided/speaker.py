@@ -1,4 +1,4 @@
-"""The conversation in which the model answers the person. It holds no schema and no example."""
+"""The conversation in which the model answers the user. It holds no schema and no example."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -11,7 +11,7 @@ from .outcomes import is_reported
 from .turns import Action, Turn
 from .wording import wording
 
-MAX_LISTED_TOOLS = 8  # of the person's own, among what the assistant says that it can do
+MAX_LISTED_TOOLS = 8  # of the user's own, among what the assistant says that it can do
 ARGUMENT_TOKENS = 30
 MAX_BARE_CHARS = 120  # a longer request may hold a text to correct
 

@@ -84,7 +84,7 @@ def next_step(parts: PromptParts, profile: Profile, writes: Collection[str]) -> 
 
 
 def warm_up_prompts(parts: PromptParts, writes: Collection[str]) -> list[Prompt]:
-    """What the two conversations will begin with when the person sends their next message."""
+    """What the two conversations will begin with when the user sends their next message."""
     turns = [*turns_of(parts), Turn("…", message="…")]
     planning = [_plan_prompt(parts, turns)] if parts.tools else []
     return [*planning, _speak_prompt(parts, parts.tools, turns, writes)]

@@ -36,7 +36,7 @@ class Round:
 
 @dataclass
 class Turn:
-    request: str  # the person's own words
+    request: str  # the user's own words
     language: str = "en"
     attachments: tuple[str, ...] = ()  # their names
     message: str = ""  # the request with the text of its attachments
@@ -46,7 +46,7 @@ class Turn:
     answer: str = ""
     tables: dict[str, str] = field(default_factory=dict)  # each attached table's overview
     material: str = ""  # what a call's arguments may need, if the planner saw it only in brief
-    replaced: frozenset[str] = frozenset()  # the built-in tools that the person has replaced
+    replaced: frozenset[str] = frozenset()  # the built-in tools that the user has replaced
 
     def built_in(self, tool: str) -> str:
         """The name to look our own rules and words up by. None apply to a replacement."""
@@ -100,7 +100,7 @@ def _material(turn: Turn) -> str:
 
 
 def _add_step(turn: Turn, step: Step, actions: list[Action], outdated: bool) -> None:
-    """A step is `outdated` if the person has edited the request since, so its plan is void."""
+    """A step is `outdated` if the user has edited the request since, so its plan is void."""
     if step.stage == "plan":
         if step.status == "ok" and not outdated:
             turn.rounds.append(Round(step.reply.planned))

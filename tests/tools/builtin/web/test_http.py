@@ -1,7 +1,8 @@
 import pytest
 
 from stepglass.base.errors import StepglassError
-from stepglass.config.proxy import proxy_for
+from stepglass.config.proxy import proxy_for, proxy_for_profile
+from stepglass.config.settings import Profile
 from stepglass.tools.builtin.web import http
 
 URL = "https://example.com/"  # only named: these tests make no request
@@ -22,6 +23,17 @@ async def test_a_proxy_is_taken_as_desktops_write_it(monkeypatch, named, used):
         assert proxy_for(URL) == used
     assert proxy_for("https://intranet.example/") is None
     assert proxy_for("https://localhost/") is None
+
+
+@pytest.mark.parametrize(
+    ("exception", "used"),
+    [("gpu.example", None), ("gpu.example:8000", None), ("gpu.example:81", "http://127.0.0.1:9")],
+)
+def test_models_and_tools_follow_the_same_exceptions(monkeypatch, exception, used):
+    monkeypatch.setenv("http_proxy", "127.0.0.1:9")
+    monkeypatch.setenv("no_proxy", exception)
+    url = "http://me:pw@gpu.example:8000/v1"
+    assert proxy_for(url) == proxy_for_profile(Profile(url=url)) == used
 
 
 async def test_a_proxy_of_an_unknown_kind_is_explained(monkeypatch):
