@@ -42,7 +42,7 @@ async def _table(stage, job, words):
 
 
 async def _report(stage, job, words):
-    replies = says("", job.write_report()), says(words["report_answer"])
+    replies = says("", job.search()), says("", job.write_report()), says(words["report_answer"])
     await stage.ask(words["ask_report"], "approval", *replies)
     dialog = await stage.dialog()
     await stage.picture("job-report")
