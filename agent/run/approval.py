@@ -31,6 +31,9 @@ async def prepare_calls(run: Run, calls: list[Call]) -> list[Call]:
     """Return the leading calls that need no approval. If the first call needs it, request it."""
     reads: list[Call] = []
     for call in calls:
+        if call.id in run.history.branches:  # A sub-agent that has begun goes on to its end,
+            reads.append(call)  # even if its tool is off by now. Its own calls still need results.
+            continue
         tool = run.tools.get(call.name)
         if reads and (call.plan or (tool and tool.kind == "write")):
             break  # prepared only when its turn comes, so that its preview is fresh

@@ -21,12 +21,16 @@ RunAgent = Callable[[Run, Branch], Awaitable[RunResult]]
 async def run_reads(run: Run, calls: list[Call], sub_agent: RunAgent) -> RunResult | None:
     """Run the calls in parallel. Return a result only if a sub-agent makes the whole run wait."""
     work = [
-        _delegate(run, call, sub_agent)
-        if call.name == delegate.name and not run.tools[call.name].spec.replaces_built_in
-        else approval.run_read(run, call)
+        _delegate(run, call, sub_agent) if _delegates(run, call) else approval.run_read(run, call)
         for call in calls
     ]
     return stops.most_urgent(await _gather(work))
+
+
+def _delegates(run: Run, call: Call) -> bool:
+    if call.id in run.history.branches:
+        return True
+    return call.name == delegate.name and not run.tools[call.name].spec.replaces_built_in
 
 
 async def _delegate(run: Run, call: Call, sub_agent: RunAgent) -> RunResult | None:

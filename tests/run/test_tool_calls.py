@@ -50,6 +50,15 @@ async def test_a_sub_agents_writes_wait_in_the_parent_chat(engine, endpoint, hom
     assert (chat.history.answer, len(notes(home))) == ("All done.", 1)
 
 
+async def test_a_sub_agent_goes_on_if_delegating_is_switched_off_meanwhile(engine, endpoint, home):
+    endpoint.otherwise = team("a", lambda task: calls("save_note", title=task, content=task))
+    chat = await asked(engine)
+    chat.configure(tools_off=("delegate",))
+    await chat.approve(chat.history.waiting[0].id)
+    assert (statuses(chat), len(notes(home))) == (["ok", "ok"], 1)
+    assert (chat.history.answer, chat.history.open_calls) == ("All done.", {})
+
+
 async def test_a_sub_agent_cannot_delegate_or_use_what_its_parent_may_not(engine, endpoint):
     forbidden = says("", ("delegate", {"task": "deeper"}), ("calculate", {"expression": "1"}))
     endpoint.otherwise = team("a", lambda _: forbidden)
