@@ -20,7 +20,7 @@ _YES_OR_NO = re.compile(
 _WHICH = re.compile(r"(?i)\b(which|where|\w+er than)\b| or |哪|还是|谁|比")
 _ASKS_TO_TRANSLATE = re.compile(
     r"(?i)\btranslate\b|\b(say|this) in (English|Chinese|Mandarin)\b"
-    r"|翻译|[译翻]成|[英中日法德][文语].{0,2}(怎么|咋|如何)[说讲写]"
+    r"|翻译|[译翻]成|[英中日法德][文语].{0,2}(怎么|咋|如何).{0,6}[说讲写]"
 )
 _GIVES_A_PHRASE = re.compile(r"[\"“‘「:：]")
 

@@ -120,6 +120,7 @@ def _turn(turn: Turn, unread: list[str], asking: str | None) -> Iterator[Line]:
     brief = _brief(turn.request, BRIEF_REQUEST_TOKENS)
     unread += [turn.material] if turn.attachments or brief != turn.request else []
     result = ""  # shown only if something more is asked after it
+    previous = ""  # the tool that was filled in last in this plan
 
     def ask(tool: str, again: bool = False) -> Iterator[Line]:
         yield "user", result and words.result.format(result=result)
@@ -127,6 +128,7 @@ def _turn(turn: Turn, unread: list[str], asking: str | None) -> Iterator[Line]:
             yield "user", words.material.format(text=unread.pop(0))
         if tool:
             yield "user", words.fill[_language(turn)].format(tool=tool)
+            yield "user", words.fill_another if tool == previous else ""
         elif again:
             yield "user", words.plan_again
 
@@ -139,10 +141,11 @@ def _turn(turn: Turn, unread: list[str], asking: str | None) -> Iterator[Line]:
     for number, each in enumerate(turn.rounds):
         yield from ask("", again=number > 0)
         yield "assistant", _json({"tools": each.tools})
+        previous = ""
         for action in each.actions:
             yield from ask(action.name)
             yield "assistant", _json(action.arguments)
-            result = action.result
+            result, previous = action.result, action.name
     if asking is not None:
         yield from ask(asking, again=bool(turn.rounds))
 

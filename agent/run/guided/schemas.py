@@ -1,7 +1,7 @@
 """The JSON Schemas that hold a plan and its arguments to what the request really says.
 
 A small model misspells an address, drops brackets, and takes Tuesday for the weekend. Where the
-person's words leave only a few right values, the schema allows no others.
+user's words leave only a few right values, the schema allows no others.
 """
 
 import re
@@ -34,6 +34,8 @@ _RANKS_BY_AMOUNT = re.compile(
     r"(?!.*(\b(single|one|order|sale|deal|price)\b|[哪一单][笔单次条]|单价))"
 )
 _SUMS_GROUPS = r"^SELECT [^,(]{1,40}([(][^)]{1,40}[)][^,]{0,30})?, (sum|count|avg|round)[(].+$"
+# Inside a JSON string, a small model may never find the end. A full stop before a digit is no end.
+_REST_OF_SENTENCE = r'([^"\\\n.。]|[.][0-9]){1,240}[.。]?'
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _DAYS = {
     "today": r"today|tonight|\bnow\b|今[天晚日儿]|现在",
@@ -89,11 +91,12 @@ def query_schema(tool: ToolSpec, request: str, tables: Sequence[str]) -> Json:
 
 
 def answer_schema(fields: Mapping[str, str]) -> Json | None:
-    """`fields` gives each one's first words. They are set only if they need no escaping."""
+    """`fields` gives each one's first words. A field that has some is one sentence long."""
     properties: Json = {name: {"type": "string"} for name in fields}
     for name, opening in fields.items():
-        if re.fullmatch(r"[\w ]+", opening):
-            properties[name]["pattern"] = rf'^{opening}[^"\\\n]+$'
+        if opening:
+            literal = opening if re.fullmatch(r"[\w ]+", opening) else ""  # nothing to escape
+            properties[name]["pattern"] = f"^{literal}{_REST_OF_SENTENCE}$"
     return _closed({"properties": properties, "required": list(fields)}) if fields else None
 
 

@@ -56,6 +56,7 @@ class Planner(Struct, frozen=True):
     answered: str
     material: str
     fill: dict[str, str]  # by language
+    fill_another: str
     result: str
     plan_again: str
     examples: tuple[Example, ...]

@@ -47,6 +47,9 @@ async def test_advice_gives_its_reason_and_then_its_verdict_as_sentences(engine,
     assert list(fields) == list(reply)
     assert all(re.match(fields[name]["pattern"], text) for name, text in reply.items())
     assert not re.match(fields["London"]["pattern"], "Yes, take one")
+    assert re.match(fields["London"]["pattern"], "In London the wind is 9.5 km/h.")
+    assert not re.match(fields["London"]["pattern"], "In London it is dry. Note: this is JSON")
+    assert not re.match(fields["London"]["pattern"], "In London" + " and so on" * 30)
     assert chat.history.answer == "In London it will rain. So yes, take one."
     assert not any(streamed)
 
@@ -57,6 +60,13 @@ async def test_a_comparison_speaks_of_each_place_before_it_chooses(engine, endpo
     chat = await asked(engine, "明天北京和广州哪里暖和？")
     assert list(fields_of(endpoint.requests[-1])) == list(reply)
     assert chat.history.answer == "北京有雪。广州晴。所以广州暖和。"
+
+
+async def test_a_second_call_of_a_tool_is_asked_to_differ(engine, endpoint):
+    endpoint.play(*forecasts("北京", "广州"), "广州。")
+    await asked(engine, "明天北京和广州哪里暖和？")
+    first, second = (request["messages"][-1]["content"] for request in endpoint.requests[1:3])
+    assert "not the same" in second and "not the same" not in first
 
 
 async def test_a_plain_forecast_is_asked_for_with_no_fields(engine, endpoint):
@@ -73,7 +83,11 @@ async def test_sentences_from_a_server_that_enforces_no_schema_stay_as_they_are(
 
 @pytest.mark.parametrize(
     ("request_text", "in_a_field"),
-    [("Translate “good night” into French", True), (f"Translate this: {'word ' * 80}", False)],
+    [
+        ("Translate “good night” into French", True),
+        ("“好的”用法语怎么跟房东说", True),
+        (f"Translate this: {'word ' * 80}", False),
+    ],
 )
 async def test_only_a_short_translation_is_a_field(engine, endpoint, request_text, in_a_field):
     endpoint.play(written(tools=[]), written(translation="Oui") if in_a_field else "Oui")

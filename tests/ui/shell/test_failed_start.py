@@ -29,7 +29,9 @@ window.Sidebar = fail
 """
 
 
-@pytest.mark.parametrize(("fault", "kind"), [(NO_QT, "ImportError"), (BROKEN_WINDOW, "KeyError")])
+@pytest.mark.parametrize(
+    ("fault", "kind"), [(NO_QT, "ModuleNotFoundError"), (BROKEN_WINDOW, "KeyError")]
+)
 def test_a_failed_start_is_told_and_logged(home, fault, kind):
     command = [sys.executable, "-X", "utf8", "-c", LAUNCH.format(fault=fault)]
     ran = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=60)
