@@ -192,6 +192,8 @@ def _end(child: "Child", exchange: threading.Thread | None = None) -> None:
     child.wait()
     if exchange:
         exchange.join(1)
+        if exchange.is_alive():  # Another process holds the pipe, so closing it would wait too.
+            return
     for pipe in filter(None, (child.stdin, child.stdout)):
         with contextlib.suppress(OSError):
             pipe.close()
