@@ -43,7 +43,7 @@ def home(tmp_path, monkeypatch):
     """Every test has an empty home, English, no keyring, no key and no service but its own."""
     root = tmp_path / "home"
     root.mkdir()
-    (root / "settings.toml").write_text(OFFLINE_SETTINGS)
+    (root / "settings.toml").write_text(OFFLINE_SETTINGS, "utf-8")
     monkeypatch.setenv("STEPGLASS_HOME", str(root))
     monkeypatch.setenv("STEPGLASS_MODELS", str(tmp_path / "models"))
     monkeypatch.setenv("HF_ENDPOINT", NOWHERE)

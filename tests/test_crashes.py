@@ -37,7 +37,7 @@ def killed(home, endpoint, tmp_path):
     (folder := tmp_path / "work").mkdir()
     configure(home, f"[files]\nfolders = ['{folder}']")
     for name in "abc":
-        (folder / name).write_text(name)
+        (folder / name).write_text(name, "utf-8")
 
     def kill(tool, renames):
         moves = [{"path": name, "to": f"old/{name}"} for name in "abc"]

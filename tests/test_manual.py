@@ -35,7 +35,7 @@ each_page = pytest.mark.parametrize(
 def wheel(installed, home, monkeypatch):
     home.tools.mkdir()
     for name, text in EXAMPLES.items():
-        (home.root / name).write_text(text)
+        (home.root / name).write_text(text, "utf-8")
     monkeypatch.chdir(home.root)
     return installed
 

@@ -105,8 +105,8 @@ async def test_own_code_runs_only_once_it_is_switched_on(home, other, file, tmp_
         return f"open({str(tmp_path / name)!r}, 'w').close()"
 
     home.tools.mkdir()
-    (home.tools / "mine.py").write_text(touch("ran-tool"))
-    (tmp_path / "server.py").write_text(touch("ran-server"))
+    (home.tools / "mine.py").write_text(touch("ran-tool"), "utf-8")
+    (tmp_path / "server.py").write_text(touch("ran-server"), "utf-8")
     server = {"command": sys.executable, "args": [str(tmp_path / "server.py")]}
     home.mcp.write_text(json.dumps({"mcpServers": {"s": server}}))
     assert run_json("backup", str(file))[0] == 0
@@ -134,7 +134,7 @@ async def test_a_bad_entry_is_refused(engine, other, file, name, megabytes, caus
     await engine.back_up(file)
     with zipfile.ZipFile(file, "a") as archive:
         archive.writestr(name, "x")
-        archive.getinfo(name).file_size += megabytes * 2**20
+        archive.infolist()[-1].file_size += megabytes * 2**20
     with pytest.raises(StepglassError, match=cause):
         await other.restore(file)
     assert not other.home.settings.exists() and not list(file.parent.rglob("out.md"))

@@ -44,7 +44,7 @@ def test_a_rename_never_replaces_a_file(tmp_path, monkeypatch, has_the_call):
     if not has_the_call:
         monkeypatch.setattr(atomic, "_exclusive_rename", lambda: lambda *_: errno.EINVAL)
     for name in "ab":
-        (tmp_path / name).write_text(name)
+        (tmp_path / name).write_text(name, "utf-8")
     with pytest.raises(FileExistsError):
         atomic.rename_without_replacing(tmp_path / "a", tmp_path / "b")
     atomic.rename_without_replacing(tmp_path / "a", tmp_path / "c")

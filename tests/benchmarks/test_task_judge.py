@@ -116,7 +116,7 @@ async def test_the_weather_tool_reads_the_loopback_forecast(tmp_path, city):
     action = {"action": "get_weather", "action_input": {"city": city}}
     replies = map(json.dumps, [action, {"action": "finish", "action_input": "Cold."}])
     with serving() as address:
-        (tmp_path / "settings.toml").write_text(weather_settings(address))
+        (tmp_path / "settings.toml").write_text(weather_settings(address), "utf-8")
         async with Assistant(lambda _: next(replies), home=tmp_path) as assistant:
             report = await assistant.new_chat().send("How is the weather?")
     assert "after tomorrow): moderate snow, -2.0°C ~ 3.0°C" in report.steps[0].calls[0].result

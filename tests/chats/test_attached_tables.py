@@ -43,6 +43,6 @@ async def test_withdrawing_a_folder_ends_the_process_with_its_tables(home, engin
     configure(home, f"[files]\nfolders = ['{tmp_path / 'work'}']")
     assert (await engine.try_tool("query_tables", {"files": ["sales.csv"], "sql": SUM})).ok
     child, _ = jobs._process._idle
-    home.settings.write_text(earlier)
+    home.settings.write_text(earlier, "utf-8")
     assert not engine.settings.files.folders
     assert child.poll() is not None

@@ -22,7 +22,7 @@ async def test_broken_settings_fail_the_run_and_lose_no_message(engine, endpoint
     chat = await asked(engine, "Remember me.")
     assert chat.history.status == "failed"
     assert "settings.toml" in chat.history.error and "line" in chat.history.error
-    home.settings.write_text(good)
+    home.settings.write_text(good, "utf-8")
     await chat.resume()
     assert told(endpoint) == "Remember me."
 

@@ -115,7 +115,7 @@ async def test_a_change_that_builds_on_another_is_asked_for_in_its_turn(listed, 
 
 async def test_unticked_files_stay_and_the_model_is_told(listed, folder, endpoint):
     for name in "abc":
-        (folder / name).write_text(name)
+        (folder / name).write_text(name, "utf-8")
     chat, [change], _ = await listed(("delete_files", {"paths": ["a", "b", "c"]}))
     smaller = await chat.review.without(change, {1})
     await chat.decide([Decision(change, smaller)])

@@ -60,7 +60,7 @@ def test_slips_with_one_meaning_are_forgiven(path):
     ],
 )
 def test_a_broken_file_is_refused_with_the_place_of_its_mistake(path, text, told):
-    path.write_text(text)
+    path.write_text(text, "utf-8")
     with pytest.raises(UsageError, match=told):
         load_cases(path)
 

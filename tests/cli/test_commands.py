@@ -98,7 +98,8 @@ def test_list_search_fork_export_import_and_delete(stepglass, endpoint, tmp_path
     assert (fork["status"], first_call(fork)["result"]) == ("paused", "a=b")
     for kind in ("markdown", "html", "jsonl"):
         (tmp_path / kind).write_bytes(stepglass("export", chat, "--format", kind).out)
-        assert "明天有雨。".encode() in (tmp_path / kind).read_bytes()
+        text = (tmp_path / kind).read_text("utf-8")
+        assert "明天有雨。" in text or json.dumps("明天有雨。") in text  # ASCII under a code page
     assert stepglass("delete", chat).code == 0
     assert stepglass("import", tmp_path / "jsonl", "--json").json["steps"] == report["steps"]
     assert len(stepglass("list", "--json").json) == 3
@@ -147,7 +148,7 @@ def test_a_models_text_cannot_steer_the_terminal(stepglass, endpoint):
 
 
 def test_failures_are_told_in_the_persons_language(stepglass, endpoint, home):
-    home.settings.write_text('language = "zh"\n' + home.settings.read_text())
+    home.settings.write_text('language = "zh"\n' + home.settings.read_text(), "utf-8")
     endpoint.play(refuses(401, "Incorrect API key provided"))
     error = stepglass("ask", "你好", "--json").json["error"]
     assert "Incorrect API key provided" in error and "密钥" in error

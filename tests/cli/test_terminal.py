@@ -104,7 +104,8 @@ def test_a_second_ctrl_c_gives_up_a_hung_write(stepglass, endpoint, home):
     home.tools.mkdir()
     (home.tools / "hang.py").write_text(
         "import time\nfrom stepglass import tool\n@tool\ndef hang():\n    'Hang.'\n"
-        f"    open({str(begun)!r}, 'w').close()\n    time.sleep(15)\n"
+        f"    open({str(begun)!r}, 'w').close()\n    time.sleep(15)\n",
+        "utf-8",
     )
     endpoint.play(calls("hang"))
     report = stepglass("ask", "Go.", "--json").json

@@ -68,7 +68,7 @@ def fuzz(name, arguments):
         harness.check(seed.encode())
         (work / "corpus" / f"seed{number}").write_bytes(seed.encode())
     escaped = ("".join(f"\\x{byte:02x}" for byte in word.encode()) for word in seeds["words"])
-    (work / "words.dict").write_text("".join(f'"{word}"\n' for word in escaped))
+    (work / "words.dict").write_text("".join(f'"{word}"\n' for word in escaped), "utf-8")
     flags = {
         "max_total_time": arguments.seconds,
         "max_len": MAX_INPUT_BYTES,

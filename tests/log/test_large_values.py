@@ -72,7 +72,7 @@ async def test_an_undo_copy_is_in_no_event_and_damage_to_it_is_explained(
 async def test_undo_restores_a_file_whose_start_and_end_overlap(
     before, after, file, engine_with, endpoint
 ):
-    file.write_text(before)
+    file.write_text(before, "utf-8")
     chat, call = await approved(engine_with(), endpoint, "write_file", content=after)
     await engine_with().chat(chat).undo(call)
     assert file.read_text() == before

@@ -170,7 +170,7 @@ async def test_broken_settings_leave_a_waiting_call_waiting(engine, endpoint, ho
     for going_on in (chat.approve(call.id), chat.resume()):
         with pytest.raises(StepglassError, match="has a mistake"):
             await going_on
-    home.settings.write_text(good)
+    home.settings.write_text(good, "utf-8")
     await chat.approve(call.id)
     assert len(notes(home)) == 1
 

@@ -280,7 +280,7 @@ def listings(engine, monkeypatch):
     """Writes 100 notes, makes each indexing pass take one, and counts listings of the folder."""
     engine.home.notes.mkdir(exist_ok=True)
     for number in range(100):
-        (engine.home.notes / f"{number}.md").write_text(f"word{number}x")
+        (engine.home.notes / f"{number}.md").write_text(f"word{number}x", "utf-8")
     counted, list_notes = [], index.note_files
     monkeypatch.setattr(index, "MAX_PASS_SECONDS", 0)
     monkeypatch.setattr(index, "note_files", lambda home: counted.append(1) or list_notes(home))

@@ -13,7 +13,7 @@ async def until(condition, seconds=20):
 
 def configure(home, text):
     """Add tables to the home's settings."""
-    home.settings.write_text(f"{home.settings.read_text()}\n{text}\n")
+    home.settings.write_text(f"{home.settings.read_text('utf-8')}\n{text}\n", "utf-8")
 
 
 def statuses(chat):
@@ -21,7 +21,7 @@ def statuses(chat):
 
 
 def notes(home):
-    return sorted(path.read_text() for path in home.notes.glob("*.md"))
+    return sorted(path.read_text("utf-8") for path in home.notes.glob("*.md"))
 
 
 async def asked(engine, text="Go on.", **how):

@@ -133,7 +133,7 @@ def crash_and_resume(root, endpoint, mail, seed, die_at, together=False):
     """`die_at` is a moment, or "smtp". Returns how many outcomes are unknown; None if it lived."""
     scenario = Scenario(seed)
     root.mkdir()
-    (root / "settings.toml").write_text(mail.settings)
+    (root / "settings.toml").write_text(mail.settings, "utf-8")
     endpoint.otherwise, mail.after_data = scenario.reply, "hang" if die_at == "smtp" else "accept"
     mail.received.clear()
     mail.got_data.clear()
@@ -160,7 +160,7 @@ def crash_and_resume(root, endpoint, mail, seed, die_at, together=False):
 def _check(root, mail, finished):
     seen = Counter(each.message["Subject"] for each in mail.received)
     seen.update(path.stem.split()[0] for path in root.glob("notes/*.md"))
-    seen.update(line for path in root.glob("appended") for line in path.read_text().split())
+    seen.update(line for path in root.glob("appended") for line in path.read_text("utf-8").split())
     assert max(seen.values(), default=0) <= 1, "something ran twice"
     assert all((root / f"approved-{mark}").exists() for mark in seen), "it ran unapproved"
 

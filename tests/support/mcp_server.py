@@ -34,13 +34,13 @@ def variable(name: str, into: str = "") -> str:
     value = os.environ.get(name, "unset")
     print(f"{name} is {value}", file=sys.stderr, flush=True)
     if into:
-        Path(into).write_text(value)
+        Path(into).write_text(value, "utf-8")
     return value
 
 
 @server.tool()
 def header(name: str, into: str, context: Context) -> None:
-    Path(into).write_text(context.request_context.request.headers[name])
+    Path(into).write_text(context.request_context.request.headers[name], "utf-8")
 
 
 @server.tool()

@@ -19,7 +19,8 @@ def define(home, name, kind="read", body='return "mine: " + text'):
     home.tools.mkdir(exist_ok=True)
     (home.tools / f"{name}.py").write_text(
         f"from stepglass import tool\n@tool(kind={kind!r})\ndef {name}(text: str):\n"
-        f'    """My own way."""\n    {body}\n'
+        f'    """My own way."""\n    {body}\n',
+        "utf-8",
     )
 
 

@@ -20,7 +20,9 @@ BY_REGION = "SELECT Region, sum(Revenue) AS total FROM sales GROUP BY 1 ORDER BY
 @pytest.fixture(autouse=True)
 def guided(home):
     with serving() as address:
-        home.settings.write_text(f'[model]\nprotocol = "guided"\n{weather_settings(address)}')
+        home.settings.write_text(
+            f'[model]\nprotocol = "guided"\n{weather_settings(address)}', "utf-8"
+        )
         yield
 
 

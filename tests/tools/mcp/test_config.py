@@ -116,7 +116,7 @@ async def test_a_secret_leaves_the_entry_and_comes_back_from_the_keyring(config)
 async def test_a_secret_does_not_follow_an_edited_address(home):
     servers = McpServers(home, Keys())
     await servers.add('{"a": {"url": "http://127.0.0.1:9/a", "headers": {"X-Key": "hunter22"}}}')
-    home.mcp.write_text(home.mcp.read_text().replace("9/a", "9/other"))
+    home.mcp.write_text(home.mcp.read_text().replace("9/a", "9/other"), "utf-8")
     assert await servers.tools() == []
     assert "keyring holds no headers.X-Key" in servers.statuses()[0].error
 

@@ -19,7 +19,7 @@ from support.window import press, say, shown, window  # noqa: F401
 def folder(tmp_path):
     (made := tmp_path.resolve() / "Sales").mkdir()
     for name in "abcdef":
-        (made / f"{name}.txt").write_text(f"The <b>rebate</b> of {name}")
+        (made / f"{name}.txt").write_text(f"The <b>rebate</b> of {name}", "utf-8")
     return made
 
 

@@ -20,7 +20,7 @@ async def test_notes_made_edited_and_removed_outside_are_picked_up(controller, s
 async def test_the_filter_narrows_the_list_and_the_note_opens(controller, show, home, opened):
     home.notes.mkdir()
     for name in ("Milk", "Tax"):
-        (home.notes / f"{name}.md").write_text(f"About {name}")
+        (home.notes / f"{name}.md").write_text(f"About {name}", "utf-8")
     page = show(NotesPage(controller))
     await until(lambda: len(page.shown) == 2)
     page.filter.setText("mILK")

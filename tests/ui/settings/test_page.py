@@ -164,7 +164,7 @@ async def test_a_key_goes_with_the_last_profile_that_uses_it(profiles, section, 
 
 
 async def test_the_environments_profile_is_read_only(section, home, endpoint):
-    (home.root / ".env").write_text(f"LLM_API_URL={endpoint.url}\nLLM_MODEL_NAME=scripted")
+    (home.root / ".env").write_text(f"LLM_API_URL={endpoint.url}\nLLM_MODEL_NAME=scripted", "utf-8")
     models = section("Models")
     assert "LLM_API_URL" in shown(models) and models.form.test.isEnabled()
     assert not models.form.save.isEnabled() and not models.delete.isEnabled()

@@ -70,9 +70,9 @@ async def test_closing_during_a_run_asks_first(desktop, held):
 
 async def test_a_mistake_in_the_settings_is_shown_until_it_is_mended(desktop, home):
     good = home.settings.read_text()
-    home.settings.write_text(f"{good}\n[oops")
+    home.settings.write_text(f"{good}\n[oops", "utf-8")
     await until(lambda: "has a mistake" in shown(desktop.window))
-    home.settings.write_text(good)
+    home.settings.write_text(good, "utf-8")
     await until(lambda: "has a mistake" not in shown(desktop.window))
 
 

@@ -37,7 +37,7 @@ def test_file_tools_are_offered_once_a_folder_is_granted(context, granted):
 
 async def test_a_web_page_is_read_as_source_unless_its_text_is_asked_for(granted, folder):
     source = "<style>p {color: red}</style><p>Hello</p>"
-    (folder / "a.html").write_text(source)
+    (folder / "a.html").write_text(source, "utf-8")
     assert (await read_file("a.html", granted)).text == source
     assert (await read_file("a.html", granted, page_text=True)).text.endswith("\nHello")
 

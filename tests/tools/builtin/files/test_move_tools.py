@@ -20,7 +20,7 @@ def folder(tmp_path):
     (folder / "sub").mkdir(parents=True)
     (tmp_path / "outside").mkdir()
     for name, text in START.items():
-        (folder / name).write_text(text)
+        (folder / name).write_text(text, "utf-8")
     return folder
 
 
@@ -39,7 +39,7 @@ async def do(tool, context, arguments):
 
 async def test_hundreds_of_files_move_with_one_plan_and_come_back_with_one_undo(granted, folder):
     for number in range(200):
-        (folder / f"报告 {number}.txt").write_text(str(number))
+        (folder / f"报告 {number}.txt").write_text(str(number), "utf-8")
     before = files(folder)
     arguments = moves(*((f"报告 {n}.txt", f"Archive/2026/{n}.txt") for n in range(200)))
     plan = await move_files.prepare(arguments, granted)

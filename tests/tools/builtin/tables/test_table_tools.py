@@ -27,7 +27,7 @@ def no_child_is_left():
 @pytest.fixture
 def folder(tmp_path):
     (tmp_path / "work").mkdir()
-    (tmp_path / "work" / "sales.csv").write_text(SALES)
+    (tmp_path / "work" / "sales.csv").write_text(SALES, "utf-8")
     (tmp_path / "secret.csv").write_text("word\nswordfish\n")
     return tmp_path.resolve() / "work"
 
