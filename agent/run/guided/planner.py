@@ -13,6 +13,7 @@ from ...base.records import Json
 from ...base.tokens import first_tokens
 from ...models.json_actions.prompting import describe_tool
 from ...models.messages import Message, ToolSpec
+from .labels import named_labels
 from .turns import Turn
 from .wording import wording
 
@@ -55,6 +56,10 @@ def plan_messages(
     for turn in turns[first:-1]:
         lines += _finished_turn(turn, unread)
     lines += _turn(turns[-1], unread, filling.name if filling else "")
+    if filling and turns[-1].built_in(filling.name) == "query_tables":
+        overviews = next((each.tables.values() for each in reversed(turns) if each.tables), ())
+        if labels := named_labels(turns[-1].request, overviews):
+            lines.append(("user", wording().planner.labels.format(labels=" AND ".join(labels))))
     return _joined(lines)
 
 

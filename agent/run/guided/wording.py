@@ -57,6 +57,7 @@ class Planner(Struct, frozen=True):
     material: str
     fill: dict[str, str]  # by language
     fill_another: str
+    labels: str
     result: str
     plan_again: str
     examples: tuple[Example, ...]

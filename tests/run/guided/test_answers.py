@@ -137,6 +137,27 @@ def test_groups_are_ranked_by_the_sum_of_an_amount(question, allows_max):
     assert bool(re.match(pattern, "SELECT month(Day), max(x) FROM t GROUP BY 1")) == allows_max
 
 
+@pytest.mark.parametrize(
+    ("question", "condition"),
+    [
+        ("How many chairs did we sell?", """"Product" = 'Chair')"""),
+        ("Compare O'Neill and chair", """"Product" IN ('Chair', 'O''Neill')"""),
+        ("华东的 chair 卖了多少？", """"Product" = 'Chair' AND "地区" = '华东'"""),
+        ("Is a chairman the top buyer?", None),
+    ],
+)
+async def test_the_labels_that_a_question_names_are_pointed_out(
+    engine, endpoint, question, condition
+):
+    rows = "Chair,华东,1\nO'Neill,华北,2\nA,华北,3\n" * 2
+    sheet = await attach_data("sales.csv", f"Product,地区,Units\n{rows}".encode())
+    query = written(files=["sales.csv"], sql="SELECT 1")
+    endpoint.play(written(tools=["query_tables"]), query, "One.")
+    await asked(engine, question, attachments=[sheet])
+    reminder = endpoint.requests[1]["messages"][-1]["content"].splitlines()[-1]
+    assert f"WHERE {condition}" in reminder if condition else "WHERE" not in reminder
+
+
 async def test_a_table_keeps_the_planners_cached_examples(engine, endpoint):
     endpoint.play(*[written(tools=[]), "Hello."] * 2)
     await asked(engine, "Hi")

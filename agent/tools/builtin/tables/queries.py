@@ -30,6 +30,7 @@ MAX_SAVED_MEGABYTES = 200
 MAX_WORKBOOK_CELLS = 2_000_000  # writing more takes minutes
 MAX_NOTES = 12
 OVERVIEW_ROWS, OVERVIEW_TABLES, OVERVIEW_COLUMNS = 3, 20, 60
+OVERVIEW_VALUE_LISTS, OVERVIEW_VALUES, OVERVIEW_VALUE_CHARS = 6, 12, 40
 PREVIEW_ROWS = 50
 
 Row = Sequence[Any]
@@ -64,6 +65,9 @@ def describe(database: Database, file: str) -> Overview:
         ).fetchall()
         cells = ([one_line(cell_text(x), 40) for x in row[:OVERVIEW_COLUMNS]] for row in rows)
         lines += (csv_line(row).rstrip("\n") for row in cells)
+        lines += itertools.islice(
+            _value_lists(database, table), OVERVIEW_VALUE_LISTS if count else 0
+        )
         lines += [note.text for note in table.notes[: MAX_NOTES if count else 0]]
     if len(database.tables) > OVERVIEW_TABLES:
         lines.append(tr("SHOW TABLES lists all {count} tables.", count=len(database.tables)))
@@ -224,6 +228,26 @@ def _explain_mistakes(database: Database) -> Iterator[None]:
             cause = tr("A query reads only the tables of the files that it was given.")
         tables = (_structure(database, table) for table in database.tables[:OVERVIEW_TABLES])
         raise StepglassError("\n".join([cause, *tables])) from None
+
+
+def _value_lists(database: Database, table: Table) -> Iterator[str]:
+    """For each column of a few repeated labels, such as `"Region" IN ('East', 'West')`.
+
+    A model that has to guess a label's spelling gets no rows, or leaves the condition out.
+    """
+    found = database.connection.sql(f"FROM {quoted(table.info.name)}")
+    for name, type in zip(found.columns[:OVERVIEW_COLUMNS], found.types, strict=False):
+        if str(type) != "VARCHAR":
+            continue
+        column = found.select(quoted(name)).filter(f"{quoted(name)} IS NOT NULL")
+        if len(column.limit(1000).distinct()) > OVERVIEW_VALUES:  # spares reading a column of ids
+            continue
+        values = sorted(
+            value for (value,) in column.distinct().limit(OVERVIEW_VALUES + 1).fetchall()
+        )
+        are_short = all(x == one_line(x, OVERVIEW_VALUE_CHARS) for x in values)
+        if are_short and 0 < len(values) <= min(OVERVIEW_VALUES, table.info.rows // 2):
+            yield f"{quoted(name)} IN ({', '.join(map(literal, values))})"
 
 
 def _structure(database: Database, table: Table) -> str:

@@ -127,7 +127,15 @@ async def test_reading_a_long_table_gives_its_overview(granted, folder):
         'Only the first rows are shown. Use query_tables with files=["long.csv"].',
         'Table "long", 3,000 rows: region VARCHAR, "Net amount" BIGINT',
         *["East,10"] * 3,
+        """"region" IN ('East')""",
     ]
+
+
+async def test_an_overview_lists_only_a_column_of_a_few_short_labels(granted, folder):
+    rows = (f"k{n % 2},w{n % 13},{'late' if n < 2000 else f'x{n}'},{'z' * 50}" for n in range(3000))
+    (folder / "long.csv").write_text("\n".join(["few,many,late,long", *rows]))
+    lines = (await read_file("long.csv", granted)).text.splitlines()
+    assert [line for line in lines if " IN (" in line] == [""""few" IN ('k0', 'k1')"""]
 
 
 async def test_a_saved_workbook_has_types_and_no_formula(granted, folder):
