@@ -94,3 +94,5 @@ class Child:
         with self._process.stderr as log:
             for line in log:
                 self._log.append(line[:300])
+                if b"load_model: failed to load model" in line:  # On Windows it would now hang.
+                    self._process.kill()

@@ -167,7 +167,7 @@ def _usable_cache_folder() -> str:
 
 async def _await_url(child: Child, path: Path) -> str:
     try:
-        async with asyncio.timeout(MAX_LOAD_SECONDS):  # on Windows, a damaged file can hang it
+        async with asyncio.timeout(MAX_LOAD_SECONDS):
             if report := await child.report():
                 return f"{report.address}/v1"
             status, log = await child.wait()
