@@ -16,7 +16,7 @@ import stage
 from PySide6.QtCore import Qt, QTimer
 
 RUNS = 5
-MOST = 3
+MAX_RATIO = 3
 BEAT_MS, MAX_STALL_MS = 5, 50
 # What is counted, the message of each turn, and how many of them a turn makes.
 CASES = (("chat", "messages", "Hello", 2), ("timeline", "steps", "A sum", 2))
@@ -41,8 +41,8 @@ async def _compare(desktop, name: str, unit: str, message: str, per_turn: int) -
         f"Opening a {name} of 10,000 {unit}",
         f"{large:.0f} ms, {large / small:.1f} times "
         f"(processor time: {large_busy:.0f} ms, {large_busy / small_busy:.1f} times)",
-        f"at most {MOST} times the {small:.0f} ms for 100",
-        large <= MOST * small,
+        f"at most {MAX_RATIO} times the {small:.0f} ms for 100",
+        large <= MAX_RATIO * small,
     )
 
 

@@ -13,7 +13,7 @@ from stepglass.tools.builtin.catalogue import BUILT_IN
 
 STEPS = 200
 ROUNDS = 5
-MOST = 2.5  # times the bare loop
+MAX_RATIO = 2.5  # times the bare loop
 
 
 def measure() -> list[rig.Line]:
@@ -28,8 +28,8 @@ def measure() -> list[rig.Line]:
             f"A step of a {STEPS}-step loop, stored",
             f"{ours:.2f} ms ({ours / bare:.2f}×; "
             f"processor time: {ours_busy:.2f} ms, {ours_busy / bare_busy:.2f}×)",
-            f"at most {MOST}× a bare HTTP loop, {bare:.2f} ms",
-            ours <= MOST * bare,
+            f"at most {MAX_RATIO}× a bare HTTP loop, {bare:.2f} ms",
+            ours <= MAX_RATIO * bare,
         )
     ]
 

@@ -20,8 +20,10 @@ MINIMAL = "01_minimal_agent.py"
 @pytest.fixture
 def run(tmp_path):
     def run(name, *words, typed=""):
-        command = [sys.executable, EXAMPLES / name, *words]
-        return subprocess.run(command, input=typed, text=True, capture_output=True, cwd=tmp_path)
+        command = [sys.executable, "-X", "utf8", EXAMPLES / name, *words]
+        return subprocess.run(
+            command, input=typed, encoding="utf-8", capture_output=True, cwd=tmp_path
+        )
 
     return run
 

@@ -41,7 +41,8 @@ def wheel(installed, home, monkeypatch):
 
 
 def output(*command, typed=""):
-    return subprocess.run(command, input=typed, text=True, capture_output=True, check=True).stdout
+    utf8 = {"env": os.environ | {"PYTHONUTF8": "1"}, "encoding": "utf-8"}
+    return subprocess.run(command, input=typed, capture_output=True, check=True, **utf8).stdout
 
 
 def test_the_read_tool_runs_unasked(wheel, endpoint):

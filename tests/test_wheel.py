@@ -18,10 +18,14 @@ def test_the_wheel_holds_the_tree_and_nothing_else(installed):
     assert packed == tree
 
 
+def printed_path(installed, code, folder):
+    command = [installed.python, "-X", "utf8", "-c", code]
+    return Path(subprocess.check_output(command, cwd=folder, encoding="utf-8").strip())
+
+
 def test_the_installed_package_finds_its_resources_away_from_the_checkout(installed, tmp_path):
     code = "from stepglass import resources as r; assert r.read('prompts/system.md'); print(r.ROOT)"
-    where = subprocess.check_output([installed.python, "-c", code], cwd=tmp_path, text=True)
-    assert Path(where.strip()).is_relative_to(installed.python.parents[1])
+    assert printed_path(installed, code, tmp_path).is_relative_to(installed.python.parents[1])
 
 
 def test_the_installed_package_has_the_manual_in_each_language(installed, tmp_path):
@@ -33,8 +37,7 @@ def test_the_installed_package_has_the_manual_in_each_language(installed, tmp_pa
         "    assert title in page_html(contents_page())\n"
         "print(contents_page())"
     )
-    where = subprocess.check_output([installed.python, "-c", code], cwd=tmp_path, text=True)
-    assert Path(where.strip()).is_relative_to(installed.python.parents[1])
+    assert printed_path(installed, code, tmp_path).is_relative_to(installed.python.parents[1])
 
 
 def test_the_installed_command_runs(installed, tmp_path):
