@@ -22,6 +22,11 @@ def named_labels(request: str, overviews: Iterable[str]) -> list[str]:
     return conditions
 
 
+def without_labels(overview: str) -> str:
+    """Shown every label, a small model copies them all into its query."""
+    return "\n".join(line for line in overview.splitlines() if not _VALUE_LIST.match(line))
+
+
 def _names(request: str, literal: str) -> bool:
     """A very short label, such as "A" or "No", stands in many requests by chance."""
     label = literal[1:-1].replace("''", "'")

@@ -9,6 +9,7 @@ from ...base.records import Image, Json
 from ...context.builder import PromptParts
 from ...log.entries import Call, Step, UserTurn
 from ...log.history import History
+from .labels import without_labels
 
 _QUOTED = re.compile(r'"[^"]*"|“[^”]*”|‘[^’]*’|「[^」]*」|\S+@[\w.-]+|https?://\S+', re.ASCII)
 _HAN, _KANA, _WORD = "[\u4e00-\u9fff]", "[\u3040-\u30ff]", "[A-Za-z]{2,}"
@@ -93,9 +94,9 @@ def turns_of(parts: PromptParts) -> list[Turn]:
 
 def _material(turn: Turn) -> str:
     """A query needs a table's columns, and not its rows."""
-    overviews = [each for each in turn.tables.values() if each not in turn.message]
+    overviews = [without_labels(x) for x in turn.tables.values() if x not in turn.message]
     if turn.tables and len(turn.tables) == len(turn.attachments):
-        return "\n".join(turn.tables.values())
+        return "\n".join(map(without_labels, turn.tables.values()))
     return "\n".join([turn.message, *overviews])
 
 

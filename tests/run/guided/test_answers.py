@@ -154,7 +154,8 @@ async def test_the_labels_that_a_question_names_are_pointed_out(
     query = written(files=["sales.csv"], sql="SELECT 1")
     endpoint.play(written(tools=["query_tables"]), query, "One.")
     await asked(engine, question, attachments=[sheet])
-    reminder = endpoint.requests[1]["messages"][-1]["content"].splitlines()[-1]
+    *table, reminder = endpoint.requests[1]["messages"][-1]["content"].splitlines()
+    assert not any(" IN (" in line for line in table)
     assert f"WHERE {condition}" in reminder if condition else "WHERE" not in reminder
 
 
