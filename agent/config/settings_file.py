@@ -84,6 +84,12 @@ def change_settings(home: Home, changes: Mapping[tuple[str, ...], object]) -> No
         document = tomlkit.parse(normalise_toml(read_text(home.settings)))
     except tomlkit.exceptions.TOMLKitError as error:
         raise _invalid_file_error(home.settings, error) from error
+    # tomlkit would put a new table among keys such as `profiles.a.url = …`, and spoil the rest.
+    for name in {key.key for key, _ in document.body if key and key.is_dotted()}:
+        if any(len(path) > 2 and path[0] == name.lower() for path in changes):
+            values = document.unwrap()[name]
+            del document[name]
+            document[name] = values
     for (*tables, key), value in changes.items():
         table: Any = document
         for depth, name in enumerate(tables):

@@ -106,6 +106,14 @@ def test_a_change_keeps_what_the_person_wrote(home):
     assert (account.host, account.port) == ("mail.example.com", 465)
 
 
+def test_a_profile_is_added_beside_dotted_keys(home):
+    home.settings.write_text('profiles.a.model = "m"\nprofiles.b.model = "n"\nemail.port = 465\n')
+    change_settings(home, {("profiles", "c", "model"): "o", ("email", "host"): "h"})
+    settings = load_settings(home, {})
+    assert [each.model for each in settings.profiles.values()] == ["m", "n", "o"]
+    assert (settings.email.port, settings.email.host) == (465, "h")
+
+
 def test_a_change_that_would_not_load_is_not_saved(home):
     before = home.settings.read_bytes()
     with pytest.raises(StepglassError, match="port"):
