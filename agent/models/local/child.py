@@ -87,7 +87,8 @@ class Child:
         with contextlib.suppress(OSError):
             self._input.close()
         await in_thread(self._process.wait)
-        await in_thread(self._output.close)
+        # Closing waits for a pending read, and on Windows a half-started Python may hold the pipe.
+        threading.Thread(target=self._output.close, daemon=True).start()
 
     def _keep_log(self) -> None:
         assert self._process.stderr
