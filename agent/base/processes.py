@@ -19,6 +19,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any, BinaryIO, TypeAlias, TypeVar
 
+from .child_python import start_python
 from .errors import StepglassError
 from .language import current_language, set_language, tr
 from .text import one_line
@@ -158,19 +159,10 @@ def _run(job: object, budget: Budget, cancelled: threading.Event, kept: KeptProc
 
 
 def _start() -> "Child":
-    # With -P, nothing is imported from the folder that we were started in.
-    from_source = ["-P", "-c", f"from {__name__} import serve; serve()"]
-    arguments = ["--worker"] if getattr(sys, "frozen", False) else from_source
+    code = f"from {__name__} import serve; serve()"
+    environment = {"OPENBLAS_NUM_THREADS": "1"}  # numpy would start one for each core
     try:
-        return subprocess.Popen(
-            [sys.executable, *arguments],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},  # numpy would start one for each core
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-            start_new_session=True,  # Ctrl+C comes to us, and we end the child
-        )
+        return start_python(code, "--worker", environment, subprocess.DEVNULL)
     except OSError as error:
         raise ProcessFailed(
             tr("Its process could not be started ({cause}).", cause=error.strerror)
@@ -191,9 +183,7 @@ def _end(child: "Child", exchange: threading.Thread | None = None) -> None:
     child.kill()
     child.wait()
     if exchange:
-        exchange.join(1)
-        if exchange.is_alive():  # Another process holds the pipe, so closing it would wait too.
-            return
+        exchange.join()
     for pipe in filter(None, (child.stdin, child.stdout)):
         with contextlib.suppress(OSError):
             pipe.close()
@@ -231,10 +221,7 @@ def _resident_bytes(pid: int) -> int:
     import psutil
 
     try:
-        process = psutil.Process(pid)
-        # In a virtual environment on Windows, python.exe starts the real Python as its child.
-        family = [process, *process.children()] if sys.platform == "win32" else [process]
-        return sum(each.memory_info().rss for each in family)
+        return psutil.Process(pid).memory_info().rss
     except psutil.Error:  # it has just ended
         return 0
 

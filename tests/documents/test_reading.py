@@ -236,7 +236,8 @@ def test_a_small_file_that_would_take_gigabytes_is_refused(tmp_path):
 
 
 def test_small_plain_text_needs_no_process(monkeypatch):
-    monkeypatch.setattr(sys, "executable", "no-such-program")
+    for name in ("executable", "_base_executable"):
+        monkeypatch.setattr(sys, name, "no-such-program")
     assert parse_document("a.csv", b"a;b\n1;2\n").text == "a,b\n1,2\n"
     with pytest.raises(StepglassError, match="process could not be started"):
         parse_document("a.pdf", b"%PDF-1.4")

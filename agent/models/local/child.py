@@ -7,7 +7,6 @@ lines of JSON. It exits when that input closes, so it cannot outlive us, however
 import contextlib
 import os
 import subprocess
-import sys
 import threading
 from collections import deque
 from io import BufferedReader
@@ -16,6 +15,7 @@ from typing import cast
 import msgspec
 from msgspec import Struct
 
+from ...base.child_python import start_python
 from ...base.threads import in_thread
 
 
@@ -42,21 +42,10 @@ class Report(Struct, frozen=True, omit_defaults=True):
 
 class Child:
     def __init__(self, job: Serve | Convert) -> None:
-        frozen = getattr(sys, "frozen", False)
-        arguments = ["--model-server"] if frozen else ["-m", f"{__package__}.server"]
-        self._process = subprocess.Popen(
-            [sys.executable, *arguments],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            env={
-                "GOMP_SPINCOUNT": "3000",  # long busy-waiting is very slow on a busy computer
-                **os.environ,
-                "PYTHONSAFEPATH": "1",  # import nothing from the folder that we were started in
-            },
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-            start_new_session=True,  # Ctrl+C stops an answer, not the model
-        )
+        code = f"from {__package__}.server import main; main()"
+        # Long busy-waiting is very slow on a busy computer.
+        environment = {"GOMP_SPINCOUNT": os.environ.get("GOMP_SPINCOUNT", "3000")}
+        self._process = start_python(code, "--model-server", environment, subprocess.PIPE)
         assert self._process.stdin
         self._input = self._process.stdin
         self._output = cast(BufferedReader, self._process.stdout)
@@ -87,8 +76,7 @@ class Child:
         with contextlib.suppress(OSError):
             self._input.close()
         await in_thread(self._process.wait)
-        # Closing waits for a pending read, and on Windows a half-started Python may hold the pipe.
-        threading.Thread(target=self._output.close, daemon=True).start()
+        await in_thread(self._output.close)  # it waits for a pending read
 
     def _keep_log(self) -> None:
         assert self._process.stderr

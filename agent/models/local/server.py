@@ -15,7 +15,7 @@ PROMPT_CACHE_MB = 512  # keeps a chat's prefix while a summary or another chat h
 SLOT_TOKENS = 2560  # the guided protocol's examples, and the last few turns
 
 
-def main() -> int:
+def main() -> None:
     # Descriptors, since a windowed program has no sys.stdin.
     with os.fdopen(0, "rb", buffering=0, closefd=False) as source:
         job = msgspec.json.decode(source.readline(), type=Serve | Convert)
@@ -33,7 +33,6 @@ def main() -> int:
         convert(Path(job.source), Path(job.target), lambda n, of: report(Report(done=n, total=of)))
     else:
         _serve(job, report)
-    return 0
 
 
 def _serve(job: Serve, report: Callable[[Report], None]) -> None:
@@ -80,7 +79,3 @@ def _exit_with_parent() -> threading.Thread:
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()
     return watcher
-
-
-if __name__ == "__main__":
-    sys.exit(main())
