@@ -84,25 +84,34 @@ def change_settings(home: Home, changes: Mapping[tuple[str, ...], object]) -> No
         document = tomlkit.parse(normalise_toml(read_text(home.settings)))
     except tomlkit.exceptions.TOMLKitError as error:
         raise _invalid_file_error(home.settings, error) from error
-    # tomlkit would put a new table among keys such as `profiles.a.url = …`, and spoil the rest.
-    for name in {key.key for key, _ in document.body if key and key.is_dotted()}:
-        if any(len(path) > 2 and path[0] == name.lower() for path in changes):
-            values = document.unwrap()[name]
-            del document[name]
-            document[name] = values
-    for (*tables, key), value in changes.items():
-        table: Any = document
-        for depth, name in enumerate(tables):
-            written = name if tables[:depth] == ["profiles"] else key_as_written(name, table)
-            table = table.setdefault(written, tomlkit.table(is_super_table=name == "profiles"))
-        key = key if tables == ["profiles"] else key_as_written(key, table)
-        if value is None:
-            table.pop(key, None)
-        else:
-            table[key] = list(value) if isinstance(value, tuple) else value
+    for path, value in changes.items():
+        _set_key(document, path, list(value) if isinstance(value, tuple) else value)
     text = tomlkit.dumps(document)
     _parse(text, home.settings)  # never save what we could not load
     save_text(home.settings, text)
+
+
+def _set_key(document: Any, path: tuple[str, ...], value: object) -> None:
+    import tomlkit
+
+    dotted = {key.key for key, _ in document.body if key and key.is_dotted()}
+    table = document
+    written: list[str] = []
+    for depth, name in enumerate(path):
+        written.append(name if path[:depth] == ("profiles",) else key_as_written(name, table))
+        if depth == len(path) - 1:
+            break
+        if written[-1] not in table and value is None:
+            return
+        if written[-1] not in table and written[0] in dotted:
+            # A new table among keys such as `profiles.a.url = …` would take in those below it.
+            document.append(tomlkit.key([*written, *path[depth + 1 :]]), value)
+            return
+        table = table.setdefault(written[-1], tomlkit.table(is_super_table=name == "profiles"))
+    if value is None:
+        table.pop(written[-1], None)
+    else:
+        table[written[-1]] = value
 
 
 def _parse(text: str, path: Path) -> Settings:

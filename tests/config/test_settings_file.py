@@ -106,12 +106,17 @@ def test_a_change_keeps_what_the_person_wrote(home):
     assert (account.host, account.port) == ("mail.example.com", 465)
 
 
-def test_a_profile_is_added_beside_dotted_keys(home):
-    home.settings.write_text('profiles.a.model = "m"\nprofiles.b.model = "n"\nemail.port = 465\n')
-    change_settings(home, {("profiles", "c", "model"): "o", ("email", "host"): "h"})
+@pytest.mark.parametrize("ending", ["", "\n", '\n[weather]\nforecast_url = "http://127.0.0.1:9"\n'])
+def test_a_profile_is_added_beside_dotted_keys_and_their_comments(home, ending):
+    lines = ['profiles.a.model = "m"  # mine', "# cheap", 'profiles.b.model = "n"']
+    home.settings.write_text("\n".join([*lines, "email.port = 465"]) + ending)
+    added = {("profiles", "c.1", "model"): "o", ("profiles", "c.1", "protocol"): "json"}
+    change_settings(home, {**added, ("email", "host"): "h", ("profiles", "d", "url"): None})
     settings = load_settings(home, {})
     assert [each.model for each in settings.profiles.values()] == ["m", "n", "o"]
+    assert settings.profiles["c.1"].protocol == "json"
     assert (settings.email.port, settings.email.host) == (465, "h")
+    assert home.settings.read_text().splitlines()[:3] == lines
 
 
 def test_a_change_that_would_not_load_is_not_saved(home):
