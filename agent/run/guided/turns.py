@@ -94,10 +94,14 @@ def turns_of(parts: PromptParts) -> list[Turn]:
 
 def _material(turn: Turn) -> str:
     """A query needs a table's columns, and not its rows."""
-    overviews = [without_labels(x) for x in turn.tables.values() if x not in turn.message]
     if turn.tables and len(turn.tables) == len(turn.attachments):
         return "\n".join(map(without_labels, turn.tables.values()))
-    return "\n".join([turn.message, *overviews])
+    material = turn.message
+    for overview in turn.tables.values():
+        brief = without_labels(overview)
+        is_shown = overview in material
+        material = material.replace(overview, brief) if is_shown else f"{material}\n{brief}"
+    return material
 
 
 def _add_step(turn: Turn, step: Step, actions: list[Action], outdated: bool) -> None:

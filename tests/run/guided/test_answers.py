@@ -159,6 +159,19 @@ async def test_the_labels_that_a_question_names_are_pointed_out(
     assert f"WHERE {condition}" in reminder if condition else "WHERE" not in reminder
 
 
+@pytest.mark.parametrize("repeats", [2, 2000])
+async def test_a_table_beside_another_file_keeps_its_labels_back_too(engine, endpoint, repeats):
+    rows = "Chair,1\nDesk,2\n" * repeats
+    sheet = await attach_data("sales.csv", f"Product,Units\n{rows}".encode())
+    hint = await attach_data("hint.txt", b'"Units" IN (1, 2)')
+    query = written(files=["sales.csv"], sql="SELECT 1")
+    endpoint.play(written(tools=["query_tables"]), query, "One.")
+    await asked(engine, "How many were sold?", attachments=[sheet, hint])
+    shown = endpoint.requests[1]["messages"][-1]["content"]
+    assert "Units BIGINT" in shown and '"Units" IN (1, 2)' in shown
+    assert '"Product" IN (' not in shown
+
+
 async def test_a_table_keeps_the_planners_cached_examples(engine, endpoint):
     endpoint.play(*[written(tools=[]), "Hello."] * 2)
     await asked(engine, "Hi")
