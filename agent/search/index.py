@@ -209,7 +209,7 @@ class Index:
     def _read_note(self, path: Path, source: int, stamp: str, at: float) -> None:
         title = storable(path.stem)
         try:
-            text = storable(decode(changes.read_bytes(path) or b"")).replace("\r\n", "\n")
+            text = storable(decode(changes.read_if_present(path) or b"")).replace("\r\n", "\n")
         except (OSError, StepglassError):  # unreadable or too large: found by its title
             text = ""
         source = source or self._new_source("", storable(path.name), title)

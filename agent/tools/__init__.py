@@ -6,7 +6,7 @@ from ..base.exports import lazy_exports
 
 # The window imports these names from here. Add a new one to both lists.
 if TYPE_CHECKING:
-    from .builtin.files.changes import read_bytes
+    from .builtin.files.changes import read_if_present
     from .builtin.note_edit import NoteEdit
     from .builtin.notes import note_files
     from .builtin.web.web_search import SEARCH_PRESETS
@@ -20,7 +20,7 @@ else:
     __getattr__ = lazy_exports(
         __name__,
         {
-            ".builtin.files.changes": ["read_bytes"],
+            ".builtin.files.changes": ["read_if_present"],
             ".builtin.note_edit": ["NoteEdit"],
             ".builtin.notes": ["note_files"],
             ".builtin.web.web_search": ["SEARCH_PRESETS"],

@@ -16,7 +16,7 @@ from ...base.language import tr
 from ...base.text import decode
 from ...base.threads import in_thread
 from ...config import Home
-from ...tools import NoteEdit, note_files, read_bytes
+from ...tools import NoteEdit, note_files, read_if_present
 from ..approval.form import is_editable
 from ..chat.markdown import MarkdownView
 from ..shell.controller import Controller
@@ -137,6 +137,6 @@ def _notes(home: Home) -> list[Note]:
 def _content(note: Note) -> tuple[Note, str, str]:
     """Return the note, its text, and an error message if it could not be read."""
     try:
-        return note, decode(read_bytes(note.path) or b""), ""
+        return note, decode(read_if_present(note.path) or b""), ""
     except StepglassError as error:
         return note, "", str(error)

@@ -22,7 +22,7 @@ class NoteEdit:
 
     @classmethod
     def begin(cls, path: Path) -> "NoteEdit":
-        if (data := changes.read_bytes(path)) is None:
+        if (data := changes.read_if_present(path)) is None:
             raise StepglassError(tr("{path} is no longer there.", path=path))
         warning = tr(
             "This note has another name too (a hard link). Saving breaks that link, and the "
@@ -38,7 +38,10 @@ class NoteEdit:
     def save(self, text: str) -> Path:
         path, data = self.saved.path, self._bytes_for(storable(text))
         is_newly_linked = hard_links.is_linked(path) and not self.warning
-        if is_newly_linked or changes.fingerprint(changes.read_bytes(path)) != self.fingerprint:
+        if (
+            is_newly_linked
+            or changes.fingerprint(changes.read_if_present(path)) != self.fingerprint
+        ):
             raise StepglassError(
                 tr(
                     "The note was changed, moved or deleted while you edited it, so it was left "

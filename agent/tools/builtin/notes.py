@@ -83,7 +83,7 @@ def append_note(title: str, content: str, context: ToolContext) -> Plan:
 @append_note.on_commit
 def _append(plan: Plan, context: ToolContext) -> Outcome:
     path = context.home.notes / plan.data["name"]
-    data = _with_addition(path, changes.read_bytes(path) or b"", plan.body)
+    data = _with_addition(path, changes.read_if_present(path) or b"", plan.body)
     links = hard_links.check(path, "is_linked" in plan.data)
     return Outcome(
         tr("Added to the note {path} (now {size} bytes).", path=path, size=len(data)) + links,
@@ -129,7 +129,7 @@ def _find(title: str, home: Home) -> tuple[Path, bytes]:
         p for name in names for p in notes if changes.casefolded(p.name) == changes.casefolded(name)
     )
     path = next(exact, None) or next(ignoring_case, None)
-    if path is None or (data := changes.read_bytes(path)) is None:
+    if path is None or (data := changes.read_if_present(path)) is None:
         raise StepglassError(
             tr(
                 "There is no note “{title}”. The latest notes are: {titles}",

@@ -29,7 +29,7 @@ def fingerprint(data: bytes | None) -> str:
     return "" if data is None else hashlib.sha256(data).hexdigest()
 
 
-def read_bytes(path: Path, max_megabytes: int = MAX_MEGABYTES) -> bytes | None:
+def read_if_present(path: Path, max_megabytes: int = MAX_MEGABYTES) -> bytes | None:
     """The bytes of an ordinary file, or None if there is none."""
     with explain_os_errors(path):
         try:
@@ -56,7 +56,7 @@ def too_large(path: Path, max_megabytes: int = MAX_MEGABYTES) -> StepglassError:
 def replace(path: Path, previewed: str, data: bytes) -> Json:
     """Write `data` if the file still has the fingerprint `previewed`; return the undo receipt."""
     with write_lock, explain_os_errors(path):
-        before = read_bytes(path)
+        before = read_if_present(path)
         if fingerprint(before) != previewed:
             raise changed_since_preview(path)
         # Replacing a file needs only the folder's permission, but we respect a read-only file.
@@ -114,7 +114,7 @@ def restore(receipt: Json, max_megabytes: int = MAX_MEGABYTES) -> str:
     """Put the earlier bytes back, unless that would lose a later change."""
     path = Path(receipt["path"])
     with write_lock, explain_os_errors(path):
-        current = read_bytes(path, max_megabytes)
+        current = read_if_present(path, max_megabytes)
         if fingerprint(current) != receipt["after"]:
             raise StepglassError(
                 tr(

@@ -107,7 +107,7 @@ def write_file(path: str, content: str, context: ToolContext) -> Plan:
                 suffix=target.suffix,
             )
         )
-    before = changes.read_bytes(target)
+    before = changes.read_if_present(target)
     file = SavedText.of(target, before or b"")
     # A model reads every line end as \n, so we keep the file's unless it writes a \r itself.
     text = storable(content if "\r" in content else file.with_line_ends(content))
@@ -118,7 +118,7 @@ def write_file(path: str, content: str, context: ToolContext) -> Plan:
 def edit_file(path: str, old_text: str, new_text: str, context: ToolContext) -> Plan:
     """Change part of a text file. old_text must occur in it exactly once."""
     target = folders.locate(path, context)
-    if (before := changes.read_bytes(target)) is None:
+    if (before := changes.read_if_present(target)) is None:
         raise StepglassError(tr("There is no file {path}. Check the path.", path=target))
     file = SavedText.of(target, before)
     start, end = _find(file, LINE_END.sub("\n", old_text))
@@ -133,7 +133,7 @@ def _commit(plan: Plan, context: ToolContext) -> Outcome:
         return office_files.commit(plan, context)
     change = msgspec.convert(plan.data, Change)
     path = folders.locate_again(change.path, context)
-    before = changes.read_bytes(path)
+    before = changes.read_if_present(path)
     if changes.fingerprint(before) != change.before:
         raise changes.changed_since_preview(path)
     file = SavedText.of(path, before or b"")

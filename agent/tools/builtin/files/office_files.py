@@ -38,7 +38,7 @@ def prepare(path: Path, content: str) -> Plan:
                     count=len(wider),
                 )
             )
-    before, is_linked = changes.read_bytes(path), hard_links.is_linked(path)
+    before, is_linked = changes.read_if_present(path), hard_links.is_linked(path)
     if before is not None:
         warnings.append(
             tr(

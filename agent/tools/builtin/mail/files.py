@@ -89,7 +89,7 @@ def _by_path(written: str, context: ToolContext) -> MailFile:
 
 
 def _from_folder(path: Path) -> MailFile:
-    if (data := changes.read_bytes(path, MAX_ATTACHED_MEGABYTES)) is None:
+    if (data := changes.read_if_present(path, MAX_ATTACHED_MEGABYTES)) is None:
         raise StepglassError(tr("There is no file {path}. Check the path.", path=path))
     return MailFile(path.name, data, path)
 

@@ -58,7 +58,7 @@ async def save_table(files: Files, sql: str, path: str, context: ToolContext) ->
     target = await in_thread(folders.locate, path, context)
     if target.suffix.lower() not in (".xlsx", ".csv"):
         raise StepglassError(tr("A table is saved as .xlsx or .csv. Change the end of the path."))
-    before = await in_thread(lambda: changes.fingerprint(changes.read_bytes(target)))
+    before = await in_thread(lambda: changes.fingerprint(changes.read_if_present(target)))
     found: Preview = await _run("preview", files, sql, context, _is_workbook(target))
     is_linked = hard_links.is_linked(target)
     warnings = [hard_links.warning()] * is_linked
