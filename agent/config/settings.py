@@ -59,7 +59,7 @@ class Limits(Table, frozen=True):
     max_steps: Count = 20
     max_tokens: Count | None = None
     max_seconds: Seconds | None = None
-    tool_seconds: Seconds = 60  # for each call of a read tool
+    tool_seconds: Seconds = 60  # for each read, and for each call to an MCP server
 
 
 class Email(Table, frozen=True):
