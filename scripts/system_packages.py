@@ -40,6 +40,8 @@ TEST_PROGRAMS = {
     "gnome-keyring-daemon": "gnome-keyring",
     "xdotool": "xdotool",
 }
+# A new system often installs its own updates, and holds the lock on packages meanwhile.
+APT_OPTIONS = "-o=Dpkg::Use-Pty=0 -o=DPkg::Lock::Timeout=120"
 
 
 def missing_packages(tests: bool) -> list[str]:
@@ -62,7 +64,7 @@ def apt_install(packages: list[str]) -> bool:
     if shutil.which("apt-get") and (is_root or shutil.which("sudo")):
         print(f"Installing system packages: {names}", file=sys.stderr)
         # One unreachable source fails the update, though ours may be fine.
-        script = f"apt-get update -qq; DEBIAN_FRONTEND=noninteractive {install} -o=Dpkg::Use-Pty=0"
+        script = f"apt-get update -qq; DEBIAN_FRONTEND=noninteractive {install} {APT_OPTIONS}"
         command = [*([] if is_root else ["sudo"]), "sh", "-c", script]
         if subprocess.call(command, stdout=subprocess.DEVNULL) == 0:
             return True

@@ -83,18 +83,13 @@ class LiveChat:
 
     @property
     def damage(self) -> str:
-        """Why only the start of the chat can be read, or "" if it is intact."""
+        """Why only the start of the chat can be read, or "". A damaged chat cannot go on."""
         return self._journal.damage
 
     @property
     def running(self) -> bool:
         """Whether this process is running the chat. `history.status` covers other processes too."""
         return self._runner.busy
-
-    @property
-    def damaged(self) -> bool:
-        """Whether only the start of the chat can be read. Such a chat cannot go on."""
-        return bool(self._journal.damage)
 
     @property
     def end_is_unsaved(self) -> bool:

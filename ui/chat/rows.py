@@ -125,7 +125,7 @@ class MessageRow(QWidget):
         after = self._controller.chat.history.main.entries[self._index + 1 : self._index + 9]
         following = next((each for each in after if not isinstance(each, SystemNote)), None)
         self._forkable = not isinstance(following, UserTurn)
-        editable = self._forkable and not self._controller.chat.damaged
+        editable = self._forkable and not self._controller.chat.damage
         self._edit.setVisible(editable and len(self._turn.text) <= 5 * MAX_PASTE_CHARS)
         self.show_attachments()
 
@@ -316,7 +316,7 @@ class StepRow(QWidget):
             step = button(tr("Step {number}", number=self.step.number), self._select, "quiet")
             step.setFocusPolicy(Qt.FocusPolicy.TabFocus)
             buttons = row(copy, step, None, spacing=2)
-            if not self._controller.chat.damaged:
+            if not self._controller.chat.damage:
                 buttons.insertWidget(1, icon_button("again", tr("Try again"), self.try_again))
             self._footer.addLayout(buttons)
 

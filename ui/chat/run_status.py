@@ -58,20 +58,20 @@ class RunStatus(QWidget):
         if (shown := (status, error, chat.history.offers_to_withhold)) != self._shown:
             self._shown = shown
             clear(self._card)
-            if heading := tr("This chat is damaged") if chat.damaged else _heading(status):
+            if heading := tr("This chat is damaged") if chat.damage else _heading(status):
                 self._card.addWidget(self._new_card(status, heading, error))
 
     def _new_card(self, status: str, heading: str, error: str) -> QFrame:
-        sign, damaged = status_mark(status), self._controller.chat.damaged
+        sign, damage = status_mark(status), self._controller.chat.damage
         head = row(label(sign.sign, sign.tone), label(heading, "heading"), None)
         card, inside = QFrame(), column(head, margin=12)
         buttons = row(None) if error else head
         if error:
             inside.addWidget(label(_breakable(error[:3000]), wrap=True))
             inside.addLayout(buttons)
-        if status in ("failed", "limit") and not damaged:
+        if status in ("failed", "limit") and not damage:
             buttons.addWidget(button(tr("Settings"), self._open_settings))
-        if not damaged:
+        if not damage:
             verb = tr("Retry") if status == "failed" else tr("Continue")
             if self._controller.chat.history.offers_to_withhold:
                 verb = tr("Go on without it")

@@ -67,9 +67,9 @@ class Controls(QObject):
             if status in RESUMABLE
             else tr("Pause at every step from here on (F10)")
         )
-        if chat.damaged:  # it cannot go on
+        if chat.damage:  # it cannot go on
             self.go.setEnabled(False)
-        self.step.setEnabled(not chat.damaged)
+        self.step.setEnabled(not chat.damage)
         self.export.setEnabled(bool(chat.history.messages))
 
     def compare(self) -> None:
