@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from ...base.child_python import exit_at_once
 from .child import Convert, Report, Serve
 
 PROMPT_CACHE_MB = 512  # keeps a chat's prefix while a summary or another chat has its turn
@@ -74,7 +75,7 @@ def _configure(params: Any, job: Serve) -> Any:
 def _exit_with_parent() -> threading.Thread:
     def watch() -> None:
         os.read(0, 1)
-        os._exit(1)
+        exit_at_once()
 
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()
