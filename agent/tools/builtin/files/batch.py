@@ -50,7 +50,7 @@ class Listings:
     def spellings(self, path: Path) -> list[str]:
         if path.parent not in self._folders:
             names: dict[str, list[str]] = {}
-            with suppress(FileNotFoundError, NotADirectoryError):
+            if path.parent.is_dir():
                 for each in path.parent.iterdir():
                     names.setdefault(changes.casefolded(each.name), []).append(each.name)
             self._folders[path.parent] = names
