@@ -46,6 +46,8 @@ def install(tests: bool = False) -> None:
         *(uv, "pip", "install", "--quiet", "--python", VENV, "--constraints", PINS),
         *("--compile-bytecode", "--reinstall-package", "stepglass", "--editable", f".{extras}"),
     )
+    # uv compiles only the dependencies, and ours would otherwise delay the first start.
+    output_of(BIN / "python", "-m", "compileall", "-q", *ROOT.glob("build/__editable__*"))
     stamp.write_text(" ".join(wanted))
 
 

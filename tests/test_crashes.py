@@ -11,7 +11,7 @@ from support.endpoint import calls
 from support.smtp import MailServer
 
 
-@pytest.mark.timeout(300)
+@pytest.mark.timeout(600)  # on Windows, each of its 34 processes imports everything anew
 def test_a_killed_run_resumes_with_nothing_unapproved_and_nothing_twice(tmp_path, endpoint):
     with MailServer() as mail:
         unknown = [
