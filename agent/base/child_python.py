@@ -1,7 +1,6 @@
 """Start a second copy of our own Python, on pipes, whether we run from source or from a bundle."""
 
 import os
-import signal
 import subprocess
 import sys
 from collections.abc import Mapping
@@ -29,10 +28,3 @@ def start_python(
         creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         start_new_session=True,  # Ctrl+C comes to us, and we decide what to end
     )
-
-
-def exit_at_once() -> None:
-    """End this process from any thread. A child calls it when its parent has gone."""
-    if sys.platform == "win32":  # `os._exit` lets each library clean up, and llama.cpp then hangs
-        os.kill(os.getpid(), signal.SIGTERM)
-    os._exit(1)

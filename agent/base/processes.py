@@ -19,7 +19,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any, BinaryIO, TypeAlias, TypeVar
 
-from .child_python import exit_at_once, start_python
+from .child_python import start_python
 from .errors import StepglassError
 from .language import current_language, set_language, tr
 from .text import one_line
@@ -250,7 +250,7 @@ def _receive(incoming: BinaryIO, jobs: "queue.SimpleQueue[bytes]") -> None:
         while size := int.from_bytes(incoming.read(_SIZE_BYTES)):
             jobs.put(incoming.read(size))
     finally:
-        exit_at_once()
+        os._exit(1)
 
 
 def _do(jobs: "queue.SimpleQueue[bytes]", nowhere: int) -> tuple[object, Exception | None]:

@@ -9,7 +9,6 @@ from typing import Any
 
 import msgspec
 
-from ...base.child_python import exit_at_once
 from .child import Convert, Report, Serve
 
 PROMPT_CACHE_MB = 512  # keeps a chat's prefix while a summary or another chat has its turn
@@ -75,7 +74,7 @@ def _configure(params: Any, job: Serve) -> Any:
 def _exit_with_parent() -> threading.Thread:
     def watch() -> None:
         os.read(0, 1)
-        exit_at_once()
+        os._exit(1)
 
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()
