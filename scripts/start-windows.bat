@@ -1,11 +1,14 @@
 @echo off
 rem Double-click to open Stepglass.
 setlocal
-set python=python
-where py >nul 2>nul && set python=py -3
-%python% --version >nul 2>nul || (
+set python=py -3
+%python% --version >nul 2>nul
+if errorlevel 1 set python=python
+%python% --version >nul 2>nul
+if errorlevel 1 (
     echo Install Python 3.11 or later from python.org, and try again.
     pause
     exit /b 1
 )
-%python% "%~dp0start.py" %* || pause
+%python% "%~dp0start.py" %*
+if errorlevel 1 pause
